@@ -1,0 +1,1 @@
+"""The cloud: reports in; events, health, alerts and REST out."""

@@ -1,0 +1,1 @@
+"""Training of the shipped models, and the papers as published."""

@@ -1,0 +1,1 @@
+"""The papers as published. These bypass `Monitor`."""

@@ -1,0 +1,1 @@
+"""The rotor discriminator: virtual samples, IACWGAN-GP and its two training stages."""

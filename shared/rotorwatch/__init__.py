@@ -1,0 +1,1 @@
+"""The Rotorwatch library: signals, the plant schema and the one diagnosis path."""

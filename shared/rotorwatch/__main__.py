@@ -1,0 +1,5 @@
+"""`python -m rotorwatch`."""
+
+from rotorwatch.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""Configuration files: YAML checked against a model that refuses unknown keys."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rotorwatch.errors import InputError
+
+MAX_CONFIG_BYTES = 8_000_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """A model that refuses unknown keys and non-finite numbers."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True)
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line naming the key, the cause and the value. A misspelt key explains a missing one, so it leads."""
+    problem = min(error.errors(), key=lambda p: p["type"] != "extra_forbidden")
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"{key}: unknown key"
+    cause = problem["msg"].removeprefix("Value error, ")
+    if key and isinstance(problem["input"], str | int | float):
+        cause += f", got {problem['input']!r:.60}"
+    return f"{key}: {cause}" if key else cause
+
+
+def load_config(path: Path, model: type[Model]) -> Model:
+    """Read a YAML file as `model`. Validators find the file's folder in `info.context["folder"]`."""
+    import yaml
+
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{path}: larger than {MAX_CONFIG_BYTES // 1_000_000} MB")
+        content = yaml.safe_load(path.read_bytes())
+        if content is None:
+            raise InputError(f"{path}: the file is empty")
+        return model.model_validate(content, context={"folder": path.parent})
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error

@@ -1,0 +1,1 @@
+"""The one diagnosis path, from captures to readings."""

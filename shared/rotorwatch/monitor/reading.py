@@ -1,0 +1,99 @@
+"""The verdict on one point of a capture. Field names are the public JSON's."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from rotorwatch.signals.units import Detector, Unit
+
+State = Literal["healthy", "fault", "stopped", "transient", "bad_signal"]
+Basis = Literal["baseline", "absolute", "learning", "outside_baseline"]
+FaultType = Literal[
+    "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "axial_shift",
+    "outer_race", "inner_race", "rolling_element", "unknown",
+]  # fmt: skip
+Reason = Literal[
+    "not_finite", "flat_line", "frozen", "clipping", "spikes", "gap_out_of_range", "no_keyphasor",
+    "rack_not_ok", "stale", "too_short",
+]  # fmt: skip
+Ne107 = Literal["failure", "function_check", "out_of_specification", "maintenance_required"]
+Precession = Literal["forward", "reverse"]
+
+
+@dataclass(slots=True)
+class Evidence:
+    """One line behind a verdict. Direct-spectrum amplitudes use `overall`'s unit and detector."""
+
+    spectrum: Literal["direct", "envelope", "overall", "position", "trend"]
+    order: float
+    hz: float
+    amplitude: float
+    baseline: float | None = None
+    precession: Precession | None = None
+
+
+@dataclass(slots=True)
+class Fault:
+    type: FaultType
+    confidence: float
+    grade: int
+    """1 watch, 2 plan, 3 act this shift, 4 act now."""
+    evidence: tuple[Evidence, ...]
+    note: str | None = None
+    """What was ruled out or could not be decided, in a sentence."""
+
+
+@dataclass(slots=True)
+class Level:
+    value: float
+    unit: Unit
+    detector: Detector
+
+
+@dataclass(slots=True)
+class Vector:
+    amplitude: float
+    phase_deg: float | None = None
+    """Lag from the keyphasor mark to the next positive peak, 0-360, uncompensated."""
+
+
+@dataclass(slots=True)
+class Orbit:
+    """A pair's 1X ellipse after slow-roll compensation, as the sizes of its two circular parts."""
+
+    forward: float
+    reverse: float
+    precession: Precession
+
+
+@dataclass(slots=True)
+class Reading:
+    machine: str
+    point: str
+    measured_at: datetime | None
+    rpm: float | None
+    state: State
+    basis: Basis
+    not_assessed: tuple[FaultType, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    """The most important first."""
+    overall: Level | None = None
+    one_x: Vector | None = None
+    two_x: Vector | None = None
+    model: str | None = None
+    profile: str | None = None
+    fingerprint: float | None = None
+    """Equal for equal samples, so that a frozen record can be told from a steady machine."""
+    position: float | None = None
+    """The signed DC position, in `overall`'s unit: thrust for an axial point."""
+    gap_v: float | None = None
+    orbit: Orbit | None = None
+    reason: Reason | None = None
+    ne107: Ne107 | None = None
+    note: str | None = None
+    """Why the faults in `not_assessed` could not be judged."""
+
+    @property
+    def grade(self) -> int:
+        """The worst fault's grade, or 0."""
+        return max((fault.grade for fault in self.faults), default=0)

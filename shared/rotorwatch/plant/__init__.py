@@ -1,0 +1,1 @@
+"""The schema of machines, shafts, points, bearings and limits."""

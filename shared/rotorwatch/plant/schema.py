@@ -1,0 +1,187 @@
+"""A plant is machines; a machine is a train of casings on shafts, watched by points."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, model_validator
+
+from rotorwatch.config import Strict
+from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.units import Unit, quantity
+
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\x00-\x1f]*$")
+]
+Role = Literal["radial", "axial", "casing"]
+MachineType = Literal["compressor", "turbine", "pump", "fan", "motor", "generator", "gearbox"]
+BearingType = Literal["plain", "tilting_pad", "rolling"]
+
+
+class Part(Strict):
+    """Names may be typed as bare numbers."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Limits(Part):
+    """The rack's setpoints in the point's unit and detector. An axial point's hold either side of zero."""
+
+    alert: PositiveFloat
+    danger: PositiveFloat
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.danger < self.alert:
+            raise ValueError("danger is below alert")
+        return self
+
+
+class Shaft(Part):
+    """A shaft has a rated speed of its own, or turns at `ratio` times the shaft that drives it."""
+
+    name: Name = "main"
+    rpm: PositiveFloat | None = None
+    driven_by: Name | None = None
+    ratio: PositiveFloat | None = None
+    rotation: Literal["ccw", "cw"] | None = None
+    """Seen from the driver. Precession is not judged without it."""
+    first_critical_rpm: PositiveFloat | None = None
+    min_operating_rpm: PositiveFloat | None = None
+    """Below this the machine is starting or stopping. Default: 70 % of the rated speed."""
+
+    @model_validator(mode="after")
+    def _geared_or_not(self) -> Self:
+        if (self.driven_by is None) != (self.ratio is None):
+            raise ValueError("driven_by and ratio go together")
+        if self.driven_by and self.rpm:
+            raise ValueError("a driven shaft takes its speed from ratio, not rpm")
+        return self
+
+
+class Casing(Part):
+    """One unit of the train."""
+
+    name: Name
+    type: MachineType | None = None
+    shaft: Name | None = None
+    bearing_type: BearingType | None = None
+    power_kw: PositiveFloat | None = None
+    foundation: Literal["rigid", "flexible"] = "flexible"
+
+
+class Point(Part):
+    """One sensor. Casing and shaft may be left out where the machine has only one."""
+
+    name: Name
+    unit: Unit = "um"
+    role: Role | None = None
+    """Default: radial for displacement, else casing."""
+    casing: Name | None = None
+    shaft: Name | None = None
+    """Where it differs from the casing's, as on a gearbox."""
+    location: Name | None = None
+    """The bearing it sits at, such as "drive end"."""
+    angle_deg: float | None = None
+    """The probe's angle from top dead centre, counter-clockwise seen from the driver."""
+    bearing_type: BearingType | None = None
+    bearing: RollingBearing | None = None
+    limits: Limits | None = None
+    gap_range_v: tuple[float, float] = (-16.75, -2.75)
+
+    @property
+    def acts_as(self) -> Role:
+        return self.role or ("radial" if quantity(self.unit) == "displacement" else "casing")
+
+
+class Pair(Part):
+    """Two radial probes at one bearing. Without angles, X is 45 degrees right of top and Y 45 left."""
+
+    x: Name
+    y: Name
+
+
+class Machine(Part):
+    name: Name
+    description: Annotated[str, StringConstraints(max_length=500, pattern=r"^[^\x00]*$")] = ""
+    shafts: tuple[Shaft, ...] = Field(default_factory=lambda: (Shaft(),), min_length=1, max_length=32)
+    casings: tuple[Casing, ...] = ()
+    """In train order, driver first. A coupling lies between neighbours."""
+    points: tuple[Point, ...] = Field(min_length=1, max_length=1024)
+    pairs: tuple[Pair, ...] = ()
+
+    def point(self, name: str) -> Point:
+        return {point.name: point for point in self.points}[name]
+
+    def casing_of(self, point: Point) -> Casing | None:
+        if point.casing is None:
+            return self.casings[0] if len(self.casings) == 1 else None
+        return next(casing for casing in self.casings if casing.name == point.casing)
+
+    def shaft_of(self, point: Point) -> Shaft:
+        casing = self.casing_of(point)
+        name = point.shaft or (casing and casing.shaft) or self.shafts[0].name
+        return next(shaft for shaft in self.shafts if shaft.name == name)
+
+    def bearing_type_of(self, point: Point) -> BearingType | None:
+        casing = self.casing_of(point)
+        return "rolling" if point.bearing else point.bearing_type or (casing.bearing_type if casing else None)
+
+    def drive_of(self, shaft: Shaft) -> tuple[Shaft, float]:
+        """The shaft at the head of this one's gear train, and this one's speed as a multiple of it."""
+        by_name = {s.name: s for s in self.shafts}
+        ratio = 1.0
+        for _ in self.shafts:
+            if shaft.driven_by is None or shaft.ratio is None:
+                return shaft, ratio
+            ratio, shaft = ratio * shaft.ratio, by_name[shaft.driven_by]
+        raise ValueError("shafts drive each other in a circle")
+
+    def rated_rpm(self, shaft: Shaft) -> float | None:
+        head, ratio = self.drive_of(shaft)
+        return head.rpm and head.rpm * ratio
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        shafts = _unique("shaft", (s.name for s in self.shafts))
+        casings = _unique("casing", (c.name for c in self.casings))
+        _unique("point", (p.name for p in self.points))
+        _known("shaft", shafts, [s.driven_by for s in self.shafts])
+        _known("shaft", shafts, [c.shaft for c in self.casings] + [p.shaft for p in self.points])
+        _known("casing", casings, [p.casing for p in self.points])
+        paired = _unique("paired point", (name for pair in self.pairs for name in (pair.x, pair.y)))
+        _known("radial point", {p.name for p in self.points if p.acts_as == "radial"}, paired)
+        for shaft in self.shafts:
+            self.drive_of(shaft)
+        for point in self.points:
+            casing = self.casing_of(point)
+            if len(self.shafts) > 1 and not (point.shaft or (casing and casing.shaft)):
+                raise ValueError(f"point {point.name} needs a shaft, or a casing that has one")
+        return self
+
+
+class Plant(Part):
+    site: Name = "plant"
+    machines: tuple[Machine, ...] = Field(min_length=1)
+
+    def machine(self, name: str) -> Machine:
+        return {machine.name: machine for machine in self.machines}[name]
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _unique("machine", (m.name for m in self.machines))
+        return self
+
+
+def _unique(kind: str, names: Iterable[str]) -> set[str]:
+    counts = Counter(names)
+    for name, count in counts.items():
+        if count > 1:
+            raise ValueError(f"{kind} {name} is given twice")
+    return set(counts)
+
+
+def _known(kind: str, known: set[str], names: Iterable[str | None]) -> None:
+    for name in names:
+        if name is not None and name not in known:
+            raise ValueError(f"there is no {kind} named {name}")

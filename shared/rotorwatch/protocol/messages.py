@@ -1,0 +1,138 @@
+"""The messages on the wire: zlib-compressed JSON, with no samples and no full spectrum in any of them."""
+
+import zlib
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
+
+from rotorwatch.monitor.reading import Basis, Fault, FaultType, Level, Ne107, Orbit, Reason, State, Vector
+from rotorwatch.plant.schema import Limits, Name, Plant
+
+MAX_PACKET_BYTES = 1_000_000
+MAX_MESSAGE_BYTES = 16_000_000
+"""After decompression."""
+
+
+class Message(BaseModel):
+    """Unknown fields are ignored, so an edge may be newer than its cloud."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class PointReport(Message):
+    """A point's current smoothed verdict, and what its waveforms showed since it was last reported."""
+
+    point: Name
+    state: State
+    basis: Basis
+    rpm: float | None = None
+    faults: tuple[Fault, ...] = ()
+    not_assessed: tuple[FaultType, ...] = ()
+    reason: Reason | None = None
+    ne107: Ne107 | None = None
+    count: int = Field(default=1, ge=0, lt=2**31)
+    counts: dict[str, int] = Field(default_factory=dict)
+    """Waveforms by verdict: the leading fault's type, or else the state."""
+    overall: Level | None = None
+    """The worst level."""
+    overall_mean: float | None = None
+    one_x: Vector | None = None
+    two_x: Vector | None = None
+    orbit: Orbit | None = None
+    position: float | None = None
+    gap_v: float | None = None
+    model: str | None = None
+    profile: str | None = None
+
+
+class Report(Message):
+    """A change lists the points whose verdict changed; a summary lists every point that was heard."""
+
+    kind: Literal["change", "summary"]
+    id: UUID
+    machine: Name
+    manifest: str
+    """The `version` of the manifest that describes the machine."""
+    measured_at: AwareDatetime
+    readings: tuple[PointReport, ...] = Field(max_length=1024)
+    process: dict[str, float] = Field(default_factory=dict)
+
+
+class PointLevels(Message):
+    """What a point's levels are read against, in its unit and detector."""
+
+    limits: Limits | None = None
+    limits_from: Literal["rack", "iso"] | None = None
+    rpm: float | None = None
+    """This and the rest describe the baseline, and are absent without one."""
+    overall: float | None = None
+    one_x: Vector | None = None
+    two_x: Vector | None = None
+
+
+class Manifest(Message):
+    kind: Literal["manifest"] = "manifest"
+    id: UUID
+    version: str = Field(max_length=64)
+    """A hash of the plant and levels."""
+    issued_at: AwareDatetime
+    plant: Plant
+    levels: dict[str, dict[str, PointLevels]]
+    """By machine, then point."""
+    summary_interval_s: float = Field(default=60.0, gt=0)
+
+
+class Rejection(Message):
+    id: UUID
+    reason: str
+
+
+class Receipt(Message):
+    """Sent after the commit. A new `epoch` means a restored database: resend what was delivered."""
+
+    epoch: str
+    stored: tuple[UUID, ...] = ()
+    rejected: tuple[Rejection, ...] = ()
+
+
+class Status(Message):
+    """Retained and repeated as a heartbeat. The last will is the same with `online` false."""
+
+    online: bool
+    instance: UUID
+    """New at every start, so that two edges under one name show."""
+    sent_at: AwareDatetime | None = None
+    heartbeat_s: float = Field(default=60.0, gt=0)
+    version: str | None = None
+    model: str | None = None
+    backlog: int = 0
+    oldest_unreceipted_s: float | None = None
+    shed: int = 0
+    problems: tuple[str, ...] = ()
+    """Failing sources, a full disk, a wrong clock: a sentence each."""
+    learning: dict[str, float] = Field(default_factory=dict)
+    """Commissioning progress, 0-1, by machine."""
+
+
+Stored = Annotated[Report | Manifest, Field(discriminator="kind")]
+"""What travels through the outbox on the `reports` channel."""
+STORED: TypeAdapter[Stored] = TypeAdapter(Stored)
+
+
+def pack(message: Message) -> bytes:
+    return zlib.compress(message.model_dump_json(exclude_none=True).encode())
+
+
+def unpack(payload: bytes) -> bytes:
+    """The JSON inside a payload. Raises ValueError for one that is damaged or too large."""
+    if len(payload) > MAX_PACKET_BYTES:
+        raise ValueError(f"payload is over {MAX_PACKET_BYTES} bytes")
+    inflater = zlib.decompressobj()
+    try:
+        text = inflater.decompress(payload, MAX_MESSAGE_BYTES)
+    except zlib.error as error:
+        raise ValueError(f"payload is not zlib data: {error}") from error
+    if not inflater.eof:
+        raise ValueError(f"payload is cut short, or over {MAX_MESSAGE_BYTES} bytes unpacked")
+    return text

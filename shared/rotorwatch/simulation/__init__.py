@@ -1,0 +1,1 @@
+"""Simulated rotors, bearings and plants."""
