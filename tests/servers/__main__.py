@@ -1,0 +1,81 @@
+"""`python -m tests.servers`: get whichever of Mosquitto, Postgres, Redis and Chromium is missing."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.servers.programs import ALIASES, HOW_TO_GET, PRIVATE, find
+
+DEBIAN = {
+    "mosquitto": "mosquitto",
+    "initdb": "postgresql",
+    "redis-server": "redis-server",
+    "chromium": "chromium",
+}
+CONDA_FORGE = {"mosquitto": "mosquitto", "initdb": "postgresql", "redis-server": "valkey-server"}
+
+
+def missing():
+    return [program for program in ALIASES if not find(program)]
+
+
+def run(*command, **environment):
+    print("+", *command, flush=True)
+    return subprocess.run(command, env=os.environ | environment, check=False).returncode == 0
+
+
+def from_debian():
+    """Only for root: nobody expects `make test` to use sudo."""
+    if os.geteuid() == 0 and shutil.which("apt-get"):
+        run("apt-get", "update", "-qq")
+        packages = [DEBIAN[program] for program in missing()]
+        run(
+            "apt-get",
+            "install",
+            "-yqq",
+            "--no-install-recommends",
+            *packages,
+            DEBIAN_FRONTEND="noninteractive",
+        )
+
+
+def from_conda_forge():
+    tool = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    packages = [CONDA_FORGE[program] for program in missing() if program in CONDA_FORGE]
+    if tool and packages:
+        prefix = PRIVATE / "conda"
+        verb = "install" if (prefix / "conda-meta").is_dir() else "create"
+        run(tool, verb, "-yq", "-p", str(prefix), "--override-channels", "-c", "conda-forge", *packages)
+
+
+def from_playwright():
+    if "chromium" in missing():
+        browsers = str(PRIVATE / "browsers")
+        run(
+            sys.executable,
+            "-m",
+            "playwright",
+            "install",
+            "--no-shell",
+            "chromium",
+            PLAYWRIGHT_BROWSERS_PATH=browsers,
+        )
+
+
+def main():
+    for install in (from_debian, from_conda_forge, from_playwright):
+        if missing():
+            install()
+    if not missing():
+        return 0
+    in_ci = os.environ.get("CI") == "true"
+    outcome = "fail" if in_ci else "be skipped"
+    print(
+        f"Could not get {', '.join(missing())}; the tests that need them will {outcome}. To fix: {HOW_TO_GET}."
+    )
+    return int(in_ci)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

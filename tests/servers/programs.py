@@ -1,0 +1,49 @@
+"""Finding the server programs that the tests run."""
+
+import os
+import shutil
+from pathlib import Path
+
+PRIVATE = Path(__file__).parents[2] / ".servers"
+"""Where `python -m tests.servers` puts what it installs without root."""
+
+ALIASES = {
+    "mosquitto": ("mosquitto",),
+    "initdb": ("initdb",),
+    "redis-server": ("redis-server", "valkey-server"),
+    "chromium": ("chromium", "chromium-browser", "google-chrome", "chrome"),
+}
+HOW_TO_GET = (
+    "run `python -m tests.servers`, or install them yourself: "
+    "`sudo apt-get install mosquitto postgresql redis-server chromium`, or "
+    "`brew install mosquitto postgresql redis` and `playwright install chromium`"
+)
+
+
+class MissingProgram(RuntimeError):
+    """A program that a test needs is not installed."""
+
+
+def find(program: str) -> Path | None:
+    """The program's real path, so that its siblings (`postgres`, `pg_dump`) lie beside it."""
+    folders = [
+        *os.get_exec_path(),
+        "/usr/sbin",
+        "/usr/local/sbin",
+        "/opt/homebrew/sbin",
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
+        *PRIVATE.glob("conda/*bin"),
+        *PRIVATE.glob("browsers/chromium-*/chrome-linux*"),
+    ]
+    search_path = os.pathsep.join(map(str, folders))
+    found = (shutil.which(name, path=search_path) for name in ALIASES.get(program, (program,)))
+    path = next(filter(None, found), None)
+    if path is None:
+        return None
+    return Path(path).resolve() if program == "initdb" else Path(path)
+
+
+def require(program: str) -> Path:
+    if path := find(program):
+        return path
+    raise MissingProgram(f"{program} was not found: {HOW_TO_GET}")
