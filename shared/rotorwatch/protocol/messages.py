@@ -81,6 +81,8 @@ class Manifest(Message):
     levels: dict[str, dict[str, PointLevels]]
     """By machine, then point."""
     summary_interval_s: float = Field(default=60.0, gt=0)
+    stale_after_s: dict[str, float] = Field(default_factory=dict)
+    """By machine, for those whose source is slow, such as an hourly export: how long silence is normal."""
 
 
 class Rejection(Message):
@@ -94,6 +96,8 @@ class Receipt(Message):
     epoch: str
     stored: tuple[UUID, ...] = ()
     rejected: tuple[Rejection, ...] = ()
+    sent_at: AwareDatetime | None = None
+    """The cloud's clock, which an edge trusts over its own."""
 
 
 class Status(Message):

@@ -1,0 +1,152 @@
+"""What a source is given: the way into the agent, and what it may know of it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+from pathlib import Path
+
+from rotorwatch.errors import InputError
+from rotorwatch.plant.schema import Plant
+from rotorwatch.signals.units import quantity
+from rotorwatch.signals.waveform import Capture, ChannelStatus
+from rotorwatch_edge.clock import EARLIEST_SOURCE_TIME, TOLERANCE_S
+from rotorwatch_edge.intake import Intake, Parcel, Stopped
+from rotorwatch_edge.rack_status import RackStatus
+
+log = logging.getLogger(__name__)
+
+
+class Feed:
+    """One source's handle on the agent. Any thread may call it."""
+
+    def __init__(
+        self,
+        name: str,
+        plant: Plant,
+        *,
+        intake: Intake,
+        rack: RackStatus,
+        state_dir: Path,
+        time_zone: tzinfo = UTC,
+        now: Callable[[], datetime] = lambda: datetime.now(UTC),
+        marks: Mapping[str, str] | None = None,
+        stale_after_s: float = 180.0,
+        checking: bool = False,
+    ) -> None:
+        self.name = name
+        self.plant = plant
+        self.time_zone = time_zone
+        """`put` reads times without a zone in this one."""
+        self.now = now
+        self.state_dir = state_dir
+        """A folder of this source's own that outlives restarts. Create it before writing there."""
+        self.marks = dict(marks or {})
+        """The source's notes of what it has handed over, such as files read. Change them through `put`."""
+        self.stale_after_s = stale_after_s
+        self.checking = checking
+        """True under `edge check`, when a source must move, delete and set aside nothing."""
+        self.stopping = threading.Event()
+        self.problem: str | None = None
+        """A sentence that the source may set, and clear, on trouble that does not stop it."""
+        self.clock_problem: str | None = None
+        self.heard_at: float | None = None
+        """Monotonic time of the latest delivery."""
+        self._intake = intake
+        self._rack = rack
+        self._quantities = {m.name: {p.name: quantity(p.unit) for p in m.points} for m in plant.machines}
+
+    def wait(self, seconds: float) -> bool:
+        """Sleep, and say whether to go on: `while feed.wait(1.0): poll()`."""
+        return not self.stopping.wait(max(seconds, 0.0))
+
+    def put(
+        self,
+        captures: Sequence[Capture],
+        *,
+        marks: Mapping[str, str | None] | None = None,
+        timeout_s: float | None = None,
+    ) -> None:
+        """Hand over captures, all or none, waiting while the agent is behind. The agent then owns them.
+
+        `marks` (None deletes one) show in `self.marks` at once, and are stored in the same transaction as
+        these captures' verdicts. So after any restart `self.marks` tells exactly what has been reported.
+
+        Raises InputError for a capture that does not fit the plant, `Busy` after `timeout_s`, and
+        `Stopped`, which a source need not catch, once the agent is shutting down.
+        """
+        if self.stopping.is_set():
+            raise Stopped
+        now = self.now()
+        for capture in captures:
+            self._check(capture)
+            capture.measured_at = self._source_time(capture.measured_at, now)
+            self._rack.merge_into(capture)
+        self._intake.put(Parcel(self.name, captures, marks or {}), timeout_s)
+        for key, value in (marks or {}).items():
+            if value is None:
+                self.marks.pop(key, None)
+            else:
+                self.marks[key] = value
+        if captures:
+            self.heard_at = time.monotonic()
+
+    def flush(self) -> None:
+        """Wait until the verdicts on all that was put are durable. It costs a summary, so use it seldom."""
+        durable = threading.Event()
+        self._intake.put(Parcel(self.name, (), {}, durable), None)
+        while not durable.wait(0.2):
+            if self.stopping.is_set():
+                raise Stopped
+
+    def put_status(
+        self,
+        machine: str,
+        *,
+        channels: Mapping[str, ChannelStatus] | None = None,
+        rpm: Mapping[str, float] | None = None,
+        process: Mapping[str, float] | None = None,
+    ) -> None:
+        """Give the rack's present values: `channels` by point, `rpm` by shaft, `process` by name.
+
+        Until they go stale they fill what other sources' captures of the machine lack. Axial points are
+        judged at once. Values that are not finite are left out.
+        """
+        self._check(Capture(machine, (), status=channels or {}))
+        axial = self._rack.update(
+            self.name, machine, channels or {}, rpm or {}, process or {}, self.now(), self.stale_after_s
+        )
+        self.put([Capture(machine, (), status=axial)] if axial else [])
+        self.heard_at = time.monotonic()
+
+    def _check(self, capture: Capture) -> None:
+        points = self._quantities.get(capture.machine)
+        if points is None:
+            raise InputError(f"there is no machine named {capture.machine}")
+        for name in (*(waveform.point for waveform in capture.waveforms), *capture.status):
+            if name not in points:
+                raise InputError(f"{capture.machine} has no point named {name}")
+        for waveform in capture.waveforms:
+            if quantity(waveform.unit) != points[waveform.point]:
+                raise InputError(f"{waveform.point} measures {points[waveform.point]}, not {waveform.unit}")
+
+    def _source_time(self, stated: datetime | None, now: datetime) -> datetime:
+        """Source time is kept unless it cannot be right."""
+        if stated is None:
+            return now
+        if stated.tzinfo is None:
+            stated = stated.replace(tzinfo=self.time_zone)
+            repeated = stated.replace(fold=1)  # the hour that comes twice as summer time ends
+            if stated.utcoffset() != repeated.utcoffset() and repeated <= now:
+                stated = repeated if now - repeated < timedelta(hours=1) else stated
+        if EARLIEST_SOURCE_TIME <= stated <= now + timedelta(seconds=TOLERANCE_S):
+            self.clock_problem = None
+            return stated.astimezone(UTC)
+        if self.clock_problem is None:
+            self.clock_problem = (
+                f"its clock reads {stated:%Y-%m-%d %H:%M %Z}, so captures get the edge's time; "
+                "check that clock and time_zone"
+            )
+            log.warning("source %s: %s", self.name, self.clock_problem)
+        return now
