@@ -19,7 +19,7 @@ class Strict(BaseModel):
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line naming the key, the cause and the value. A misspelt key explains a missing one, so it leads."""
+    """One line naming key, cause and value. An unknown key leads: it may explain a missing one."""
     problem = min(error.errors(), key=lambda p: p["type"] != "extra_forbidden")
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":

@@ -1,0 +1,81 @@
+"""IACWGAN-GP's generator and discriminator, at the paper's size and at the shipped one."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+NOISE = 100
+
+
+@dataclass(frozen=True)
+class Size:
+    side: int
+    """Of the square that the input adaptive layer makes."""
+    filters: tuple[int, int, int]
+    strides: tuple[int, int, int]
+    dropout: float
+
+
+PAPER_SIZE = Size(28, (16, 32, 64), (1, 2, 2), dropout=0.5)
+SHIPPED_SIZE = Size(16, (8, 16, 32), (2, 2, 2), dropout=0.0)
+
+
+class InputAdaptiveLayer(nn.Sequential):
+    """Eqs. 10-16: a dense layer and a reshape turn (batch, length) into (batch, 1, side, side)."""
+
+    def __init__(self, length: int, side: int) -> None:
+        super().__init__(nn.Linear(length, side * side), nn.LeakyReLU(0.2), nn.Unflatten(1, (1, side, side)))
+
+
+class Discriminator(nn.Module):
+    """Gives a linear critic score (batch,) and class logits (batch, classes).
+
+    A gradient penalty acts on single samples, so batch normalisation is only for the IA-ACGAN baseline.
+    """
+
+    def __init__(self, length: int, classes: int, size: Size, *, batch_norm: bool = False) -> None:
+        super().__init__()
+        layers: list[nn.Module] = [InputAdaptiveLayer(length, size.side)]
+        side = size.side
+        for (before, after), stride in zip(pairwise((1, *size.filters)), size.strides, strict=True):
+            layers.append(nn.Conv2d(before, after, 3, stride, padding=1))
+            layers += [nn.BatchNorm2d(after)] if batch_norm else []
+            layers += [nn.LeakyReLU(0.2), nn.Dropout(size.dropout)]
+            side = -(-side // stride)
+        self.trunk = nn.Sequential(*layers, nn.Flatten())
+        self.critic = nn.Linear(size.filters[-1] * side * side, 1)
+        self.classifier = nn.Linear(size.filters[-1] * side * side, classes)
+
+    def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.trunk(samples)
+        return self.critic(hidden)[:, 0], self.classifier(hidden)
+
+
+class Generator(nn.Module):
+    """Turns labels (batch, classes), one column a class, and fresh noise into samples (batch, length)."""
+
+    def __init__(self, length: int, classes: int, size: Size) -> None:
+        super().__init__()
+        narrow, middle, wide = size.filters
+        seed = size.side // 4
+        self.layers = nn.Sequential(
+            nn.Linear(NOISE + classes, wide * seed * seed),
+            nn.ReLU(),
+            nn.Unflatten(1, (wide, seed, seed)),
+            nn.ConvTranspose2d(wide, middle, 4, 2, padding=1),
+            nn.ReLU(),
+            nn.ConvTranspose2d(middle, narrow, 4, 2, padding=1),
+            nn.ReLU(),
+            nn.ConvTranspose2d(narrow, 1, 3, padding=1),
+            nn.Flatten(),
+            nn.Linear(size.side * size.side, length),
+        )
+
+    def forward(self, labels: Tensor) -> Tensor:
+        # Scaled so that a label carries as much energy as all of the noise.
+        samples: Tensor = self.layers(
+            torch.cat([torch.randn(len(labels), NOISE), labels * NOISE**0.5], dim=1)
+        )
+        return samples

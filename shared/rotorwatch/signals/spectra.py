@@ -1,0 +1,80 @@
+"""Order spectra of synchronous samples. Time is the last axis, so each function takes a batch."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from rotorwatch.signals.waveform import Samples
+
+SAMPLES_PER_REV = 32
+REVOLUTIONS = 32
+"""Of a full window, and so the number of lines an order."""
+LINES = SAMPLES_PER_REV * REVOLUTIONS // 2
+ORDERS = np.arange(LINES, dtype=np.float32) / REVOLUTIONS
+
+Amplitudes = NDArray[np.float32]
+Lines = NDArray[np.complex64]
+
+
+def order_spectrum(samples: Samples) -> Amplitudes:
+    """The paper's spectrum, 2|FFT|/L with no window: (..., L) samples give (..., L / 2) peak amplitudes."""
+    length = samples.shape[-1]
+    amplitudes: Amplitudes = np.abs(fft.rfft(samples)[..., : length // 2]) * np.float32(2 / length)
+    return amplitudes
+
+
+@lru_cache(maxsize=64)
+def hann(length: int) -> Samples:
+    """A periodic Hann window, scaled so that a tone's line reads its peak amplitude."""
+    return ((1 - np.cos(2 * np.pi * np.arange(length) / length)) * (2 / length)).astype(np.float32)
+
+
+def order_lines(centred: Samples, samples_per_rev: int) -> tuple[Lines, Amplitudes]:
+    """Hann spectra on the common grid of 512 lines, 1/32 order apart, of (..., n) samples with no DC.
+
+    Returns the first window's complex lines and the RMS-averaged amplitudes of all windows. A record under
+    32 revolutions is windowed at its own length and read off at the grid's orders: its peaks stay as wide
+    as its resolution makes them.
+    """
+    revolutions = centred.shape[-1] // samples_per_rev
+    length = min(revolutions, REVOLUTIONS) * samples_per_rev
+    if revolutions <= REVOLUTIONS:
+        lines = _on_grid(centred[..., :length] * hann(length), samples_per_rev)
+        return lines, np.abs(lines)
+    starts = (
+        np.linspace(0, revolutions - REVOLUTIONS, -(-revolutions // 16) - 1).astype(int) * samples_per_rev
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(centred, length, axis=-1)[..., starts, :]
+    lines = _on_grid(windows * hann(length), samples_per_rev)
+    return lines[..., 0, :], np.sqrt(np.mean(np.abs(lines) ** 2, axis=-2))
+
+
+def _on_grid(windowed: Samples, samples_per_rev: int) -> Lines:
+    lines: Lines = fft.rfft(windowed, samples_per_rev * REVOLUTIONS, overwrite_x=True)[..., :LINES]
+    if lines.shape[-1] < LINES:
+        lines = np.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, LINES - lines.shape[-1])])
+    return lines
+
+
+def refine_peaks(
+    around: NDArray[np.floating], lines_per_bin: NDArray[np.floating] | float = 1.0
+) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+    """Where between lines a Hann peak lies, and its true height.
+
+    `around` (..., 3) holds the amplitudes below, at and above each peak. Returns the offset in lines, within
+    a half either way, and the amplitude.
+    """
+    logs = np.log(around + 1e-30)
+    below, at, above = logs[..., 0], logs[..., 1], logs[..., 2]
+    offset = np.clip(0.5 * (above - below) / np.maximum(2 * at - below - above, 1e-6), -0.5, 0.5)
+    offset -= 0.08 * offset * (1 - 4 * offset**2) / lines_per_bin**2  # a Hann lobe is not quite a Gaussian
+    bins = offset / lines_per_bin
+    return offset, around[..., 1] * (1 - bins**2) / np.sinc(bins)
+
+
+def phase_lag_deg(lines: Lines) -> NDArray[np.float32]:
+    """The lag from the first sample to the next positive peak, 0-360."""
+    lag: NDArray[np.float32] = (360 - np.angle(lines, deg=True)) % 360
+    return lag
