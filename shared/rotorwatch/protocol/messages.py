@@ -71,11 +71,42 @@ class PointLevels(Message):
     two_x: Vector | None = None
 
 
+class MachineIntent(Message):
+    """What people have decided about a machine. Hearing it again changes nothing."""
+
+    overhauled_at: AwareDatetime | None = None
+    """The end of its latest overhaul."""
+    profile: str | None = None
+    """The id of the profile to use: a candidate to approve, or a past one to restore."""
+    chosen_at: AwareDatetime | None = None
+    """When `profile` was chosen, so that choosing the same one again is a new choice."""
+
+
+class DesiredState(Message):
+    """Retained on the `commands` channel. A machine that it leaves out stays as it is."""
+
+    machines: dict[str, MachineIntent] = Field(default_factory=dict)
+
+
+class ProfileSummary(Message):
+    """A profile that an edge holds: enough to compare it with another, and never a spectrum."""
+
+    id: str
+    status: Literal["active", "candidate", "past"]
+    origin: Literal["file", "learned", "overhaul"]
+    """From the edge's config; learned in place; or learned after an overhaul, for an analyst to approve."""
+    created_at: AwareDatetime
+    levels: dict[str, PointLevels]
+    warnings: tuple[str, ...] = ()
+    void_as: str | None = None
+    """The id that readings name while an overhaul voids this profile's slow-roll and phase references."""
+
+
 class Manifest(Message):
     kind: Literal["manifest"] = "manifest"
     id: UUID
     version: str = Field(max_length=64)
-    """A hash of the plant and levels."""
+    """A hash of everything but `id` and `issued_at`."""
     issued_at: AwareDatetime
     plant: Plant
     levels: dict[str, dict[str, PointLevels]]
@@ -83,6 +114,10 @@ class Manifest(Message):
     summary_interval_s: float = Field(default=60.0, gt=0)
     stale_after_s: dict[str, float] = Field(default_factory=dict)
     """By machine, for those whose source is slow, such as an hourly export: how long silence is normal."""
+    profiles: dict[str, tuple[ProfileSummary, ...]] = Field(default_factory=dict)
+    """By machine, the newest first."""
+    applied: dict[str, MachineIntent] = Field(default_factory=dict)
+    """By machine, the desired state that the edge has taken in."""
 
 
 class Rejection(Message):
