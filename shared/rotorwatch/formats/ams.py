@@ -1,0 +1,84 @@
+"""Emerson AMS "Waveform Amplitudes" reports: columns of time and amplitude, read down each pair in turn."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from rotorwatch.errors import InputError
+from rotorwatch.formats.cells import date_order_of, number, timestamp
+from rotorwatch.formats.labels import seconds_in, tidy
+from rotorwatch.formats.limits import MAX_CELL_CHARACTERS
+from rotorwatch.formats.options import DateOrder
+from rotorwatch.formats.record import Channel, Record
+from rotorwatch.formats.sections import not_a_number
+from rotorwatch.formats.timebase import rate_of
+
+_TITLE = r"waveform\s+amplitudes"
+_FIELDS = {
+    "point": r"meas\.? ?point ?:(.*?)(?:-->|$)",
+    "equipment": r"equipment ?:(.*)",
+    "time": r"date/time ?:(.*?)(?:amplitude ?:|$)",
+    "unit": r"amplitude ?:.* in (.+)",
+    "time_unit": r"^time ?\((\w+)\)",
+}
+# The report drops the E of an exponent to fit its columns: 5.9-5 is 5.9e-5.
+_BARE_EXPONENT = re.compile(r"(?<=[\d.])(?=[-+]\d\d?(?![\d.]))")
+MAX_TIME_ERROR = 0.002
+"""As a share of the record. Times have four digits; a lost line or page leaves a larger step."""
+
+
+def is_report(data: bytes) -> bool:
+    return bool(re.search(_TITLE.encode(), data[:2000], re.IGNORECASE))
+
+
+def records_of(text: str, order: DateOrder | None) -> Iterator[Record]:
+    fields: dict[str, str] = {}
+    rows: list[list[float]] = []
+    for line_number, line in enumerate(text.split("\n"), 1):
+        if re.match(r"\s*[-+]?[.,]?\d", line):
+            rows.append(_row(line_number, line))
+            continue
+        line = tidy(line[:MAX_CELL_CHARACTERS])
+        if rows and re.search(_TITLE, line, re.IGNORECASE):
+            yield _record(fields, rows, order)
+            fields, rows = {}, []
+        for name, pattern in _FIELDS.items():
+            if found := re.search(pattern, line, re.IGNORECASE):
+                fields[name] = found[1].strip()
+    if rows:
+        yield _record(fields, rows, order)
+
+
+def _row(line_number: int, line: str) -> list[float]:
+    cells = _BARE_EXPONENT.sub("e", line.replace(",", ".")).split()
+    values = [number(cell) for cell in cells]
+    if None in values:
+        raise not_a_number(line_number, cells[values.index(None)])
+    if len(values) % 2:
+        raise InputError(f"line {line_number}: a time has no amplitude")
+    return [value for value in values if value is not None]
+
+
+def _record(fields: dict[str, str], rows: list[list[float]], order: DateOrder | None) -> Record:
+    pairs = np.array([value for row in rows for value in row]).reshape(-1, 2)
+    column = np.concatenate([np.arange(len(row) // 2) for row in rows])
+    # Down each column; where a report has pages, by time, which keeps that order among equal rounded times.
+    pairs = pairs[np.argsort(column, kind="stable")]
+    times, values = pairs[np.argsort(pairs[:, 0], kind="stable")].T
+    with np.errstate(all="ignore"):
+        seconds = seconds_in(fields.get("time_unit"))
+        rate = rate_of(times * seconds) if seconds else None
+        steps = np.diff(times)
+        if not np.isfinite(times).all() or (
+            len(steps) and steps.max() > max(1.6 * steps.mean(), MAX_TIME_ERROR * times[-1])
+        ):
+            raise InputError("the report's times have a gap: it is cut short or lines are missing")
+    # "B-JP-01 -M1A" is the equipment's code and then the point's.
+    machine, _, point = fields.get("point", "").rpartition("-")
+    when = fields.get("time", "")
+    return Record(
+        [Channel(values, point.strip() or None, fields.get("unit"), rate and float(f"{rate:.5g}"))],
+        machine.strip() or fields.get("equipment"),
+        timestamp(when, order or date_order_of([when])),
+    )

@@ -1,0 +1,132 @@
+"""NumPy and MATLAB files."""
+
+import math
+import re
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.errors import InputError
+from rotorwatch.formats.facts import Facts, fact_named
+from rotorwatch.formats.labels import name_and_unit, purpose
+from rotorwatch.formats.limits import MAX_FILE_BYTES, refuse_above
+from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.record import Channel, Record, Values
+from rotorwatch.formats.timebase import MIN_RECORD_SAMPLES
+
+_BLOCK_SAMPLES = 1 << 19
+# Case Western Reserve University's bearing files: X274_DE_time, X274_FE_time, X274RPM.
+_CWRU = re.compile(r"X(\d+)(?:_([A-Z]{2})_time|(RPM))")
+
+
+def _real(array: NDArray[Any]) -> Values:
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"the array holds {array.dtype.name} values, not real numbers")
+    return array if array.dtype.kind == "f" else array.astype(np.float64)
+
+
+def _records(array: NDArray[Any]) -> NDArray[Any]:
+    """Shape (n,) or (records, n)."""
+    if array.size == 0:
+        raise InputError("the array is empty")
+    if array.ndim not in (1, 2):
+        raise InputError(f"the array has {array.ndim} dimensions; 1 is a record, and 2 a record a row")
+    if 1 in array.shape:
+        return array.reshape(-1)
+    if array.ndim == 2 and array.shape[1] < MIN_RECORD_SAMPLES:
+        raise InputError(
+            f"a record is a row, and rows of {array.shape[1]} samples are too short: transpose it"
+        )
+    return array
+
+
+def read_npy(path: Path, options: SignalOptions) -> Iterator[Record]:
+    def mapped() -> NDArray[Any]:
+        return _records(np.asarray(np.lib.format.open_memmap(path, mode="r")))
+
+    shape = mapped().shape
+    rows = max(_BLOCK_SAMPLES // shape[1], 1) if len(shape) == 2 else shape[0]
+    for start in range(0, shape[0], rows):
+        # A mapping for each block, so that the pages already diagnosed are given back.
+        yield Record([Channel(_real(mapped()[start : start + rows]))])
+
+
+def refuse_zip_bomb(archive: zipfile.ZipFile) -> None:
+    refuse_above(MAX_FILE_BYTES, sum(member.file_size for member in archive.infolist()), "bytes unpacked")
+
+
+def read_npz(path: Path, options: SignalOptions) -> Iterator[Record]:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        assert archive.zip
+        refuse_zip_bomb(archive.zip)
+        arrays = {name: np.asarray(archive[name]) for name in archive.files}
+    yield from _named_arrays(arrays, options)
+
+
+def read_mat(path: Path, options: SignalOptions) -> Iterator[Record]:
+    from scipy.io import matlab
+
+    with path.open("rb") as file:
+        if matlab.matfile_version(file)[0] == 2:
+            raise InputError("MATLAB 7.3 (HDF5) files are not read: save it with -v7")
+        declared = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file))
+        refuse_above(MAX_FILE_BYTES, 8 * declared, "bytes unpacked")
+        variables = matlab.loadmat(file, simplify_cells=True)
+    runs: dict[str, dict[str, NDArray[Any]]] = {}
+    for name, value in _fields(variables):
+        cwru = _CWRU.fullmatch(name)
+        arrays = runs.setdefault(cwru[1] if cwru else "", {})
+        if value.ndim == 2 and value.shape[1] < MIN_RECORD_SAMPLES:  # MATLAB's habit: a channel a column
+            arrays |= {f"{name}{i}": column for i, column in enumerate(value.T, 1)}
+        else:
+            arrays[(cwru[2] or cwru[3]) if cwru else name] = value
+    if len(runs) > 1:
+        runs.pop("", None)
+    for arrays in runs.values():
+        yield from _named_arrays(arrays, options)
+
+
+def _fields(variables: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The variables, with each struct's fields in its place."""
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            yield from _fields(value)
+        elif not name.startswith("__") and not isinstance(value, list):
+            yield name, np.asarray(value)
+
+
+def _named_arrays(arrays: Mapping[str, NDArray[Any]], options: SignalOptions) -> Iterator[Record]:
+    """Each long array is a channel. A scalar is a fact, and so is a vector with a value for each record."""
+    rows = max(
+        (len(array) for array in arrays.values() if array.ndim == 2 and 1 not in array.shape), default=1
+    )
+    facts = {
+        name: array.reshape(-1)
+        for name, array in arrays.items()
+        if fact_named(name) and array.size in (1, rows) and array.dtype.kind in "fiuUM"
+    }
+    channels = [
+        Channel(_real(_records(array)), *name_and_unit(name))
+        for name, array in arrays.items()
+        if array.dtype.kind in "fiuc" and array.size >= MIN_RECORD_SAMPLES and name not in facts
+        if rows == 1 or array.size != rows
+    ]
+    if rows > 1:  # one time axis may serve every row
+        for channel in channels:
+            if channel.values.ndim == 1 and purpose(channel.name, channel.unit) == "time":
+                channel.values = np.broadcast_to(channel.values, (rows, len(channel.values)))
+        if any(channel.values.shape[:-1] != (rows,) for channel in channels):
+            raise InputError("the arrays hold different numbers of records")
+    timed = any(purpose(channel.name, channel.unit) == "time" for channel in channels)
+    if rows == 1 or (not timed and all(len(values) == 1 for values in facts.values())):
+        yield Facts((name, str(values[0])) for name, values in facts.items()).describe(
+            channels, options.date_order
+        )
+        return
+    for row in range(rows):
+        stated = Facts((name, str(values[row % len(values)])) for name, values in facts.items())
+        yield stated.describe([Channel(c.values[row], c.name, c.unit) for c in channels], options.date_order)

@@ -1,0 +1,149 @@
+"""Any recording, as captures. The file's extension chooses the reader."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from rotorwatch.errors import InputError
+from rotorwatch.formats.assembly import Assembler
+from rotorwatch.formats.labels import key, tidy
+from rotorwatch.formats.limits import MAX_FILE_BYTES, MAX_NPY_BYTES, refuse_above
+from rotorwatch.formats.naming import DEFAULT_MACHINE, DEFAULT_POINT, Naming
+from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.record import Record
+from rotorwatch.formats.timebase import timed
+from rotorwatch.plant.schema import Plant
+from rotorwatch.signals.waveform import Capture
+
+Reader = Callable[[Path, SignalOptions], Iterator[Record]]
+
+_PACKED = ".rwc"
+_TEXT = "text:read_text"
+_READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat", ".asc"], _TEXT),
+    **dict.fromkeys([".xlsx", ".xlsm"], "workbook:read_workbook"),
+    **dict.fromkeys([".uff", ".unv", ".uff58", ".uff58b"], "uff:read_uff"),
+    ".tdms": "tdms:read_tdms",
+    ".wav": "wav:read_wav",
+    ".mat": "arrays:read_mat",
+    ".npy": "arrays:read_npy",
+    ".npz": "arrays:read_npz",
+}
+
+
+def is_recording(name: str) -> bool:
+    """Whether a folder's file of this name is read. Hidden files and Office's lock files are not."""
+    suffix = name[name.rfind(".") :].lower()
+    return (suffix in _READERS or suffix == _PACKED) and not name.startswith((".", "~$"))
+
+
+def files_in(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files, with each folder replaced by the recordings under it in natural order (2 before 10)."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        found = False
+        for folder, folders, names in os.walk(path, onerror=_refuse_folder):
+            folders[:] = sorted((name for name in folders if not name.startswith(".")), key=natural_order)
+            for name in sorted(filter(is_recording, names), key=natural_order):
+                found = True
+                yield Path(folder, name)
+        if not found:
+            raise InputError(f"{path}: no recordings in this folder")
+
+
+def natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}")
+
+
+def read_captures(
+    path: Path,
+    options: SignalOptions | None = None,
+    *,
+    remembered: SignalOptions | None = None,
+    plant: Plant | None = None,
+) -> Iterator[Capture]:
+    """One file's captures, lazily and at their native sampling. Every failure is an InputError naming it.
+
+    `options` override the file, and `remembered` ones only fill its gaps. With a `plant`, captures carry the
+    plant's machine and point names, and its units and rated speeds fill what gaps remain.
+    """
+    try:
+        captures = _captures(path, options or SignalOptions(), remembered or SignalOptions(), plant)
+        if (first := next(captures, None)) is None:
+            raise InputError("no waveform in the file")
+        yield first
+        yield from captures
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{path}: reading it needs {error.name}: pip install "rotorwatch[formats]"'
+        ) from error
+
+
+def _captures(
+    path: Path, options: SignalOptions, remembered: SignalOptions, plant: Plant | None
+) -> Iterator[Capture]:
+    suffix = path.suffix.lower()
+    size = path.stat().st_size
+    if size == 0 and path.is_file():
+        raise InputError("the file is empty")
+    refuse_above(MAX_NPY_BYTES if suffix == ".npy" else MAX_FILE_BYTES, size, "bytes")
+    if suffix == _PACKED:
+        from rotorwatch.formats.packed import unpack
+
+        naming = Naming(options, plant)
+        for capture in unpack(path.read_bytes()):
+            yield _renamed(capture, naming, options)
+        return
+    assembler = Assembler(options, remembered, plant)
+    for record in _records(path, _READERS.get(suffix, _TEXT), options.over(remembered)):
+        with np.errstate(all="ignore"):  # infinities are the monitor's to judge
+            captures = [capture for part in timed(record) for capture in assembler.captures(part)]
+        yield from captures
+
+
+def _records(path: Path, reader_name: str, options: SignalOptions) -> Iterator[Record]:
+    module, function = reader_name.split(":")
+    reader: Reader = getattr(import_module(f"rotorwatch.formats.{module}"), function)
+    try:
+        yield from reader(path, options)
+    except (InputError, ModuleNotFoundError, PermissionError):
+        raise
+    except Exception as error:
+        if reader_name == _TEXT:
+            raise
+        # The binary formats' libraries raise every kind of error on a damaged file.
+        cause = tidy(str(error))[:160] or type(error).__name__
+        raise InputError(f"damaged, cut short or not a {path.suffix.lower()} file: {cause}") from error
+
+
+def _renamed(capture: Capture, naming: Naming, options: SignalOptions) -> Capture:
+    """A packed capture states everything about its signals, so only their names and choice can change."""
+    wanted = {key(name) for name in options.channels or ()}
+    names = dict.fromkeys([*(waveform.point for waveform in capture.waveforms), *capture.status])
+    kept = [name for name in names if not wanted or key(name) in wanted]
+    if not kept:
+        raise InputError(f"none of the channels asked for is among: {', '.join(names):.200}")
+    stated = None if capture.machine == DEFAULT_MACHINE else capture.machine
+    machine, points, _ = naming.place(stated, [None if name == DEFAULT_POINT else name for name in kept])
+    renamed = dict(zip(kept, points, strict=True))
+    return replace(
+        capture,
+        machine=machine,
+        waveforms=[replace(w, point=renamed[w.point]) for w in capture.waveforms if w.point in renamed],
+        status={renamed[name]: status for name, status in capture.status.items() if name in renamed},
+    )

@@ -1,0 +1,95 @@
+"""Universal File Format dataset 58, as text or binary (58b). Consecutive channels form a record."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyuff
+
+from rotorwatch.errors import InputError
+from rotorwatch.formats.cells import date_order_of, timestamp
+from rotorwatch.formats.facts import Facts
+from rotorwatch.formats.labels import name_and_unit, seconds_in, tidy
+from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.record import Channel, Record
+from rotorwatch.formats.timebase import rate_of
+
+_FUNCTION = 58
+_GENERAL, _TIME_RESPONSE = 0, 1
+_TIME_AXIS = 17
+_DIRECTIONS = {1: "X", 2: "Y", 3: "Z"}
+
+
+def _text(dataset: dict[str, Any], field: str) -> str:
+    text = tidy(str(dataset.get(field, "")))
+    return "" if text.upper() == "NONE" else text
+
+
+def _is_waveform(header: dict[str, Any]) -> bool:
+    kind = header["func_type"]
+    return bool(
+        kind == _TIME_RESPONSE or (kind == _GENERAL and header["abscissa_spec_data_type"] == _TIME_AXIS)
+    )
+
+
+def _channel(dataset: dict[str, Any], others: list[str]) -> Channel:
+    values = np.asarray(dataset["data"])
+    if len(values) < dataset["num_pts"]:
+        raise InputError(
+            f"cut short: it holds {len(values):,} of the {dataset['num_pts']:,} samples it declares"
+        )
+    if values.dtype.kind != "f":
+        raise InputError("not a waveform: its values are complex")
+    name = _text(dataset, "rsp_ent_name") or name_and_unit(_text(dataset, "id1").partition(" : ")[0])[0]
+    if name in others and dataset["rsp_dir"]:
+        name += f" {dataset['rsp_node']}{_DIRECTIONS.get(abs(dataset['rsp_dir']), '')}"
+    seconds = seconds_in(_text(dataset, "abscissa_axis_units_lab") or "s")
+    rate = rate_of(np.asarray(dataset["x"]) * seconds) if seconds else None
+    unit = _text(dataset, "ordinate_axis_units_lab")
+    return Channel(values[: dataset["num_pts"]], name or None, unit or None, rate)
+
+
+def _measured_at(dataset: dict[str, Any], options: SignalOptions) -> datetime | None:
+    """The third line is free text that by custom holds the date."""
+    text = _text(dataset, "id3")
+    try:
+        return timestamp(text, options.date_order or date_order_of([text])) if ":" in text else None
+    except InputError:
+        return None
+
+
+def _facts(dataset: dict[str, Any]) -> Facts:
+    """The free-text lines may hold such things as "rpm=2985"."""
+    lines = (_text(dataset, f"id{line}") for line in (2, 4, 5))
+    return Facts(pair for line in lines for pair in re.findall(r"(\w[\w ]*?) ?[=:] ?([^;]+)", line))
+
+
+def read_uff(path: Path, options: SignalOptions) -> Iterator[Record]:
+    file = pyuff.UFF(str(path))
+    functions = [int(i) for i in np.flatnonzero(file.get_set_types() == _FUNCTION)]
+    if not functions:
+        raise InputError("cut short, or no dataset 58 in it")
+    headers = {i: file.read_sets(i, header_only=True) for i in functions}
+    waveforms = [i for i in functions if _is_waveform(headers[i])]
+    if not waveforms:
+        raise InputError("not a waveform: it holds spectra or response functions, and no time record")
+    # A sensor with several directions or nodes gives them all one name.
+    places = {(_text(h, "rsp_ent_name"), h["rsp_node"], h["rsp_dir"]) for h in headers.values()}
+    names = [name for name, *_ in places]
+    shared = [name for name in set(names) if name and names.count(name) > 1]
+    channels: list[Channel] = []
+    record = Record(channels)
+    for i in waveforms:
+        dataset = file.read_sets(i)
+        own = _facts(dataset).describe([_channel(dataset, shared)], options.date_order)
+        channel, when = own.channels[0], _measured_at(dataset, options)
+        channel.own_speed = True
+        if channels and (when != record.measured_at or any(c.name == channel.name for c in channels)):
+            yield record
+            channels = []
+        channels.append(channel)
+        record = Record(channels, own.machine, when)
+    yield record
