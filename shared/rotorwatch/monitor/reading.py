@@ -86,12 +86,14 @@ class Reading:
     """Equal for equal samples, so that a frozen record can be told from a steady machine."""
     position: float | None = None
     """The signed DC position, in `overall`'s unit: thrust for an axial point."""
-    gap_v: float | None = None
-    orbit: Orbit | None = None
-    reason: Reason | None = None
-    ne107: Ne107 | None = None
     note: str | None = None
     """Why the faults in `not_assessed` could not be judged."""
+    gap_v: float | None = None
+    orbit: Orbit | None = None
+    one_x_compensated: Vector | None = None
+    """`one_x` less the slow-roll runout, where the profile holds one."""
+    reason: Reason | None = None
+    ne107: Ne107 | None = None
 
     @property
     def grade(self) -> int:

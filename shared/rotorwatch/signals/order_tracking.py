@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from rotorwatch.signals.spectra import SAMPLES_PER_REV, hann, refine_peaks
-from rotorwatch.signals.waveform import Samples, Waveform
+from rotorwatch.signals.waveform import Samples
 
 SPEED_SEARCH = 0.065
 """How far from its nominal speed a shaft is looked for. Motors slip up to 3.5 %, and nameplates are rounded."""
@@ -30,24 +30,23 @@ class Tracked(NamedTuple):
     rpm_per_s: float | None = None
 
 
-def track(waveform: Waveform) -> Tracked:
-    """Put an asynchronous record on the order grid, by its marks or else by the speed it shows."""
-    rate_hz, marks = waveform.sample_rate_hz, waveform.marks
-    assert rate_hz is not None
-    if marks is not None and len(marks) > 2:
+def track(
+    samples: Samples, rate_hz: float, *, nominal_rpm: float = 0.0, marks: NDArray[np.float64] | None = None
+) -> Tracked:
+    """Put an asynchronous record on the order grid, by keyphasor marks or else by the speed it shows."""
+    if marks is not None:
         rpms = 60 * rate_hz / np.diff(marks)
         slope = np.polyfit((marks[1:] + marks[:-1]) / (2 * rate_hz), rpms, 1)[0]
         rpm = 60 * rate_hz * (len(marks) - 1) / (marks[-1] - marks[0])
-        return Tracked(resample_at_marks(waveform.samples, marks), float(rpm), True, float(slope))
-    assert waveform.rpm
-    period = 60 * rate_hz / waveform.rpm
-    smooth, scale = _low_pass(waveform.samples, period / (1 + SPEED_SEARCH))
-    length = len(waveform.samples) * scale
+        return Tracked(resample_at_marks(samples, marks), float(rpm), True, float(slope))
+    period = 60 * rate_hz / nominal_rpm
+    smooth, scale = _low_pass(samples, period / (1 + SPEED_SEARCH))
+    length = len(samples) * scale
     found = _speed_ratio(smooth[: int(length)], period * scale)
     step = period * scale / (found or 1.0)
     # A record cut to whole nominal revolutions keeps its last one: the window all but hides the overhang.
     positions = np.arange(int(length / step + 0.15) * SAMPLES_PER_REV) * (step / SAMPLES_PER_REV)
-    return Tracked(_cubic(smooth, positions), waveform.rpm * (found or 1.0), found is not None)
+    return Tracked(_cubic(smooth, positions), nominal_rpm * (found or 1.0), found is not None)
 
 
 def resample_at_marks(samples: Samples, marks: NDArray[np.float64]) -> Samples:

@@ -1,0 +1,191 @@
+"""Algorithm 1's fault lines, widened to vary as real faults do.
+
+Sizes are multiples of the machine's healthy 1X. A complex size is a vector; each function returns what its
+fault adds to one record.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.random import Generator
+
+from rotorwatch.monitor.reading import FaultType
+
+
+@dataclass
+class Signature:
+    lines: list[tuple[float, float]] = field(default_factory=list)
+    """Order and size. Their phases are random."""
+    one_x: complex = 0j
+    """Added to the healthy 1X, taken as 1."""
+    floor: float = 0.0
+    """The RMS of added broadband noise."""
+    unsteady: float = 0.0
+    """How much the lines vary from one revolution to the next."""
+    precession: float | None = None
+    """Of its subsynchronous line."""
+    critical_order: float | None = None
+
+    def add_family(self, rng: Generator, orders: np.ndarray, sizes: np.ndarray, scatter: float) -> None:
+        self.lines += zip(orders, sizes * rng.lognormal(0, scatter, len(orders)), strict=True)
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def _turn(rng: Generator, widest: float = np.pi) -> complex:
+    return complex(np.exp(1j * rng.uniform(-widest, widest)))
+
+
+def _instability(rng: Generator, order: float) -> Signature:
+    size = log_uniform(rng, 0.05, 3)
+    signature = Signature([(order, size)], precession=rng.uniform(0.35, 1), unsteady=rng.choice([0, 0, 0.1]))
+    if rng.random() < 0.5:  # a large orbit feels the film's non-linearity
+        strength = rng.uniform(0, 0.2) * min(size, 1)
+        mixed = np.array(
+            [2 * order, 3 * order, 1 - order, 1 + order, 1 + 2 * order, 1 - 2 * order, 2 - order]
+        )
+        signature.add_family(rng, mixed, size * strength * rng.random(7) ** 2, 0.2)
+        signature.one_x = rng.uniform(0, 0.3) * min(size, 1) * _turn(rng)
+    return signature
+
+
+def oil_whirl(rng: Generator) -> Signature:
+    return _instability(rng, rng.uniform(0.345, 0.494))
+
+
+def oil_whip(rng: Generator) -> Signature:
+    order = rng.uniform(0.18, 0.48)
+    signature = _instability(rng, order)
+    signature.critical_order = order * rng.uniform(0.96, 1.04)
+    return signature
+
+
+def surge(rng: Generator) -> Signature:
+    order, size = rng.uniform(0.045, 0.31), log_uniform(rng, 0.05, 2.5)
+    signature = Signature(
+        [(order, size)], precession=rng.uniform(-0.5, 1), unsteady=rng.choice([0, 0.1, 0.3])
+    )
+    if rng.random() < 0.4:  # the pressure wave is no sine
+        signature.add_family(
+            rng, order * np.array([2, 3]), size * rng.uniform(0, 0.35) * np.array([1, 0.4]), 0.2
+        )
+    if rng.random() < 0.25:
+        signature.add_family(rng, rng.uniform(0.03, 0.3, 4), size * rng.uniform(0, 0.4, 4), 0.1)
+    if rng.random() < 0.15:
+        signature.add_family(rng, 1 + order * np.array([-1, 1]), np.full(2, size * rng.uniform(0, 0.2)), 0.2)
+    return signature
+
+
+def imbalance(rng: Generator) -> Signature:
+    size = log_uniform(rng, 0.35, 2) if rng.random() < 0.75 else log_uniform(rng, 2, 30)
+    signature = Signature(one_x=size * _turn(rng, rng.choice([0.7, np.pi])))
+    if rng.random() < 0.15:  # the heavy spot has moved, and the amplitude has not
+        signature.one_x = _turn(rng) * rng.uniform(0.9, 1.1) - 1
+    if rng.random() < 0.6:  # a larger orbit distorts, and shakes a casing's rattles harder
+        orders = np.arange(2, 13)
+        signature.add_family(
+            rng, orders, size * rng.uniform(0, 0.12) * rng.random(11) ** rng.choice([1, 4]), 0.2
+        )
+        signature.lines.append((2, size * rng.uniform(0, 0.13)))
+    return signature
+
+
+def misalignment(rng: Generator) -> Signature:
+    size = log_uniform(rng, 0.15, 3)
+    signature = Signature([(2, size)])
+    if rng.random() < 0.7:
+        signature.lines += [(3, size * rng.uniform(0, 0.45)), (4, size * rng.uniform(0, 0.5))]
+    if rng.random() < 0.2:  # a hard-worked coupling rings the structure
+        reach = rng.uniform(0, 0.6)
+        signature.add_family(
+            rng, np.arange(5, 16), size * reach * rng.random(11) * 0.85 ** np.arange(11), 0.1
+        )
+        signature.add_family(rng, rng.uniform(4, 14, 8), size * reach * rng.random(8) ** 2, 0.1)
+    if rng.random() < 0.6:  # the preload stiffens the bearing, so 1X more often falls
+        signature.one_x = rng.uniform(-0.7, 0.25) * min(size * 1.5, 1) * _turn(rng, 0.6)
+    return signature
+
+
+def rub(rng: Generator) -> Signature:
+    size, form = log_uniform(rng, 0.12, 1.5), rng.random()
+    signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]))
+    orders = np.arange(2, 16)
+    if form < 0.12:  # the paper's own
+        signature.lines.append((4, size))
+    elif form < 0.47:  # the rotor bounces off the stator every second or third turn
+        divisor = rng.choice([2, 2, 3])
+        signature.lines.append((1 / divisor, size))
+        signature.precession = rng.uniform(-1, 0.7)
+        multiples = np.arange(2, 6 * divisor) / divisor
+        falling = rng.uniform(0, 0.7) * (multiples * divisor - 1) ** -rng.uniform(0.7, 2.5)
+        signature.add_family(rng, multiples, size * falling, 0.4)
+    elif form < 0.8:  # each touch rings a mode, which lifts the harmonics near it
+        mode = rng.uniform(3, 7.5)
+        hump = np.exp(-(((orders - mode) / rng.uniform(1, 3)) ** 2))
+        signature.add_family(rng, orders, size * hump, 0.35)
+        signature.lines.append((2, size * rng.uniform(0, 0.4)))
+        if rng.random() < 0.4:
+            signature.add_family(rng, mode + rng.uniform(-1.5, 2.5, 4), size * rng.uniform(0, 0.8, 4), 0.1)
+    else:  # the orbit is cut off on one side
+        signature.add_family(
+            rng, orders, size * rng.uniform(0.55, 0.8) ** (orders - 2.0) * (orders < 9), 0.15
+        )
+    if rng.random() < (0.3 if form < 0.12 else 0.7):  # friction heats and bows the shaft
+        signature.one_x = rng.uniform(-0.3, 0.65) * _turn(rng, 0.8)
+    return signature
+
+
+def looseness(rng: Generator) -> Signature:
+    size = log_uniform(rng, 0.12, 1)
+    signature = Signature(unsteady=rng.uniform(0.1, 0.6), floor=size * rng.uniform(0.05, 0.8))
+    orders = np.arange(2, 16)
+    signature.add_family(rng, orders, size * (orders - 1.0) ** -rng.uniform(0, 0.8), 0.35)
+    if rng.random() < 0.4:
+        halves = np.arange(8) + 0.5
+        signature.add_family(rng, halves, np.full(8, size * rng.uniform(0, 0.4)), 0.4)
+    signature.one_x = rng.uniform(-0.2, 0.6) * _turn(rng, 1.0)
+    return signature
+
+
+def unknown(rng: Generator) -> Signature:
+    """Changes that fit no class: other machines, blades, gears, resonances, broadband noise."""
+    size, form = log_uniform(rng, 0.08, 3), rng.random()
+    signature = Signature(precession=rng.uniform(-1, 1))
+    if form < 0.55:
+        for _ in range(rng.choice([1, 1, 1, 2, 3])):
+            order = rng.choice([rng.uniform(0.53, 0.93), rng.uniform(1.07, 4), rng.uniform(1.07, 15.8)])
+            if abs(order - round(order)) > 0.06:
+                signature.lines.append((order, size * rng.uniform(0.5, 1)))
+    elif form < 0.72:
+        order = rng.integers(5, 16)
+        signature.lines.append((order, size))
+        if rng.random() < 0.3:
+            signature.lines += [(multiple * order, size * rng.uniform(0, 0.5)) for multiple in (2, 3)]
+    elif form < 0.8:  # a family that is not the shaft's, as a bearing or a belt makes
+        order = rng.integers(1, 7) + rng.uniform(0.1, 0.9)
+        signature.add_family(rng, order * np.arange(1, 5), size * 0.7 ** np.arange(4), 0.3)
+    elif form < 0.86:  # modulation
+        spacing = rng.uniform(0.07, 0.4)
+        signature.add_family(rng, 1 + spacing * np.array([-1, 1]), np.full(2, min(size, 0.6)), 0.1)
+    elif form < 0.93:  # a resonance stirred by noise
+        signature.add_family(
+            rng, rng.uniform(1.5, 14) + rng.normal(0, rng.uniform(0.1, 1), 20), np.full(20, size / 3), 0.5
+        )
+    else:
+        signature.floor = log_uniform(rng, 0.2, 6)
+    return signature
+
+
+FAULTS: dict[FaultType, Callable[[Generator], Signature]] = {
+    "oil_whirl": oil_whirl,
+    "misalignment": misalignment,
+    "imbalance": imbalance,
+    "surge": surge,
+    "rub": rub,
+    "oil_whip": oil_whip,
+    "looseness": looseness,
+    "unknown": unknown,
+}

@@ -1,0 +1,108 @@
+"""Algorithm 1 as shipped: healthy records plus fault lines, turned into features by `Monitor`'s own code."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from rotorwatch.monitor.learning import Record, learn_baseline
+from rotorwatch.monitor.measurement import Measurement, measure, window_shape
+from rotorwatch.monitor.reading import FaultType
+from rotorwatch.monitor.rotor.absolute import Rules, absolute_rows
+from rotorwatch.monitor.rotor.analyser import CLASSES
+from rotorwatch.monitor.rotor.change import Running, measure_change
+from rotorwatch.monitor.rotor.reference import HARMONICS, baseline_row
+from rotorwatch.signals.spectra import REVOLUTIONS, SAMPLES_PER_REV
+from rotorwatch.signals.waveform import Samples, Waveform
+from rotorwatch_training.rotor.virtual_faults import FAULTS, Signature
+from rotorwatch_training.rotor.virtual_machines import VirtualMachine
+
+RECORDS_A_MACHINE = 48
+FAULT_COUNTS = (0.14, 0.56, 0.28, 0.02)
+"""The shares of records with no fault, one, two and three."""
+PREVALENCE = np.array([1.0, 1.0, 1.0, 1.0, 1.6, 0.35, 0.6, 1.0])
+"""In the order of `CLASSES`. Rub has the most forms to learn."""
+WITHOUT_BASELINE = 0.1
+UNCHANGED_KEPT = 0.1
+"""A record with no material change is healthy whatever the network says, so few are needed."""
+_RIVALS = ({"oil_whirl", "oil_whip"}, {"rub", "looseness"})
+"""Never put together: one spectrum could not tell the pair from either."""
+
+
+class Labelled(NamedTuple):
+    features: NDArray[np.float32]
+    labels: NDArray[np.float32]
+    """One column a class."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Labelled"]) -> "Labelled":
+        return cls(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+
+def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
+    """Commission the machine on its own healthy records, then judge records with faults added."""
+    names = [_draw_faults(rng) for _ in range(RECORDS_A_MACHINE)]
+    faults = [[FAULTS[name](rng) for name in together] for together in names]
+    records = [machine.record(rng, signatures, drift=rng.uniform(1, 2)) for signatures in faults]
+    measured = _measured(machine, records)
+
+    paired = rng.random() < 0.5 and not machine.sensor.casing
+    precession = np.array([_precession(signatures, rng) * paired for signatures in faults], np.float32)
+    critical = np.array([_critical_order(signatures) for signatures in faults], np.float32)
+    running = Running(
+        measured.lines[:, REVOLUTIONS] * np.complex64(1 if machine.keyphased else np.nan),
+        np.zeros(len(records), np.float32),
+        critical.__getitem__,
+        lambda rows, _: precession[rows],
+    )
+    change = measure_change(measured.amplitudes, _references(machine, measured, rng), running)
+    kept = [row in change.peaks or rng.random() < UNCHANGED_KEPT for row in range(len(records))]
+    labels = np.array([[name in together for name in CLASSES] for together in names], np.float32)
+    return Labelled(change.features[kept], labels[kept])
+
+
+def _draw_faults(rng: Generator) -> list[FaultType]:
+    while True:
+        drawn = rng.choice(
+            len(CLASSES), rng.choice(4, p=FAULT_COUNTS), replace=False, p=PREVALENCE / PREVALENCE.sum()
+        )
+        names = [CLASSES[index] for index in drawn]
+        if not any(rivals <= set(names) for rivals in _RIVALS):
+            return names
+
+
+def _measured(machine: VirtualMachine, records: Sequence[Samples]) -> Measurement:
+    return measure(
+        [Waveform("", r, "um", 3000.0, SAMPLES_PER_REV, keyphased=machine.keyphased) for r in records]
+    )
+
+
+def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) -> NDArray[np.float32]:
+    healthy = _measured(machine, [machine.record(rng) for _ in range(rng.integers(10, 24))])
+    if rng.random() < WITHOUT_BASELINE:
+        count = len(measured.rpm)
+        known = healthy.amplitudes[:, HARMONICS].mean(axis=0) * np.float32(rng.choice([1, np.inf]))
+        rules = Rules(machine.sensor, window_shape(machine.revolutions)[0], fluid_film=True)
+        alert = np.full(count, rng.uniform(1.5, 5), np.float32)
+        return absolute_rows(rules, measured.amplitudes, alert, np.tile(known, (count, 1)))
+    records = [
+        Record.of(healthy, row, 0.0, synchronous=not machine.speed_error) for row in range(len(healthy.rpm))
+    ]
+    return baseline_row(learn_baseline(records), machine.sensor, machine.revolutions)[None]
+
+
+def _precession(signatures: Sequence[Signature], rng: Generator) -> float:
+    """Of the strongest line near half speed, which is the one that the features describe."""
+    near_half = [
+        (size, signature.precession)
+        for signature in signatures
+        for order, size in signature.lines
+        if 0.27 < order < 0.56 and signature.precession is not None
+    ]
+    return max(near_half)[1] if near_half else rng.uniform(-1, 1)
+
+
+def _critical_order(signatures: Sequence[Signature]) -> float:
+    return next((signature.critical_order for signature in signatures if signature.critical_order), np.nan)

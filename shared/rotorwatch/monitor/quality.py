@@ -1,0 +1,108 @@
+"""Whether a signal can be believed. A problem here is the instrument's, never the machine's."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.monitor.reading import Ne107, Reason
+from rotorwatch.plant.schema import Point
+from rotorwatch.signals.waveform import ChannelStatus, Samples
+
+NE107: dict[Reason, Ne107] = {
+    "not_finite": "failure",
+    "flat_line": "failure",
+    "frozen": "failure",
+    "rack_not_ok": "failure",
+    "no_keyphasor": "failure",
+    "stale": "failure",
+    "clipping": "out_of_specification",
+    "gap_out_of_range": "out_of_specification",
+    "too_short": "out_of_specification",
+    "spikes": "maintenance_required",
+}
+CLIPPED_SHARE = 0.02
+"""Of samples at a rail. Fewer leave the spectrum as it was, and a damaged bearing's impacts do clip a little."""
+DROPOUT_SHARE = 0.125
+"""Of a record at one unchanging value."""
+SPIKE_CREST = 3.5
+"""Peak over RMS. Shaft vibration stays below it."""
+SPIKE_CREST_ACCELERATION = 10.0
+"""Impacts are an accelerometer's business, so its spike must be far larger."""
+_STRIDE = 16
+
+
+def status_problem(status: ChannelStatus, point: Point) -> Reason | None:
+    """What the rack's own status says against a channel."""
+    if status.stale:
+        return "stale"
+    if status.gap_v is not None and not min(point.gap_range_v) <= status.gap_v <= max(point.gap_range_v):
+        return "gap_out_of_range"
+    return None if status.ok else "rack_not_ok"
+
+
+def suspects(centred: Samples, low: Samples, high: Samples, rms: Samples) -> NDArray[np.intp]:
+    """The rows of (n, samples) that are worth `sample_problem`'s closer look. Cheap, and misses none."""
+    at_rail = (centred == high[:, None]) | (centred == low[:, None])
+    sparse = centred[:, :: max(min(_STRIDE, centred.shape[1] // 64), 1)]
+    unchanged = sparse[:, 1:] == sparse[:, :-1]
+    return np.flatnonzero(
+        (at_rail.sum(axis=1, dtype=np.int32) >= CLIPPED_SHARE * centred.shape[1])
+        | (unchanged.sum(axis=1, dtype=np.int32) >= DROPOUT_SHARE * sparse.shape[1] - 2)
+        | ~(np.maximum(high, -low) < SPIKE_CREST * rms)  # true of NaN too
+    )
+
+
+def sample_problem(centred: Samples, rms: float, revolutions: float, *, acceleration: bool) -> Reason | None:
+    """What is wrong with one record's samples, if anything."""
+    if not np.isfinite(rms):
+        return "not_finite"
+    changes = np.flatnonzero(centred[1:] != centred[:-1])
+    longest_run = np.diff(changes, prepend=-1, append=len(centred) - 1).max()
+    if longest_run >= len(centred) * max(DROPOUT_SHARE, min(1 / revolutions, 1.0)):
+        return "flat_line"
+    if _clipped(centred) or _clipped(-centred):
+        return "clipping"
+    limit = (SPIKE_CREST_ACCELERATION if acceleration else SPIKE_CREST) * rms
+    return "spikes" if _spiked(centred, limit, revolutions) else None
+
+
+def _clipped(samples: Samples) -> bool:
+    """Whether samples pile up at exactly the highest value. A rub's flat top still carries the probe's noise."""
+    at_top = samples == samples.max()
+    count = np.count_nonzero(at_top)
+    if count < max(CLIPPED_SHARE * len(samples), 4):
+        return False
+    levels = np.unique(samples)
+    held = (at_top[2:] & at_top[1:-1] & at_top[:-2]).any()
+    if not held and len(levels) < len(samples) / 4:
+        return False  # a noise-free periodic signal repeats its peak too
+    # Coarse rounding also flattens a peak, but leaves about as many samples on the next level down.
+    next_down = np.count_nonzero(samples == levels[-2])
+    return bool(
+        count > 4 * next_down or (held and len(levels) < len(samples) / 4 and _cornered(samples, at_top))
+    )
+
+
+def _cornered(samples: Samples, at_top: NDArray[np.bool_]) -> bool:
+    """Whether the signal runs into its flat top at a slope, instead of rounding off onto it."""
+    entries = np.flatnonzero(at_top[2:] & ~at_top[1:-1])
+    slopes = samples[entries + 1] - samples[entries]
+    return len(entries) > 0 and bool(np.median(slopes) > 3 * np.diff(np.unique(samples)).min())
+
+
+def _spiked(samples: Samples, limit: float, revolutions: float) -> bool:
+    """Whether the largest sample stands alone. An impact rings on, and a scratch returns every revolution."""
+    size = np.abs(samples)
+    at = int(size.argmax())
+    if size[at] < limit or len(samples) < 32:
+        return False
+    # What a five-sample median leaves over: all of a spike of one or two samples, none of smooth motion.
+    around = samples[np.clip(np.arange(at - 10, at + 11), 0, len(samples) - 1)]
+    sharp = np.abs(around[2:-2] - np.median(np.lib.stride_tricks.sliding_window_view(around, 5), axis=1))
+    height = max(sharp[8], size[at] * (at in (0, len(samples) - 1)))
+    ringing = np.sort(np.r_[sharp[:7], sharp[10:]])[-3]
+    if height < 0.5 * size[at] or ringing > 0.1 * height:
+        return False
+    like_it = size > 0.6 * size[at]
+    return bool(np.count_nonzero(like_it[1:] & ~like_it[:-1]) < 0.75 * revolutions) and bool(
+        size[at] > 10 * np.median(np.abs(np.diff(samples)))
+    )

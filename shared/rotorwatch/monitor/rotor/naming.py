@@ -1,0 +1,149 @@
+"""From the discriminator's scores to faults with evidence. Rules only veto or refine what it names."""
+
+from collections.abc import Mapping, Sequence
+from math import hypot
+from typing import NamedTuple
+
+from rotorwatch.monitor.grading import LEAST_GRADE, severity
+from rotorwatch.monitor.reading import Evidence, Fault, FaultType, Precession
+from rotorwatch.monitor.rotor.change import Peak
+from rotorwatch.signals.spectra import REVOLUTIONS
+
+NAMED = 0.5
+LIKELIEST = 0.3
+"""Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
+UNMISTAKABLE = 2.0
+"""A change of this many times the material is reported even if the discriminator takes it for scatter."""
+MOST_EVIDENCE = 5
+CLEAR_PRECESSION = 0.15
+INSTABILITIES: tuple[FaultType, ...] = ("oil_whirl", "oil_whip", "rub")
+"""What is still reported while the speed changes."""
+
+
+class Subject(NamedTuple):
+    """The point and the moment that the peaks belong to."""
+
+    rpm: float
+    gain: float
+    """From peak amplitude to the point's detector."""
+    one_x: float
+    """The peak amplitude of 1X: the baseline's, where there is one."""
+    baseline: Sequence[float] | None
+    exact_within: float
+    """How near an order a line must lie to be locked to it."""
+    other_shafts: Mapping[str, float]
+    """Their speeds, as orders of this one."""
+    excluded: Mapping[FaultType, str]
+    """Faults that this point cannot have, with the reason."""
+
+
+def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subject: Subject) -> list[Fault]:
+    own, faults = list(peaks), []
+    unnamed: list[Peak] = []
+    notes: list[str] = []
+    for shaft, ratio in subject.other_shafts.items():
+        for peak in [p for p in own if not _harmonic(p, subject) and _of_shaft(p, ratio, subject)]:
+            own.remove(peak)
+            if subject.baseline is not None and peak.material > 1:
+                unnamed.append(peak)
+                notes.append(f"The line at {peak.order:.3f}X belongs to shaft {shaft}.")
+
+    support = _support(own, subject)
+    raisable = {kind: scores[kind] for kind, lines in support.items() if lines and lines[0].material > 1}
+    names = [kind for kind, score in raisable.items() if score >= NAMED]
+    if not names and raisable:
+        best = max(raisable, key=raisable.__getitem__)
+        names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
+    if "oil_whip" in names and "oil_whirl" in names:
+        names.remove("oil_whirl")
+    for kind in names:
+        if kind in subject.excluded:
+            unnamed += support[kind]
+            notes.append(subject.excluded[kind])
+        else:
+            faults.append(_fault(kind, scores[kind], support[kind], subject))
+    _share_one_x(faults)
+
+    unexplained = [p for p in own if p.material > 1 and not any(p in support[kind] for kind in names)]
+    if unexplained and (scores["unknown"] >= NAMED or (not names and unexplained[0].material > UNMISTAKABLE)):
+        unnamed += unexplained
+    if unnamed:
+        doubt = 1 - max(
+            (score for kind, score in raisable.items() if kind not in subject.excluded), default=0.0
+        )
+        fault = _fault("unknown", max(scores["unknown"], doubt), unnamed, subject)
+        fault.note = " ".join(notes) or None
+        faults.append(fault)
+    return faults
+
+
+def _harmonic(peak: Peak, subject: Subject) -> int:
+    """Which harmonic of the shaft a peak is, or 0."""
+    nearest = round(peak.order)
+    return nearest if abs(peak.order - nearest) < subject.exact_within * (1 + 0.25 * nearest) else 0
+
+
+def _of_shaft(peak: Peak, ratio: float, subject: Subject) -> bool:
+    return any(abs(peak.order - k * ratio) < subject.exact_within * (0.5 + 0.25 * k) for k in (1, 2, 3))
+
+
+def _support(peaks: Sequence[Peak], subject: Subject) -> dict[FaultType, list[Peak]]:
+    """The peaks that each fault could have made."""
+    support: dict[FaultType, list[Peak]] = {
+        "oil_whirl": [], "oil_whip": [], "surge": [], "imbalance": [], "misalignment": [], "rub": [],
+    }  # fmt: skip
+    for peak in peaks:
+        harmonic, order = _harmonic(peak, subject), peak.order
+        if harmonic == 1:
+            support["imbalance"].append(peak)
+        elif harmonic or any(abs(order * n - round(order * n)) < n * subject.exact_within for n in (2, 3)):
+            support["rub"].append(peak)
+        if 2 <= harmonic <= 4:
+            support["misalignment"].append(peak)
+        if order < 0.335:
+            support["surge"].append(peak)
+        if 0.31 < order < 0.51:
+            support["oil_whirl"].append(peak)
+        if 0.1 < order < 0.51:
+            support["oil_whip"].append(peak)
+    support["looseness"] = support["rub"]
+    return support
+
+
+def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subject) -> Fault:
+    baseline, gain = subject.baseline, subject.gain
+    evidence = tuple(
+        Evidence(
+            "direct",
+            round(peak.order, 3),
+            round(peak.order * subject.rpm / 60, 2),
+            peak.amplitude * gain,
+            None if baseline is None else baseline[peak.line] * gain,
+            _precession(peak.precession),
+        )
+        for peak in peaks[:MOST_EVIDENCE]
+    )
+    lead = peaks[0]
+    was = 0.0 if baseline is None else baseline[lead.line]
+    note = None
+    if lead.line == REVOLUTIONS:
+        # 1X over 1X is always 1, so imbalance is graded by how far it moved, in size or in phase.
+        size = max(lead.amplitude - was, (lead.excess + 0.3) * subject.one_x)
+        if baseline is not None and lead.amplitude < 1.25 * was:
+            note = "The 1X vector has moved, though its amplitude has not grown."
+    else:
+        size = hypot(*(peak.amplitude for peak in peaks))
+    grade = max(severity(size, subject.one_x), LEAST_GRADE.get(kind, 1))
+    return Fault(kind, round(score, 3), grade, evidence, note)
+
+
+def _precession(value: float) -> Precession | None:
+    return None if abs(value) < CLEAR_PRECESSION else "forward" if value > 0 else "reverse"
+
+
+def _share_one_x(faults: list[Fault]) -> None:
+    """A rub bows the shaft, so a grown 1X beside one may be its work: the rub is at least as serious."""
+    imbalance = max((fault.grade for fault in faults if fault.type == "imbalance"), default=0)
+    for fault in faults:
+        if fault.type in ("rub", "looseness", "misalignment"):
+            fault.grade = max(fault.grade, imbalance)
