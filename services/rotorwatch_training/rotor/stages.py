@@ -19,7 +19,7 @@ from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 from rotorwatch_training.rotor.virtual_samples import Labelled, virtual_samples
 
 GENERATED_SHARE = 0.05
-"""Of the second stage's samples. Generated ones blur the narrow gaps between classes, so more cost accuracy."""
+"""Of the second stage's samples. They blur the narrow gaps between classes, so more cost accuracy."""
 REAL_SHARE = 0.1
 """What a site's few labelled records are repeated up to."""
 HELD_OUT = 0.08

@@ -160,7 +160,7 @@ def unknown(rng: Generator) -> Signature:
             if abs(order - round(order)) > 0.06:
                 signature.lines.append((order, size * rng.uniform(0.5, 1)))
     elif form < 0.72:
-        order = rng.integers(5, 16)
+        order = int(rng.integers(5, 16))
         signature.lines.append((order, size))
         if rng.random() < 0.3:
             signature.lines += [(multiple * order, size * rng.uniform(0, 0.5)) for multiple in (2, 3)]

@@ -111,7 +111,10 @@ class VirtualMachine:
 
 
 def _tones(
-    turns: Samples, orders: NDArray[np.floating], sizes: NDArray[np.floating], phases: NDArray[np.floating]
+    turns: NDArray[np.floating],
+    orders: NDArray[np.floating],
+    sizes: NDArray[np.floating],
+    phases: NDArray[np.floating],
 ) -> Samples:
     angles = (2 * np.pi * orders).astype(np.float32)[:, None] * turns + phases.astype(np.float32)[:, None]
     samples: Samples = sizes.astype(np.float32) @ np.cos(angles, out=angles)

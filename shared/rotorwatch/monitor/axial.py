@@ -17,7 +17,7 @@ DEVIATIONS = 5.0
 def examine_position(
     position: float, point: Point, learned: PointProfile | None, *, steady: bool
 ) -> Findings:
-    """`position` is in the point's unit. The baseline counts only in steady running, when thrust is loaded."""
+    """`position` is in the point's unit. The baseline counts only under the thrust of steady running."""
     baseline = learned.position if learned and steady else None
     grade = level_grade(abs(position), point.limits, None)
     if not grade and learned and baseline is not None:

@@ -138,7 +138,7 @@ class Channel:
         unjudged: list[FaultType] = []
         notes = []
         if revolutions < SURGE_REVOLUTIONS:
-            unjudged += ["surge"] + ["oil_whirl", "oil_whip"] * (revolutions < WHIRL_REVOLUTIONS)  # type: ignore[list-item]
+            unjudged += ["surge"] if revolutions >= WHIRL_REVOLUTIONS else ["surge", "oil_whirl", "oil_whip"]
             if self._possible(tuple(unjudged)):
                 notes.append(f"{revolutions} revolutions do not resolve the lowest orders.")
         if band >= 0:

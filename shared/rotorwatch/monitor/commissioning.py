@@ -162,7 +162,10 @@ def _doubts(channel: Channel, learned: PointProfile, used: int, dropped: Counter
         yield f"only {used} usable record{'s' * (used > 1)}; {MIN_RECORDS} or more give tighter limits"
     for baseline in learned.baselines:
         if (scatter := _scatter(baseline)) > UNSTEADY[channel.sensor.casing]:
-            yield f"unsteady at {baseline.rpm:.0f} rpm: the level varies by {scatter:.0%}, so small faults will be missed"
+            yield (
+                f"unsteady at {baseline.rpm:.0f} rpm: the level varies by {scatter:.0%}, "
+                "so small faults will be missed"
+            )
 
 
 def _scatter(baseline: Baseline) -> float:

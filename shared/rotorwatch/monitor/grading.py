@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from rotorwatch.monitor.reading import Fault, FaultType
+from rotorwatch.monitor.reading import BEARING_FAULTS, Fault, FaultType
 from rotorwatch.plant.schema import Limits, Machine, Point
 from rotorwatch.signals.units import conversion, quantity
 
@@ -13,7 +13,6 @@ PLAN_RATIO = 0.5
 SIGNIFICANT_CHANGE = 0.25
 """Of the alert limit, after ISO 20816."""
 LEAST_GRADE: dict[FaultType, int] = {"oil_whip": 3}
-_BEARING_FAULTS = ("outer_race", "inner_race", "rolling_element")
 # Among equal grades: a cause before what may only be its symptom, and a name before no name.
 _RANK: dict[FaultType, int] = {
     "outer_race": 0,
@@ -32,7 +31,7 @@ def severity(line_amplitude: float, one_x_amplitude: float) -> int:
 def limits_of(
     machine: Machine, point: Point, rpm: float | None
 ) -> tuple[Limits | None, Literal["rack", "iso"] | None]:
-    """The rack's setpoints, or else the B/C and C/D zone boundaries after ISO 20816-3, in the point's unit."""
+    """The rack's setpoints, or else zone boundaries B/C and C/D after ISO 20816-3, in the point's unit."""
     if point.limits:
         return point.limits, "rack"
     if point.acts_as == "radial" and quantity(point.unit) == "displacement" and rpm:
@@ -64,7 +63,7 @@ def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
         sizes = [max((line.amplitude for line in fault.evidence), default=0.0) for fault in faults]
         faults = [
             replace(fault, grade=max(fault.grade, by_level))
-            if size >= 0.5 * max(sizes) or fault.type in _BEARING_FAULTS
+            if size >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]

@@ -35,8 +35,8 @@ class Record(NamedTuple):
         phased = measured.phased[row]
         one_x, two_x = (complex(measured.lines[row, k * REVOLUTIONS]) if phased else None for k in (1, 2))
         return cls(
-            measured.rpm[row] or 0.0, measured.revolutions[row], synchronous or phased, measured.amplitudes[row],
-            overall, float(measured.rms[row]), one_x, two_x,
+            measured.rpm[row] or 0.0, measured.revolutions[row], synchronous or phased,
+            measured.amplitudes[row], overall, float(measured.rms[row]), one_x, two_x,
         )  # fmt: skip
 
 

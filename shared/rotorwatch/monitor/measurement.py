@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,7 @@ def measure(waveforms: Sequence[Waveform]) -> Measurement:
         groups[shape].append(row)
     parts = [_measure_alike([waveforms[row] for row in rows]) for rows in groups.values()]
     back = np.argsort(np.concatenate(list(groups.values())))
-    columns = {}
+    columns: dict[str, Any] = {}
     for column in fields(Measurement):
         pieces = [getattr(part, column.name) for part in parts]
         if isinstance(pieces[0], list):
@@ -69,7 +70,7 @@ def measure(waveforms: Sequence[Waveform]) -> Measurement:
             columns[column.name] = [joined[row] for row in back]
         else:
             columns[column.name] = np.concatenate(pieces)[back]
-    return Measurement(**columns)  # type: ignore[arg-type]
+    return Measurement(**columns)
 
 
 def _measure_alike(waveforms: Sequence[Waveform]) -> Measurement:

@@ -17,7 +17,7 @@ from rotorwatch.monitor.findings import Findings
 from rotorwatch.monitor.grading import SIGNIFICANT_CHANGE, level_grade, limits_of, ranked
 from rotorwatch.monitor.measurement import TURNING_RPM
 from rotorwatch.monitor.profile import Phasor, Profile
-from rotorwatch.monitor.reading import Basis, Evidence, Fault, Level, Orbit, Reading, Vector
+from rotorwatch.monitor.reading import BEARING_FAULTS, Basis, Evidence, Fault, Level, Orbit, Reading, Vector
 from rotorwatch.monitor.rotor.analyser import RotorAnalyser, circles
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import REVOLUTIONS, phase_lag_deg
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 BEARING_SPEED_RANGE = 0.15
 """Envelope lines keep their orders, so a bearing's baseline serves further than the rotor's."""
-_BEARING_FAULTS = ("outer_race", "inner_race", "rolling_element")
 _BEARING_SYMPTOMS = ("rub", "looseness", "unknown")
 """What a damaged bearing's impacts look like in the direct spectrum."""
 _ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
@@ -62,7 +61,7 @@ class Monitor:
             self.model += f"+{self._bearings.model.id}"
 
     def diagnose(self, captures: Iterable[Capture]) -> list[Reading]:
-        """A reading for each waveform, in order. After a capture's come its axial points that have only a status."""
+        """A reading a waveform, in order. After a capture's come its axial points with only a status."""
         readings: list[Reading] = []
         for some in batches(captures):
             by_row = (
@@ -129,8 +128,8 @@ class Monitor:
                 continue
             level, gain = span if channel.detector == "pp" else rms, channel.gain
             reading = Reading(
-                capture.machine, channel.name, capture.measured_at, rpm, plan.state, plan.basis, plan.not_assessed, (),
-                Level(level, channel.unit, channel.detector),
+                capture.machine, channel.name, capture.measured_at, rpm, plan.state, plan.basis,
+                plan.not_assessed, (), Level(level, channel.unit, channel.detector),
                 Vector(one * gain, lag1 if phased else None), Vector(two * gain, lag2 if phased else None),
                 model, channel.profile_id, mark, mean, plan.note,
             )  # fmt: skip
@@ -153,7 +152,7 @@ class Monitor:
         faults = list(rotor_faults)
         if channel.point.bearing:
             findings = self._examine_bearing(batch, row, rpm)
-            if any(fault.type in _BEARING_FAULTS for fault in findings.faults):
+            if any(fault.type in BEARING_FAULTS for fault in findings.faults):
                 faults = [fault for fault in faults if fault.type not in _BEARING_SYMPTOMS]
             elif findings.faults:
                 faults = [fault for fault in faults if fault.type != "unknown"]
@@ -166,7 +165,7 @@ class Monitor:
             return
         limits, source = channel.limits_at(rpm)
         if not faults:
-            # A machine may always have run above an ISO zone, and commissioning said so. A setpoint is the site's word.
+            # A setpoint is the site's word, but a machine may always have run above an ISO zone.
             if (
                 limits
                 and source == "iso"
@@ -189,7 +188,7 @@ class Monitor:
         channel, plan = batch.channels[row], batch.plans[row]
         assert self._bearings and channel.point.bearing and plan
         if plan.regime != "steady":
-            return Findings((), _BEARING_FAULTS)  # type: ignore[arg-type]
+            return Findings((), BEARING_FAULTS)
         nearest = channel.nearest_baseline(rpm)
         baseline = nearest.bearing if nearest and abs(rpm / nearest.rpm - 1) < BEARING_SPEED_RANGE else None
         return self._bearings.examine(replace(batch.waveforms[row], rpm=rpm), channel.point.bearing, baseline)
@@ -217,7 +216,7 @@ class Monitor:
         return reading
 
     def _diagnose_statuses(self, capture: Capture) -> list[Reading]:
-        channels = self._channels.get(capture.machine, {})
+        channels: Mapping[str, Channel] = self._channels.get(capture.machine, {})
         readings = []
         for channel, position in status_only(capture, channels):
             status, rpm = capture.status[channel.name], shaft_rpm(capture, channels, channel)

@@ -20,12 +20,12 @@ NE107: dict[Reason, Ne107] = {
     "spikes": "maintenance_required",
 }
 CLIPPED_SHARE = 0.02
-"""Of samples at a rail. Fewer leave the spectrum as it was, and a damaged bearing's impacts do clip a little."""
+"""Of samples at a rail. Fewer leave the spectrum as it was, and a bearing's impacts do clip a little."""
 DROPOUT_SHARE = 0.125
 """Of a record at one unchanging value."""
 SPIKE_CREST = 3.5
 """Peak over RMS. Shaft vibration stays below it."""
-SPIKE_CREST_ACCELERATION = 10.0
+SPIKE_CREST_ACCELERATION = 12.0
 """Impacts are an accelerometer's business, so its spike must be far larger."""
 _STRIDE = 16
 
@@ -66,7 +66,7 @@ def sample_problem(centred: Samples, rms: float, revolutions: float, *, accelera
 
 
 def _clipped(samples: Samples) -> bool:
-    """Whether samples pile up at exactly the highest value. A rub's flat top still carries the probe's noise."""
+    """Whether samples pile up at exactly the highest value. A rub's flat top still carries noise."""
     at_top = samples == samples.max()
     count = np.count_nonzero(at_top)
     if count < max(CLIPPED_SHARE * len(samples), 4):
@@ -96,9 +96,9 @@ def _spiked(samples: Samples, limit: float, revolutions: float) -> bool:
     if size[at] < limit or len(samples) < 32:
         return False
     # What a five-sample median leaves over: all of a spike of one or two samples, none of smooth motion.
-    around = samples[np.clip(np.arange(at - 10, at + 11), 0, len(samples) - 1)]
+    around = samples[len(samples) - 1 - np.abs(len(samples) - 1 - np.abs(np.arange(at - 10, at + 11)))]
     sharp = np.abs(around[2:-2] - np.median(np.lib.stride_tricks.sliding_window_view(around, 5), axis=1))
-    height = max(sharp[8], size[at] * (at in (0, len(samples) - 1)))
+    height = sharp[8]
     ringing = np.sort(np.r_[sharp[:7], sharp[10:]])[-3]
     if height < 0.5 * size[at] or ringing > 0.1 * height:
         return False

@@ -190,7 +190,7 @@ class _History:
 
 
 def _commonest(votes: Sequence[tuple[Fault, ...]]) -> list[Fault]:
-    """The faults in at least half of the votes, or else the commonest: the latest of each, at its modal grade."""
+    """Faults in at least half of the votes, or else the commonest: each as last seen, at its modal grade."""
     by_type: dict[str, list[Fault]] = {}
     for vote in votes:
         for fault in vote:

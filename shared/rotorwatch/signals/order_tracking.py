@@ -10,7 +10,7 @@ from rotorwatch.signals.spectra import SAMPLES_PER_REV, hann, refine_peaks
 from rotorwatch.signals.waveform import Samples
 
 SPEED_SEARCH = 0.065
-"""How far from its nominal speed a shaft is looked for. Motors slip up to 3.5 %, and nameplates are rounded."""
+"""How far from its nominal speed a shaft is looked for. Motors slip, and nameplates are rounded."""
 HARMONICS = np.arange(1, 9)
 PROMINENT = 4.0
 """A peak counts at this multiple of the local median, which noise reaches on one line in 65,000."""

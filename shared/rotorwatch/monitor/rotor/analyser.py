@@ -115,7 +115,7 @@ def _precession(batch: Batch, partners: dict[int, int], rows: Indices, lines: In
     if not partners:
         return np.zeros(len(rows), np.float32)
     forward, reverse = circles(batch, partners, rows, lines)
-    return (forward - reverse) / (forward + reverse + np.float32(1e-30))
+    return ((forward - reverse) / (forward + reverse + 1e-30)).astype(np.float32)
 
 
 def circles(

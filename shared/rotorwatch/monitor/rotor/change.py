@@ -1,4 +1,4 @@
-"""How a batch of spectra differs from its references: the discriminator's features, and the peaks behind them.
+"""How spectra differ from their references: the discriminator's features, and the peaks behind them.
 
 Training computes its features with this module too.
 """
@@ -101,7 +101,7 @@ def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], runn
     features[:, _HARMONIC] = excess[:, HARMONICS]
     features[:, _VECTOR] = np.fmax(moved, 0)
     features[:, _HALF] = excess[:, 48 : 8 * REVOLUTIONS : REVOLUTIONS]
-    features[:, _CASING] = kinds = references[:, reference.KIND]
+    features[:, _CASING] = references[:, reference.KIND]
     features[:, _WIDTH] = np.log(references[:, reference.WIDTH])
     features[:, _PHASED] = (moved == moved) & (references[:, reference.VECTOR_SCALE] > 0)
     # Most rows of a healthy plant have no line over its limit, and so nothing more to compute.
@@ -109,15 +109,8 @@ def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], runn
     if len(rows) == 0:
         return Change(features, {})
 
-    def of_rows(column: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.broadcast_to(column, count)[rows]
-
-    excess, kinds, width = (
-        excess[rows],
-        of_rows(kinds).astype(np.intp),
-        of_rows(references[:, reference.WIDTH]),
-    )
-    changed = features[rows]
+    excess, changed = excess[rows], features[rows]
+    kinds, width = changed[:, _CASING].astype(np.intp), np.exp(changed[:, _WIDTH])
     changed[:, _GAP] = excess.reshape(-1, 16, REVOLUTIONS)[:, 1:, 1:].max(axis=2)
     cells = changed[:, :_CELLS]
     material = (cells > _MATERIAL_CELLS[kinds]).any(axis=1)

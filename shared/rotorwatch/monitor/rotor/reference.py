@@ -62,8 +62,10 @@ class Sensor:
 
 @lru_cache
 def weights(sensor: Sensor, revolutions: int) -> Amplitudes:
-    """Each line's weight. Acceleration is judged as velocity, and a harmonic's skirt only as that harmonic."""
-    weight = 1 / np.maximum(ORDERS, 0.5) if sensor.acceleration else np.ones(LINES, np.float32)
+    """Acceleration is judged as velocity, and a harmonic's skirt only as that harmonic."""
+    weight = np.ones(LINES, np.float32)
+    if sensor.acceleration:
+        weight /= np.maximum(ORDERS, 0.5)
     weight[skirts(revolutions)] = 0
     weight[0] = 0
     return weight
@@ -112,7 +114,7 @@ def baseline_row(
 
     weight = weights(sensor, revolutions)
     largest = max((mean * weight)[HARMONICS][:4].max(), 3 * (floor * weight)[REVOLUTIONS], 1e-20)
-    row = blank_rows(1, sensor, revolutions)[0]
+    row: NDArray[np.float32] = blank_rows(1, sensor, revolutions)[0]
     row[LIMIT], row[SCALE] = limit, weight / largest
     row[DRIFT] = SPEED_SENSITIVITY * (mean * weight)[HARMONICS] / largest
     row[RMS_LIMIT] = max(tolerance.rms_ratio * baseline.rms, baseline.rms + deviations * baseline.rms_spread)
@@ -129,7 +131,7 @@ def baseline_row(
 
 
 def _noise_floor(mean: NDArray[np.float64], revolutions: int) -> NDArray[np.float64]:
-    """Each line's floor: the median between its two harmonics, and at a harmonic the lower of its two sides."""
+    """The median between a line's two harmonics; at a harmonic, the lower of its two sides."""
     free = ~skirts(revolutions)[REVOLUTIONS : 2 * REVOLUTIONS]
     free[0] = False
     gaps = np.median(mean.reshape(-1, REVOLUTIONS)[:, free], axis=1)
