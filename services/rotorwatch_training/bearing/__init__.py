@@ -1,0 +1,1 @@
+"""Trains the bearing model: simulation, WGAN-GN and the stacked autoencoder."""

@@ -1,0 +1,1 @@
+"""Rolling-bearing diagnosis: envelope lines, their baseline, the features and the analyser."""

@@ -1,0 +1,126 @@
+"""Names a rolling-bearing fault with the stacked autoencoder, then checks and grades the answer."""
+
+from bisect import bisect
+from pathlib import Path
+
+import numpy as np
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.bearing.baseline import BearingBaseline
+from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, PARTS, Description, describe
+from rotorwatch.monitor.bearing.interference import least_prominence
+from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, survey
+from rotorwatch.monitor.findings import Findings
+from rotorwatch.monitor.onnx_model import SHIPPED, OnnxModel
+from rotorwatch.monitor.reading import Evidence, Fault
+from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
+from rotorwatch.signals.units import detector_gain
+from rotorwatch.signals.waveform import Waveform
+
+FAULT_CONFIDENCE = 0.97  # that the bearing is not healthy; a false alarm costs more than a late one
+PART_CONFIDENCE = 0.8  # below this the fault is `unknown`
+UNEXPLAINED_GROWTH = 3.0  # of the broadband level, well past what load and temperature do
+GRADE_GROWTH = (2.0, 4.0, 8.0)  # 6, 12 and 18 dB over the baseline start grades 2, 3 and 4
+DEEP_LINE = 0.5  # with no baseline to grow from, a line this deep is grade 2
+MAX_EVIDENCE = 5
+
+
+class BearingAnalyser:
+    def __init__(self, model: Path | None = None) -> None:
+        self.model = OnnxModel(model or SHIPPED / "bearing.onnx", features=FEATURES)
+        if self.model.classes != CLASSES:
+            raise InputError(f"{model}: its classes are not {', '.join(CLASSES)}")
+
+    def examine(
+        self, waveform: Waveform, bearing: RollingBearing, baseline: BearingBaseline | None
+    ) -> Findings:
+        """Judge one finite record of a running machine, at its native sampling."""
+        record = survey(waveform, bearing)
+        if isinstance(record, str):
+            return Findings(not_assessed=PARTS, note=record)
+        description = describe(record, bearing, baseline)
+        healthy, *scores = self.model(description.features[None])[0].tolist()
+        gain = detector_gain(waveform.unit)
+        fault = None
+        if 1 - healthy >= FAULT_CONFIDENCE:
+            fault = _defect(record, description, scores, baseline, gain)
+        if fault is None and baseline:
+            fault = _louder(record, baseline)
+        return Findings((fault,) if fault else ())
+
+
+def _defect(
+    record: Survey,
+    description: Description,
+    scores: list[float],
+    baseline: BearingBaseline | None,
+    gain: float,
+) -> Fault | None:
+    """The model's finding, unless no line of that part stands clear of the noise."""
+    part = int(np.argmax(scores))
+    evidence, depth = _evidence(record, description, part, baseline, gain)
+    if not evidence:
+        return None
+    grade = _grade(record, baseline) if baseline else 1 + (depth >= DEEP_LINE)
+    if scores[part] >= PART_CONFIDENCE:
+        return Fault(PARTS[part], round(scores[part], 3), grade, evidence)
+    first, second = (PARTS[index].replace("_", " ") for index in np.argsort(scores)[::-1][:2])
+    note = f"Impacts repeat at a bearing's rate, but could come from the {first} or the {second}."
+    return Fault("unknown", round(sum(scores), 3), grade, evidence, note)
+
+
+def _louder(record: Survey, baseline: BearingBaseline) -> Fault | None:
+    """Rough running with no rate to it, as from spread damage, dirt, poor lubrication or cavitation."""
+    growth = baseline.growth(record)
+    sustained = np.minimum(growth[1:], growth[:-1])  # over a whole octave, which no single tone fills
+    cell = int(sustained.argmax())
+    if sustained[cell] < UNEXPLAINED_GROWTH:
+        return None
+    low_hz, centre_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 3].tolist()
+    widths_hz = np.diff(LEVEL_EDGES_HZ[cell : cell + 3])
+    now, before = (
+        float(np.sqrt(4 / np.pi * np.square(level[cell : cell + 2]) @ widths_hz))  # noise's RMS from its mean
+        for level in (record.envelopes.level, np.array(baseline.level))
+    )
+    return Fault(
+        "unknown",
+        round(1 - 1 / float(sustained[cell]), 3),
+        min(2, _grade(record, baseline)),  # nothing shows that it is damage
+        (Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),),
+        f"Vibration between {low_hz:,.0f} and {high_hz:,.0f} Hz is {sustained[cell]:.1f} times its baseline, "
+        "with no clear defect rate. Check lubrication, and for cavitation or a leak.",
+    )
+
+
+def _grade(record: Survey, baseline: BearingBaseline) -> int:
+    return 1 + bisect(GRADE_GROWTH, float(baseline.growth(record).max()))
+
+
+def _evidence(
+    record: Survey, description: Description, part: int, baseline: BearingBaseline | None, gain: float
+) -> tuple[tuple[Evidence, ...], float]:
+    """The part's clear harmonics and sidebands, from the band that shows them best, and their depth."""
+    envelopes = record.envelopes
+    harmonics = description.rates[part] * np.arange(1, HARMONICS + 1)
+    spacing = description.spacings[part]
+    places = np.concatenate([harmonics, harmonics[:2] - spacing, harmonics[:2] + spacing])
+    near = np.clip(np.rint(places).astype(int)[:, None] + [0, -1, 1], 0, envelopes.depth.shape[-1] - 1)
+    excess = description.excess[..., near]
+    heights = excess.max(axis=-1)
+    view, band = divmod(int(np.square(heights[..., :HARMONICS]).sum(axis=-1).argmax()), heights.shape[1])
+    clear = np.flatnonzero(heights[view, band] > 0.85 * least_prominence(envelopes.segments))[:MAX_EVIDENCE]
+    lines = near[clear, excess[view, band, clear].argmax(axis=-1)]
+
+    scale = gain / 2 if view == WHITENED else gain  # squaring doubles a shallow modulation
+    depths = envelopes.depth[view, band, lines]
+    before: list[float | None] = [None] * len(lines)
+    if baseline and band < len(baseline.mean):
+        healthy = np.maximum(baseline.line_depths(record), record.floor)[view, band, lines]
+        before = (healthy * scale * baseline.mean[band]).tolist()
+    amplitudes = (depths * scale * envelopes.mean[band]).tolist()
+    evidence = tuple(
+        Evidence("envelope", place / record.revolutions, place * envelopes.step_hz, amplitude, healthy)
+        for place, amplitude, healthy in zip(places[clear].tolist(), amplitudes, before, strict=True)
+    )
+    return evidence, float(depths.max(initial=0))

@@ -1,0 +1,99 @@
+"""A record's envelope lines on the order axis, measured against their own noise floor."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.monitor.bearing.interference import Interference, find_interference
+from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.envelope import BandEnvelopes, band_envelopes, usable_bands
+from rotorwatch.signals.waveform import Waveform
+
+HARMONICS = 4
+"""Of each defect rate, read by the model."""
+RATE_TOLERANCE = 0.05  # a nameplate speed may be 3.5 % off, and rolling elements slip by 1-2 %
+MIN_REVOLUTIONS = 8  # with fewer, a line and its cage sidebands are one lump
+MIN_SAMPLE_RATE_HZ = 5000.0  # small defects ring from about 2 kHz upward
+MIN_SAMPLES = 1024  # fewer leave too few lines in a band to find its noise floor
+# Over more revolutions than this, drifting speed and slip smear a line, so pieces are averaged instead.
+LONGEST_SEGMENT_REVOLUTIONS = 110
+FLOOR_ORDERS, FLOOR_LINES = 2, 40  # the floor is a median over at least so many orders and lines
+
+
+@dataclass(slots=True)
+class Survey:
+    envelopes: BandEnvelopes
+    floor: NDArray[np.float32]
+    """The depth of noise alone, shaped like `envelopes.depth`."""
+    interference: Interference
+
+    @property
+    def revolutions(self) -> float:
+        """In one segment, which is also the number of lines to an order."""
+        return self.interference.revolutions
+
+    @property
+    def shaft_hz(self) -> float:
+        return self.revolutions * self.envelopes.step_hz
+
+
+def defect_orders(bearing: RollingBearing) -> NDArray[np.float64]:
+    """How often a defect of the outer race, the inner race and a rolling element is struck in a turn."""
+    return np.array([bearing.bpfo, bearing.bpfi, 2 * bearing.bsf])
+
+
+def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
+    """Survey a record, or say in a sentence why it cannot be done."""
+    if not waveform.rpm:
+        return "Envelope analysis needs the shaft's speed."
+    shaft_hz = waveform.rpm / 60
+    rate_hz = waveform.sample_rate_hz or shaft_hz * (waveform.samples_per_rev or 0)
+    fastest = float(defect_orders(bearing).max())
+    if rate_hz < MIN_SAMPLE_RATE_HZ or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
+        needed_hz = max(MIN_SAMPLE_RATE_HZ, math.ceil(fastest * shaft_hz / 125) * 1000)
+        return (
+            f"Sampled too slowly for envelope analysis: {rate_hz:,.0f} Hz; use {needed_hz:,.0f} Hz or more."
+        )
+    needed = max(MIN_SAMPLES, round(MIN_REVOLUTIONS / shaft_hz * rate_hz))
+    if len(waveform.samples) < needed:
+        return (
+            f"Too short for envelope analysis: {len(waveform.samples) / rate_hz:.2g} s, "
+            f"where this speed needs {needed / rate_hz:.2g} s."
+        )
+
+    envelopes = band_envelopes(
+        waveform.samples,
+        rate_hz,
+        top_hz=(HARMONICS * fastest * (1 + 2 * RATE_TOLERANCE) + 3) * shaft_hz,
+        longest_segment_s=LONGEST_SEGMENT_REVOLUTIONS / shaft_hz,
+    )
+    revolutions = shaft_hz / envelopes.step_hz
+    floor = _floor(envelopes.depth, max(FLOOR_LINES, round(FLOOR_ORDERS * revolutions)))
+    interference = find_interference(
+        (envelopes.depth / floor).max(axis=(0, 1)),
+        revolutions,
+        envelopes.step_hz,
+        segments=envelopes.segments,
+        speed_is_measured=waveform.samples_per_rev is not None or waveform.marks is not None,
+    )
+    return Survey(envelopes, floor, interference)
+
+
+def _widest_band_hz(rate_hz: float) -> float:
+    return max(high - low for low, high in usable_bands(rate_hz))
+
+
+def _floor(depth: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    """Medians of blocks of about `width` lines, joined by straight lines."""
+    lines = depth.shape[-1]
+    blocks = max(1, lines // width)
+    width = lines // blocks
+    ranked = np.sort(depth[..., : blocks * width].reshape(*depth.shape[:-1], blocks, width))
+    medians = ranked[..., width // 2]
+    # Where a narrow band's spectrum runs out, what is left is rounding error and must not count as quiet.
+    medians = np.maximum(medians, 0.3 * np.median(medians[..., :3], axis=-1, keepdims=True) + 1e-4)
+    place = np.clip((np.arange(lines, dtype=np.float32) + 0.5) / width - 0.5, 0, blocks - 1)
+    weights = np.maximum(0, 1 - np.abs(place - np.arange(blocks, dtype=np.float32)[:, None]))
+    return np.asarray(medians @ weights, np.float32)
