@@ -12,7 +12,7 @@ from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Name, Part, Plant
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.topics import EdgeName
-from rotorwatch_edge.sources import SourceSettings, require, source_module
+from rotorwatch_edge.sources import STALE_AFTER_S, SourceSettings, require, source_module
 
 
 class ReportingSettings(Strict):
@@ -92,6 +92,16 @@ class EdgeConfig(Part):
     recorder: RecorderSettings = Field(default_factory=RecorderSettings)
     commissioning: CommissioningSettings = Field(default_factory=CommissioningSettings)
     local: LocalSettings = Field(default_factory=LocalSettings)
+
+    def slow_machines(self) -> dict[str, float]:
+        """How long silence is normal, for machines whose source allows more than the usual."""
+        slowest_last = sorted(self.sources, key=lambda source: source.stale_after_s)
+        return {
+            machine: source.stale_after_s
+            for source in slowest_last
+            if source.stale_after_s > STALE_AFTER_S
+            for machine in source.machines_fed(self.plant)
+        }
 
     @field_validator("sources")
     @classmethod

@@ -9,6 +9,7 @@ A source's module holds two names:
 again after a pause, so it needs no reconnecting of its own. If it returns, the source has ended.
 """
 
+from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from typing import NamedTuple
 from pydantic import Field
 
 from rotorwatch.plant.schema import Name, Part, Plant
+
+STALE_AFTER_S = 180.0
 
 
 class SourceType(NamedTuple):
@@ -38,11 +41,15 @@ class SourceSettings(Part):
     type: str
     name: Name | None = None
     """Default: the type, numbered from the second source of that type. What it has read is kept under it."""
-    stale_after_s: float = Field(default=180.0, gt=0)
+    stale_after_s: float = Field(default=STALE_AFTER_S, gt=0)
     """How long the source may be silent before its values no longer count."""
 
     def check(self, plant: Plant) -> None:
         """Raise ValueError if the settings name a machine, shaft or point that the plant lacks."""
+
+    def machines_fed(self, plant: Plant) -> Collection[str]:
+        """The machines that it may deliver waveforms of."""
+        return [machine.name for machine in plant.machines]
 
 
 def source_module(source_type: str) -> ModuleType:

@@ -14,6 +14,7 @@ from rotorwatch.signals.waveform import Capture, ChannelStatus
 from rotorwatch_edge.clock import EARLIEST_SOURCE_TIME, TOLERANCE_S
 from rotorwatch_edge.intake import Intake, Parcel, Stopped
 from rotorwatch_edge.rack_status import RackStatus
+from rotorwatch_edge.sources import STALE_AFTER_S
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Feed:
         time_zone: tzinfo = UTC,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
         marks: Mapping[str, str] | None = None,
-        stale_after_s: float = 180.0,
+        stale_after_s: float = STALE_AFTER_S,
         checking: bool = False,
     ) -> None:
         self.name = name

@@ -3,10 +3,15 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
+from datetime import datetime
 
-from rotorwatch_edge.intake import Stopped
+from rotorwatch_edge.config import EdgeConfig
+from rotorwatch_edge.intake import Intake, Stopped
+from rotorwatch_edge.rack_status import RackStatus
 from rotorwatch_edge.sources import SourceSettings, source_module
 from rotorwatch_edge.sources.feed import Feed
+from rotorwatch_edge.storage import folder_name
 
 log = logging.getLogger(__name__)
 
@@ -66,3 +71,34 @@ class Supervisor(threading.Thread):
             log.warning("source %s failed: %s", self.feed.name, cause, exc_info=not expected)
         self.failures += 1
         self._failure = cause, time.monotonic()
+
+
+def supervise(
+    config: EdgeConfig,
+    intake: Intake,
+    rack: RackStatus,
+    *,
+    now: Callable[[], datetime],
+    marks: Callable[[str], dict[str, str]],
+    checking: bool = False,
+) -> list[Supervisor]:
+    """A supervisor for each of the config's sources, not yet started."""
+    return [
+        Supervisor(
+            settings,
+            Feed(
+                name,
+                config.plant,
+                intake=intake,
+                rack=rack,
+                state_dir=config.data_dir / "sources" / folder_name(name),
+                time_zone=config.time_zone,
+                now=now,
+                marks=marks(name),
+                stale_after_s=settings.stale_after_s,
+                checking=checking,
+            ),
+        )
+        for settings in config.sources
+        for name in [str(settings.name)]
+    ]

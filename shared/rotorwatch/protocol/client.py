@@ -21,6 +21,7 @@ MAX_RECONNECT_DELAY_S = 8
 MAX_UNSENT = 4096
 """Messages handed to paho and not yet written out; its own queue has no bound."""
 _GOODBYE_S = 2.0
+_UNTRIED = "not yet connected to"
 
 
 class MqttClient:
@@ -53,7 +54,7 @@ class MqttClient:
         self.inbox = Inbox(inbox_bytes)
         self.connections = 0
         """How often the client has become ready: a change means that what was in flight may be lost."""
-        self.problem: str | None = f"not yet connected to {settings.url}"
+        self.problem: str | None = f"{_UNTRIED} {settings.url}"
         """Why the link does not work, or None."""
 
         self._paho = paho.Client(
@@ -94,6 +95,11 @@ class MqttClient:
     def connected(self) -> bool:
         """Connected, with every subscription granted."""
         return self._ready.is_set()
+
+    @property
+    def tried(self) -> bool:
+        """Whether a first attempt to connect has ended, well or badly."""
+        return not (self.problem or "").startswith(_UNTRIED)
 
     def wait_until_connected(self, timeout_s: float) -> bool:
         return self._ready.wait(timeout_s)

@@ -1,0 +1,90 @@
+"""`rotorwatch edge`: run an agent, check its config, or look at a running one."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rotorwatch_edge.config import EdgeConfig
+
+app = typer.Typer(
+    help="Run or check an edge agent.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ConfigFile = Annotated[
+    Path, typer.Argument(metavar="CONFIG", help="The edge's YAML file.", show_default=False)
+]
+
+
+@app.command()
+def run(
+    config_file: ConfigFile,
+    until_done: Annotated[
+        bool, typer.Option("--until-done", help="Stop once every source has ended and all is receipted.")
+    ] = False,
+) -> None:
+    """Diagnose the sources' waveforms and report to the broker, until stopped."""
+    from rotorwatch.operation.logs import configure_logs
+    from rotorwatch.operation.shutdown import stop_on_signals
+
+    stop = stop_on_signals()
+    configure_logs("edge")
+
+    from rotorwatch_edge.agent import Agent
+    from rotorwatch_edge.local.server import local_server
+
+    config = _load(config_file)
+    with Agent(config) as agent, local_server(agent) as address:
+        logging.getLogger(__name__).info("edge %s is running; its local view is at %s", config.name, address)
+        agent.run(stop, until_done=until_done)
+
+
+@app.command()
+def check(
+    config_file: ConfigFile,
+    wait_s: Annotated[
+        float, typer.Option("--wait", min=0, help="Seconds to wait for sources and broker.")
+    ] = 10,
+) -> None:
+    """Try the config, each source and the broker, and print live values. Exit status 1 if any fails."""
+    from rotorwatch_edge.check import check_edge, render
+
+    logging.disable()  # every finding is in the result
+    result = check_edge(_load(config_file), wait_s)
+    _print(render(result))
+    raise typer.Exit(0 if result.passed else 1)
+
+
+@app.command()
+def status(
+    config_file: ConfigFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Show a running agent's verdicts, backlog and problems. Needs no uplink."""
+    from rotorwatch_edge.local.address import fetch_view
+    from rotorwatch_edge.local.view import render
+
+    view = fetch_view(_load(config_file))
+    if as_json:
+        print(view.model_dump_json())
+    else:
+        _print(render(view))
+
+
+def _load(config_file: Path) -> "EdgeConfig":
+    from rotorwatch.config import load_config
+    from rotorwatch_edge.config import EdgeConfig
+
+    return load_config(config_file, EdgeConfig)
+
+
+def _print(tables: object) -> None:
+    from rich.console import Console
+
+    Console(width=None if sys.stdout.isatty() else 200).print(tables)

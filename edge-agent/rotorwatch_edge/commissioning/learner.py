@@ -1,0 +1,164 @@
+"""Gathers one machine's steady, warm running until there is enough to commission from."""
+
+import shutil
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+from uuid import uuid4
+
+from rotorwatch.errors import InputError
+from rotorwatch.formats.packed import pack, unpack
+from rotorwatch.monitor.operating_state import SLOW_ROLL
+from rotorwatch.monitor.reading import Reading
+from rotorwatch.plant.schema import Machine
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_edge.config import CommissioningSettings
+
+SLOW_ROLL_RECORDS = 8
+PATIENCE_S = 2 * 86_400.0
+"""How long a silent point holds the others up. A daily export must fit in it."""
+
+Kind = Literal["steady", "slow"]
+
+
+class Learner:
+    """Records wait on disk, a file a capture, so a restart goes on from where it was.
+
+    It takes only records later than `after`, the date of an overhaul. If the result will be `reviewed`, it
+    takes faulty ones too, since the analyst needs to see what assembly did. Otherwise nobody checks it, so
+    a point is not learned while the absolute rules find it at fault.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        machine: Machine,
+        points: Collection[str],
+        settings: CommissioningSettings,
+        *,
+        after: datetime | None,
+        reviewed: bool,
+    ) -> None:
+        self.points, self.after, self.reviewed = frozenset(points), after, reviewed
+        self._folder, self._settings = folder, settings
+        self._slow_rpm = {
+            point.name: SLOW_ROLL * (machine.rated_rpm(machine.shaft_of(point)) or 0.0)
+            for point in machine.points
+            if point.acts_as == "radial"
+        }
+        self._counts: dict[Kind, Counter[str]] = {"steady": Counter(), "slow": Counter()}
+        self._taken_s: dict[str, float] = {}
+        self._usable_s: dict[str, float] = {}
+        self._broken: set[str] = set()
+        self._now_s = 0.0
+        self.first_at: datetime | None = None
+        self.blocked: dict[str, str] = {}
+        """Points that wait because they show a fault, with the fault."""
+        for kind in self._counts:
+            for capture in self._stored(kind, self.points):
+                self._count(kind, capture)
+        self._cold = after is not None and not self._counts["steady"]
+        self._warming_since_s: float | None = None
+
+    @property
+    def progress(self) -> float:
+        return min(self._counts["steady"].total() / (self._settings.records * len(self.points)), 1.0)
+
+    @property
+    def ready(self) -> set[str]:
+        """The points to commission now. A dead, faulty or long silent one does not hold the others up."""
+        counts = self._counts["steady"]
+        done = {point for point, count in counts.items() if count >= self._settings.records}
+        if not done or self.first_at is None:
+            return set()
+        awaited = (
+            (self.points if self.reviewed else counts.keys()) - done - self._broken - self.blocked.keys()
+        )
+        first_s = self.first_at.timestamp()
+        if any(self._now_s - self._usable_s.get(point, first_s) < PATIENCE_S for point in awaited):
+            return set()
+        return done
+
+    def offer(self, capture: Capture, readings: Sequence[Reading]) -> None:
+        """Keep what is steady and due of a capture, and a little slow roll. Raises OSError."""
+        assert capture.measured_at is not None
+        if self.after and capture.measured_at < self.after:
+            return
+        self._now_s = now_s = capture.measured_at.timestamp()
+        warm = self._warm(readings)
+        spacing_s = self._settings.duration_s / self._settings.records
+        steady, slow = set(), set()
+        for reading in readings:
+            if (point := reading.point) not in self.points:
+                continue
+            (self._broken.add if reading.state == "bad_signal" else self._broken.discard)(point)
+            self.blocked.pop(point, None)
+            if self._rolling_slowly(reading):
+                slow |= {point} if self._counts["slow"][point] < SLOW_ROLL_RECORDS else set()
+            elif reading.state == "fault" and not self.reviewed:
+                self.blocked[point] = reading.faults[0].type
+            elif warm and reading.state in ("healthy", "fault"):
+                self._usable_s[point] = now_s
+                due = abs(now_s - self._taken_s.get(point, 0.0)) >= spacing_s
+                steady |= {point} if due and self._counts["steady"][point] < self._settings.records else set()
+        self._keep("slow", capture, slow)
+        self._keep("steady", capture, steady)
+
+    def captures(self, points: Collection[str]) -> Iterator[Capture]:
+        for kind in self._counts:
+            yield from self._stored(kind, points)
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _rolling_slowly(self, reading: Reading) -> bool:
+        slow_rpm = self._slow_rpm.get(reading.point, 0.0)
+        return reading.state != "bad_signal" and 0 < (reading.rpm or 0.0) < slow_rpm
+
+    def _warm(self, readings: Sequence[Reading]) -> bool:
+        """A machine that was running when the edge started counts as warm."""
+        if any(reading.state == "stopped" or self._rolling_slowly(reading) for reading in readings):
+            if not any(
+                reading.state == "healthy" and not self._rolling_slowly(reading) for reading in readings
+            ):
+                self._cold, self._warming_since_s = True, None
+        elif self._cold and any(
+            reading.rpm and reading.state in ("healthy", "fault") for reading in readings
+        ):
+            if self._warming_since_s is None:
+                self._warming_since_s = self._now_s
+            self._cold = abs(self._now_s - self._warming_since_s) < self._settings.warm_up_s
+        return not self._cold
+
+    def _keep(self, kind: Kind, capture: Capture, points: Collection[str]) -> None:
+        if points:
+            kept = _only(capture, points)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            (self._folder / f"{kind}-{self._now_s:017.6f}-{uuid4().hex[:8]}.rwc").write_bytes(pack([kept]))
+            self._count(kind, kept)
+
+    def _stored(self, kind: Kind, points: Collection[str]) -> Iterator[Capture]:
+        for path in sorted(self._folder.glob(f"{kind}-*.rwc")):
+            with suppress(OSError, InputError):  # cut short by a crash or a full disk
+                for capture in unpack(path.read_bytes()):
+                    if not (self.after and capture.measured_at and capture.measured_at < self.after):
+                        yield _only(capture, points)
+
+    def _count(self, kind: Kind, capture: Capture) -> None:
+        assert capture.measured_at is not None
+        self.first_at = min(self.first_at or capture.measured_at, capture.measured_at)
+        for point in {waveform.point for waveform in capture.waveforms} | capture.status.keys():
+            self._counts[kind][point] += 1
+            self._taken_s[point] = self._usable_s[point] = capture.measured_at.timestamp()
+
+
+def _only(capture: Capture, points: Collection[str]) -> Capture:
+    return replace(
+        capture,
+        waveforms=[waveform for waveform in capture.waveforms if waveform.point in points],
+        status={point: status for point, status in capture.status.items() if point in points},
+    )

@@ -1,0 +1,1 @@
+"""Reports on disk until the cloud has receipted them."""

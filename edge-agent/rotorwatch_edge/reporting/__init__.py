@@ -1,0 +1,1 @@
+"""From smoothed readings to the few messages that leave the edge."""

@@ -1,0 +1,108 @@
+"""What a point's waveforms showed since it was last reported, and its compact form for the wire."""
+
+import math
+from dataclasses import replace
+
+from rotorwatch.monitor.reading import Fault, Orbit, Reading, Vector
+from rotorwatch.protocol.messages import PointReport
+from rotorwatch_edge.reporting.verdict import HeldVerdict
+
+MAX_EVIDENCE_LINES = 6
+"""Of one fault: enough for a family of harmonics, and far from a spectrum."""
+
+
+def rounded(value: float, digits: int = 4) -> float:
+    """Four digits are finer than any probe, and take a quarter of a float's seventeen on the wire."""
+    return float(f"{value:.{digits}g}")
+
+
+def _number(value: float | None, digits: int = 4) -> float | None:
+    return rounded(value, digits) if value is not None and math.isfinite(value) else None
+
+
+def _vector(vector: Vector | None) -> Vector | None:
+    if vector is None or not math.isfinite(vector.amplitude):
+        return None
+    phase_deg = _number(vector.phase_deg)
+    return Vector(rounded(vector.amplitude), phase_deg and round(phase_deg, 1) % 360)
+
+
+def _orbit(orbit: Orbit | None) -> Orbit | None:
+    if orbit is None or not math.isfinite(orbit.forward + orbit.reverse):
+        return None
+    return replace(orbit, forward=rounded(orbit.forward), reverse=rounded(orbit.reverse))
+
+
+def _fault(fault: Fault) -> Fault:
+    evidence = tuple(
+        replace(
+            line,
+            order=rounded(line.order),
+            hz=rounded(line.hz),
+            amplitude=rounded(line.amplitude),
+            baseline=_number(line.baseline),
+        )
+        for line in fault.evidence[:MAX_EVIDENCE_LINES]
+        if math.isfinite(line.order + line.hz + line.amplitude)
+    )
+    return replace(fault, confidence=_number(fault.confidence, 3) or 0.0, evidence=evidence)
+
+
+class Tally:
+    __slots__ = ("_counts", "_level_count", "_level_sum", "_worst", "count", "heard_s", "latest", "verdict")
+
+    def __init__(self, first: Reading, hold_s: float) -> None:
+        self.verdict = HeldVerdict(hold_s)
+        self.latest = first
+        self.heard_s = 0.0
+        """Monotonic."""
+        self._restart()
+
+    def _restart(self) -> None:
+        self.count = self._level_count = 0
+        self._counts: dict[str, int] = {}
+        self._level_sum = self._worst = 0.0
+
+    def add(self, reading: Reading, time_s: float) -> bool:
+        """Count a reading, and say whether it changed the verdict."""
+        self.latest = reading
+        self.count += 1
+        label = reading.faults[0].type if reading.faults else reading.state
+        self._counts[label] = self._counts.get(label, 0) + 1
+        if reading.overall and label != "bad_signal" and math.isfinite(level := reading.overall.value):
+            self._level_count += 1
+            self._level_sum += level
+            if abs(level) > abs(self._worst):
+                self._worst = level
+        return self.verdict.update(reading, time_s)
+
+    def peek(self) -> PointReport:
+        """The held verdict, with the measurements of the latest reading that bore it out."""
+        reading = self.verdict.reading or self.latest
+        level = reading.overall or self.latest.overall
+        return PointReport(
+            point=reading.point,
+            state=reading.state,
+            basis=reading.basis,
+            rpm=_number(reading.rpm, 5),
+            faults=tuple(map(_fault, self.verdict.faults)),
+            not_assessed=reading.not_assessed,
+            reason=reading.reason,
+            ne107=reading.ne107,
+            count=self.count,
+            counts=self._counts,
+            overall=replace(level, value=rounded(self._worst)) if level and self._level_count else None,
+            overall_mean=rounded(self._level_sum / self._level_count) if self._level_count else None,
+            one_x=_vector(reading.one_x),
+            two_x=_vector(reading.two_x),
+            orbit=_orbit(reading.orbit),
+            position=_number(reading.position),
+            gap_v=_number(reading.gap_v),
+            model=reading.model,
+            profile=reading.profile,
+        )
+
+    def take(self) -> PointReport:
+        report = self.peek()
+        self._restart()
+        return report
