@@ -32,7 +32,7 @@ def draw_confusion(axes: Axes, truth: ArrayLike, said: ArrayLike, names: Sequenc
         if value:
             axes.text(column, row, f"{value:.1f}", ha="center", va="center", color="w" if value > 60 else "k")
     axes.set_xticks(range(len(names)), names, rotation=35, ha="right")
-    axes.set_yticks(range(len(present)), [names[index] for index in present])
+    axes.set_yticks(range(len(present)), [names[index] for index in present.tolist()])
     axes.set(xlabel="said", ylabel="true")
 
 
@@ -52,6 +52,7 @@ def draw_tsne(
     mapper = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=500, random_state=seed)
     places, chosen = mapper.fit_transform(np.asarray(features)[rows]), np.asarray(labels)[rows]
     for index in np.unique(chosen):
-        axes.scatter(*places[chosen == index].T, s=8, color=f"C{index}", label=names[index])
+        x, y = places[chosen == index].T
+        axes.scatter(x, y, s=8, color=f"C{index}", label=names[index])
     axes.set(xticks=[], yticks=[])
     axes.legend(fontsize="small", markerscale=2)

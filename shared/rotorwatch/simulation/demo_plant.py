@@ -108,7 +108,7 @@ DEMO_PLANT = Plant(
     ),
 )
 
-# Each machine gets its fault from Table 2, one after another. The surge and the rub pass, so alerts also clear.
+# Each machine gets its fault from Table 2, in turn. The surge and the rub pass, so alerts also clear.
 DEMO_FAULTS: dict[str, tuple[SimulatedFault, ...]] = {
     "K-101": (
         SimulatedFault(

@@ -40,7 +40,7 @@ class Block:
 
 
 class SimulatedMachine:
-    """The same seed, machine and instant always give the same signals, in whatever order they are asked for."""
+    """The same seed, machine and instant give the same signals, in whatever order they are asked for."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class SimulatedMachine:
         return rated * float(self._motion.speed(elapsed_s))
 
     def capture(self, elapsed_s: float, measured_at: datetime | None = None) -> Capture:
-        """Radial points give 32 revolutions from the next keyphasor mark; casing points sample by the clock."""
+        """Radial points give 32 revolutions from the next keyphasor mark; casing points go by the clock."""
         rng = self._noise(elapsed_s)
         waveforms = {w.point: w for i in range(len(self._groups)) for w in self._record(i, elapsed_s, rng)}
         load = float(self._load(np.array([elapsed_s]))[0])

@@ -38,7 +38,8 @@ class Wander:
     """Smooth random functions of time with unit RMS. They keep no state, so any instant can be asked for."""
 
     def __init__(self, rng: np.random.Generator, count: int, periods_s: tuple[float, float]) -> None:
-        self._rates = 2 * np.pi / np.exp(rng.uniform(*np.log(periods_s), (count, 4)))
+        shortest, longest = np.log(periods_s)
+        self._rates = 2 * np.pi / np.exp(rng.uniform(shortest, longest, (count, 4)))
         self._offsets = rng.uniform(0, 2 * np.pi, (count, 4))
 
     def __call__(self, time_s: float) -> Series:
@@ -105,7 +106,7 @@ class SensorGroup:
         return rng.uniform(low, high, self.stations)[self.station]
 
     def orbit(self, rng: np.random.Generator, *, reverse: float) -> Phasors:
-        """By point, what is seen of an ellipse with a forward part of 1 and this reverse part, anyhow turned."""
+        """What each point sees of a randomly turned ellipse whose forward part is 1."""
         forward, backward = self._phases(rng, 2)[self.station].T
         return np.asarray(forward / self._bearing + reverse * backward * self._bearing)
 
@@ -135,7 +136,7 @@ class SensorGroup:
         return np.asarray(signal.real)
 
     def _phases(self, rng: np.random.Generator, count: int) -> Phasors:
-        return np.exp(2j * np.pi * rng.random((self.stations, count)))
+        return np.asarray(np.exp(2j * np.pi * rng.random((self.stations, count))))
 
     def _one_x(self, point: Point) -> float:
         """Peak, in the point's unit, and well inside its setpoints."""

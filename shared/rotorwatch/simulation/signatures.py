@@ -1,4 +1,4 @@
-"""What each fault adds to a signal. These are textbook signatures; `rotor_dynamics` derives its own from forces."""
+"""What each fault adds to a signal, as textbooks give it. `rotor_faults` derives its own from forces."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ def reach(machine: Machine, fault: SimulatedFault, point: Point) -> float:
 
 
 def flow_breakdown(fault: SimulatedFault, times_s: Series) -> Series:
-    """Deep surge is a relaxation cycle: 0 while pressure builds, then a short pulse to 1 as the flow reverses."""
+    """A deep-surge cycle: 0 while pressure builds, and a short pulse to 1 as the flow reverses."""
     phase = ((times_s - fault.start_s) * (fault.cycle_hz or 0.0)) % 1
     return np.asarray(np.sin(np.pi * np.minimum(phase / _BREAKDOWN_SHARE, 1)) ** 2)
 

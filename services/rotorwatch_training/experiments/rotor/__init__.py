@@ -1,0 +1,1 @@
+"""The rotor paper (IACWGAN-GP), as published."""

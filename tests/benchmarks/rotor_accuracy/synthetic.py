@@ -1,0 +1,192 @@
+"""Unseen machines from the integrated rotor model, with one probe and with a pair, a record a verdict."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from rotorwatch_training.experiments.plots import figure
+from tests.benchmarks.rotor_accuracy.exam import Figure, PaperLines, at_least, commonest, named, percent, show
+from tests.benchmarks.rotor_accuracy.population import PAPER_FAULTS, SWEPT_SIZES, Question, paper
+
+VIEWS = ("one probe", "X/Y pair")
+BASELINE = "baseline"
+
+
+@dataclass
+class Answer:
+    machine: str
+    question: Question
+    said: tuple[str, ...]
+    faults: tuple = ()
+
+    @property
+    def right(self):
+        """One fault must be named first. Two must both be named."""
+        truth = self.question.truth
+        return truth <= set(self.said) if len(truth) > 1 else self.said[0] in truth
+
+    @property
+    def exact(self):
+        return set(self.said) == self.question.truth
+
+
+def _of_both(leading, other):
+    """A pair's verdict is everything that either probe says, the probe with the larger fault first."""
+    said = dict.fromkeys(named(leading) + named(other))
+    return tuple(name for name in said if name != "healthy") or ("healthy",)
+
+
+@cache
+def _sit(exam):
+    """The answers by view, and a count of the cases that their machine could not produce."""
+    answers, unreachable = defaultdict(list), Counter()
+    for sheet in (
+        paper(exam.out, seed, flexible) for seed in exam.machine_seeds() for flexible in (False, True)
+    ):
+        unreachable.update((q.group, q.name) for q in sheet.questions if not q.capture)
+        questions, name = [q for q in sheet.questions if q.capture], sheet.machine.name
+        healthy = sheet.healthy[: exam.commission]
+        alone = [replace(q.capture, waveforms=[q.capture.waveforms[q.probe]]) for q in questions]
+        singly = exam.monitor(sheet.machine.model_copy(update={"pairs": ()}), healthy).diagnose(alone)
+        paired = exam.monitor(sheet.machine, healthy).diagnose([q.capture for q in questions])
+        baselines = [PaperLines([capture.waveforms[probe] for capture in healthy]) for probe in (0, 1)]
+        for i, question in enumerate(questions):
+            leading, other = paired[2 * i + question.probe], paired[2 * i + 1 - question.probe]
+            answers["one probe"].append(Answer(name, question, named(singly[i]), singly[i].faults))
+            answers["X/Y pair"].append(Answer(name, question, _of_both(leading, other), leading.faults))
+            answers[BASELINE].append(Answer(name, question, baselines[question.probe](alone[i].waveforms[0])))
+    return answers, unreachable
+
+
+def _split(answers, key):
+    parts = defaultdict(list)
+    for answer in answers:
+        parts[key(answer.question)].append(answer)
+    return parts
+
+
+def _share(answers, judged="right"):
+    return np.mean([getattr(answer, judged) for answer in answers])
+
+
+def _mean_over_classes(answers, judged="right"):
+    return np.mean([_share(part, judged) for part in _split(answers, lambda q: min(q.truth)).values()])
+
+
+def faults(exam):
+    answers, unreachable = _sit(exam)
+    groups = {view: _split(answers[view], lambda q: q.group) for view in answers}
+    kinds = {view: _split(answers[view], lambda q: (q.group, q.name)) for view in answers}
+    for view in VIEWS:
+        rows = [
+            [
+                *kind,
+                len(part),
+                unreachable[kind] or "",
+                *map(percent, (_share(part), _share(part, "exact"), _share(kinds[BASELINE][kind]))),
+                commonest(answer.said for answer in part if not answer.exact),
+            ]
+            for kind, part in kinds[view].items()
+            if kind[0] != "sweep"
+        ]
+        header = [
+            "set",
+            "case",
+            "records",
+            "not produced",
+            "right",
+            "and nothing else",
+            "baseline",
+            "said instead",
+        ]
+        show(
+            f"{exam.machines} simulated machines, {view} (synthetic)",
+            header,
+            sorted(rows, key=lambda r: r[0]),
+        )
+        if exam.misses:
+            _list_misses(view, answers[view])
+
+        def scored(name, parts, key, target, score=_share, view=view):
+            return at_least(
+                f"{name}, {view}", "synthetic", score(parts[view][key]), target, score(parts[BASELINE][key])
+            )
+
+        yield scored("paper's sizes, mean over six classes", groups, "paper sizes", 0.994, _mean_over_classes)
+        yield scored(
+            "the same with nothing else named",
+            groups,
+            "paper sizes",
+            None,
+            lambda a: _mean_over_classes(a, "exact"),
+        )
+        yield scored("whirl at a tenth of 1X", kinds, ("a tenth of 1X", "oil_whirl"), 0.95)
+        yield scored("surge at a tenth of 1X", kinds, ("a tenth of 1X", "surge"), 0.95)
+        yield scored("both of two faults named", groups, "two faults", 0.9)
+        yield scored("no class called unknown", groups, "no class", 0.9)
+
+
+def _list_misses(view, answers):
+    rows = [
+        [
+            answer.machine,
+            answer.question.seed,
+            ", ".join(f"{f.mechanism} {f.size:.2f} at {f.order:.3f}X" for f in answer.question.faults)
+            or "healthy",
+            "+".join(answer.said),
+        ]
+        for answer in answers
+        if not answer.right and answer.question.group != "sweep"
+    ]
+    show(f"Misses, {view}", ["machine", "record", "was", "said"], rows)
+
+
+def sizes(exam):
+    answers, _ = _sit(exam)
+    rows = []
+    with figure(exam.out / "detection-by-size.png", 1, 3, panel_inches=(4.2, 3.6)) as panels:
+        for axes, view in zip(panels, (*VIEWS, BASELINE), strict=True):
+            swept = _split([a for a in answers[view] if a.question.group == "sweep"], lambda q: q.wanted[0])
+            for mechanism in PAPER_FAULTS:
+                by_size = {
+                    wanted.size: part for wanted, part in swept.items() if wanted.mechanism == mechanism
+                }
+                shares = [100 * _share(by_size[size]) if size in by_size else np.nan for size in SWEPT_SIZES]
+                axes.semilogx(SWEPT_SIZES, shares, "o-", label=mechanism.replace("_", " "))
+                rows.append([view, mechanism, *(f"{share:.0f}" for share in shares)])
+            axes.set(title=f"{view} (synthetic)", xlabel="fault line over healthy 1X", ylim=(-3, 103))
+            axes.set_xticks(SWEPT_SIZES, [f"{size:g}" for size in SWEPT_SIZES], fontsize=8)
+            axes.minorticks_off()
+            axes.grid(alpha=0.3)
+        panels[0].set_ylabel("named first, %")
+        panels[-1].legend()
+    title = f"Percent named first against fault size (synthetic; {exam.out / 'detection-by-size.png'})"
+    show(title, ["view", "fault", *map(str, SWEPT_SIZES)], rows)
+    return []
+
+
+def calibration(exam):
+    """Of the faults named with a given confidence, in every set, how many were there."""
+    answers, _ = _sit(exam)
+    rows = []
+    for view in VIEWS:
+        confidence, present = np.array(
+            [
+                (fault.confidence, fault.type in answer.question.truth)
+                for answer in answers[view]
+                for fault in answer.faults
+                if fault.type != "unknown"
+            ]
+        ).T
+        error = 0.0
+        for low, high in pairwise((0, 0.6, 0.7, 0.8, 0.9, 0.97, 1)):
+            if (inside := (confidence > low) & (confidence <= high)).any():
+                stated, found = confidence[inside].mean(), present[inside].mean()
+                error += inside.mean() * abs(stated - found)
+                rows.append([view, f"{low:g}-{high:g}", inside.sum(), percent(stated), percent(found)])
+        always_sure = percent(1 - present.mean())
+        yield Figure(f"expected calibration error, {view}", "synthetic", percent(error), baseline=always_sure)
+    show("Confidence (synthetic)", ["view", "confidence", "faults named", "mean confidence", "present"], rows)
