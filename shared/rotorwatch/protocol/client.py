@@ -161,7 +161,7 @@ class MqttClient:
             self._fail(f"{self._settings.url} refused a message: {reason}")
 
     def _on_message(self, client: Any, _: Any, message: paho.MQTTMessage) -> None:
-        self.inbox.put(Delivery(message.topic, message.payload, bool(message.retain)))
+        self.inbox.put(Delivery(message.topic, bytes(message.payload), bool(message.retain)))
 
 
 def _send_at_once(client: Any, _: Any, connection: Any) -> None:
