@@ -42,28 +42,35 @@ def is_recording(name: str) -> bool:
     return (suffix in _READERS or suffix == _PACKED) and not name.startswith((".", "~$"))
 
 
-def files_in(paths: Iterable[Path]) -> Iterator[Path]:
-    """The files, with each folder replaced by the recordings under it in natural order (2 before 10)."""
+def _raise(error: InputError) -> None:
+    raise error
+
+
+def files_in(paths: Iterable[Path], refuse: Callable[[InputError], None] = _raise) -> Iterator[Path]:
+    """The files, with each folder replaced by the recordings under it in natural order (2 before 10).
+
+    `refuse` is told of a folder that cannot be listed or holds none.
+    """
+
+    def unlisted(error: OSError) -> None:
+        refuse(InputError(f"{error.filename}: {error.strerror}"))
+
     for path in paths:
-        if not path.is_dir():
+        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
             yield path
             continue
         found = False
-        for folder, folders, names in os.walk(path, onerror=_refuse_folder):
+        for folder, folders, names in os.walk(path, onerror=unlisted):
             folders[:] = sorted((name for name in folders if not name.startswith(".")), key=natural_order)
             for name in sorted(filter(is_recording, names), key=natural_order):
                 found = True
                 yield Path(folder, name)
         if not found:
-            raise InputError(f"{path}: no recordings in this folder")
+            refuse(InputError(f"{path}: no recordings in this folder"))
 
 
 def natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise InputError(f"{error.filename}: {error.strerror}")
 
 
 def read_captures(

@@ -1,0 +1,118 @@
+"""Files through the `Monitor`, a batch at a time, with whatever is known of their machine."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from rotorwatch.config import first_problem
+from rotorwatch.errors import InputError
+from rotorwatch.formats.description import load_plant, machine_from, overridden
+from rotorwatch.formats.naming import DEFAULT_MACHINE
+from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.reading import read_captures
+from rotorwatch.monitor.batch import batches
+from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.monitor.profile import Profile
+from rotorwatch.monitor.reading import Reading
+from rotorwatch.monitor.smoother import Smoother
+from rotorwatch.plant.schema import Plant
+from rotorwatch.signals.units import Unit
+from rotorwatch.signals.waveform import Capture
+
+Layout = tuple[str, tuple[tuple[str, Unit], ...]] | None
+"""A capture's machine, points and units where they are all that is known; None where there is a plant."""
+
+
+class Diagnosed(NamedTuple):
+    """Some of a file's readings, each with its record's number and its capture."""
+
+    plant: Plant
+    readings: list[Reading]
+    records: Sequence[int]
+    captures: Sequence[Capture]
+
+
+class FileDiagnosis:
+    def __init__(
+        self, options: SignalOptions, profile_file: Path | None, plant_file: Path | None, smooth: int | None
+    ) -> None:
+        self._options, self._smooth = options, smooth
+        self._remembered = SignalOptions()
+        self._plant = load_plant(plant_file, options) if plant_file else None
+        self.profiles: dict[str, Profile] = {}
+        if profile_file:
+            self._take_profile(profile_file)
+        self._smoothers: dict[Layout, Smoother] = {}
+        self._monitor = lru_cache(maxsize=64)(self._new_monitor)
+        if self._plant:
+            self._monitor(None)  # so that a profile that does not fit is refused once, not for each file
+
+    def _take_profile(self, path: Path) -> None:
+        profile = Profile.load(path)
+        try:
+            self._remembered = SignalOptions.model_validate(profile.options)
+        except ValidationError as error:
+            raise InputError(f"{path}: options.{first_problem(error)}") from error
+        name = profile.machine.name
+        if self._plant is None:
+            self._plant = Plant(machines=(overridden(profile.machine, self._options),))
+        elif name == DEFAULT_MACHINE and len(self._plant.machines) == 1:
+            name = self._plant.machines[0].name
+        elif all(machine.name != name for machine in self._plant.machines):
+            raise InputError(f"{path}: it is a profile of {name}, which the plant does not have")
+        self.profiles[name] = profile
+
+    def _new_monitor(self, layout: Layout) -> tuple[Plant, Monitor]:
+        plant = self._plant
+        if layout:
+            plant = Plant(machines=(machine_from(layout[0], dict(layout[1]), self._options),))
+        assert plant
+        return plant, Monitor(plant, self.profiles)
+
+    def _layout(self, capture: Capture) -> Layout:
+        return (
+            None if self._plant else (capture.machine, tuple([(w.point, w.unit) for w in capture.waveforms]))
+        )
+
+    def of(self, path: Path) -> Iterator[Diagnosed]:
+        """If the file goes bad part of the way, what came before is diagnosed first."""
+        failure: list[InputError] = []
+        captures = read_captures(path, self._options, remembered=self._remembered, plant=self._plant)
+        first = 0
+        try:
+            for layout, alike in groupby(_until_failure(captures, failure), self._layout):
+                for batch in batches(alike):
+                    if not layout or layout[1]:
+                        yield self._diagnosed(layout, batch, first)
+                    first += len(batch)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+        if failure:
+            raise failure[0]
+
+    def _diagnosed(self, layout: Layout, captures: list[Capture], first: int) -> Diagnosed:
+        plant, monitor = self._monitor(layout)
+        if any(capture.status for capture in captures):  # a status may give a reading of its own
+            by_capture = [monitor.diagnose([capture]) for capture in captures]
+            readings, counts = [r for some in by_capture for r in some], list(map(len, by_capture))
+        else:
+            readings, counts = monitor.diagnose(captures), [len(capture.waveforms) for capture in captures]
+        if self._smooth:
+            if layout not in self._smoothers:
+                self._smoothers[layout] = Smoother(plant, self._smooth)
+            readings = self._smoothers[layout].update(readings)
+        if set(counts) == {1}:
+            return Diagnosed(plant, readings, range(first, first + len(captures)), captures)
+        rows = [row for row, count in enumerate(counts) for _ in range(count)]
+        return Diagnosed(plant, readings, [first + row for row in rows], [captures[row] for row in rows])
+
+
+def _until_failure(captures: Iterable[Capture], failure: list[InputError]) -> Iterator[Capture]:
+    try:
+        yield from captures
+    except InputError as error:
+        failure.append(error)

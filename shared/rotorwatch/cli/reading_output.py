@@ -1,0 +1,111 @@
+"""How `diagnose` prints its readings: JSON Lines, or a table. Neither holds more than a screenful or two."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+import orjson
+import typer
+
+from rotorwatch.html_report import verdicts
+from rotorwatch.monitor.reading import Reading
+
+_EACH_RECORD_UP_TO = 120
+"""A file with more readings than this gets a row for each point and verdict, showing the worst."""
+_ROWS_A_TABLE = 240
+_HEADER = ("file", "record", "point", "rpm", "verdict", "grade", "overall", "1X", "evidence")
+_COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
+_BASES = {
+    "absolute": "With no profile, only absolute rules applied; `rotorwatch commission` makes one.",
+    "outside_baseline": "Some records are outside the profile's speeds, and had absolute rules alone.",
+}
+
+
+class JsonLines:
+    def add(self, file: str, records: Sequence[int], readings: Sequence[Reading]) -> None:
+        start, dumps = b'{"file":%b,"record":' % orjson.dumps(file), orjson.dumps
+        options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+        lines = [
+            b"%b%d,%b" % (start, record, dumps(reading, option=options)[1:])
+            for record, reading in zip(records, readings, strict=True)
+        ]
+        sys.stdout.buffer.write(b"".join(lines))
+
+    def end_file(self) -> None:
+        sys.stdout.buffer.flush()
+
+    def close(self) -> None:
+        """Every line is already out."""
+
+
+class Table:
+    def __init__(self) -> None:
+        self._file = ""
+        self._each: list[tuple[int, Reading]] = []
+        self._tallies: dict[tuple[str, str, str], verdicts.Tally] = {}
+        self._rows: list[tuple[str, tuple[str, ...]]] = []
+        self._totals: Counter[str] = Counter()
+        self._notes: dict[str, None] = {}
+
+    def add(self, file: str, records: Sequence[int], readings: Sequence[Reading]) -> None:
+        self._file = file
+        if len(self._each) <= _EACH_RECORD_UP_TO:
+            self._each += zip(records, readings, strict=True)
+        for record, reading in zip(records, readings, strict=True):
+            key = (reading.machine, reading.point, verdicts.verdict(reading))
+            if tally := self._tallies.get(key):
+                tally.add(reading, record)
+            else:
+                self._tallies[key] = verdicts.Tally(reading, record, record)
+
+    def end_file(self) -> None:
+        if len(self._each) <= _EACH_RECORD_UP_TO:
+            shown = [(str(record), reading) for record, reading in self._each]
+        else:
+            shown = [
+                (f"{t.count} in {t.first}-{t.last}" if t.count > 1 else str(t.first), t.worst)
+                for t in self._tallies.values()
+            ]
+            self._notes["A row for several records shows the worst of them; --json gives each."] = None
+        for (*_, verdict), tally in self._tallies.items():
+            self._totals[verdict] += tally.count
+        for records, reading in shown:
+            self._rows.append((reading.state, (self._file, records, *_cells(reading))))
+            if reading.state in ("healthy", "fault") and reading.basis in _BASES:
+                self._notes[_BASES[reading.basis]] = None
+            if reading.not_assessed:
+                self._notes[f"Not assessed: {verdicts.spoken(', '.join(reading.not_assessed))}."] = None
+        self._each, self._tallies = [], {}
+        if len(self._rows) >= _ROWS_A_TABLE:
+            self._print_rows()
+
+    def _print_rows(self) -> None:
+        rows = [("", _HEADER), *self._rows]
+        widths = [max(len(cells[i]) for _, cells in rows) for i in range(len(_HEADER))]
+        for state, cells in rows:
+            padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+            at = _HEADER.index("verdict")
+            padded[at] = typer.style(padded[at], fg=_COLOURS.get(state))
+            typer.echo("  ".join(padded).rstrip())
+        typer.echo()
+        self._rows = []
+
+    def close(self) -> None:
+        if self._rows:
+            self._print_rows()
+        if self._totals:
+            counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self._totals.most_common())
+            typer.echo("\n".join([f"Readings: {counts}.", *self._notes]))
+
+
+def _cells(reading: Reading) -> tuple[str, ...]:
+    lines = [verdicts.evidence(line) for fault in reading.faults for line in fault.evidence[:1]]
+    return (
+        reading.point,
+        "" if reading.rpm is None else f"{reading.rpm:.0f}",
+        verdicts.verdict(reading),
+        verdicts.grade(reading),
+        verdicts.overall(reading),
+        verdicts.one_x(reading),
+        "; ".join(lines),
+    )

@@ -1,0 +1,71 @@
+"""Readings in words, and many readings as a few verdicts. The terminal's table and the page share them."""
+
+from dataclasses import dataclass
+
+from rotorwatch.monitor.reading import Evidence, Reading
+
+GRADES = ("", "watch", "plan", "act this shift", "act now")
+_STATE_RANK = {"stopped": 0, "transient": 1, "healthy": 2, "bad_signal": 3, "fault": 4}
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def figure(value: float | None) -> str:
+    """Three digits, with no exponent at everyday sizes."""
+    if value is None:
+        return ""
+    return f"{value:.0f}" if 100 <= abs(value) < 1e7 else f"{value:#.3g}"
+
+
+def verdict(reading: Reading) -> str:
+    if reading.faults:
+        return " + ".join([spoken(fault.type) for fault in reading.faults])
+    return f"bad signal: {spoken(reading.reason)}" if reading.reason else reading.state
+
+
+def grade(reading: Reading) -> str:
+    return f"{reading.grade} {GRADES[reading.grade]}" if reading.faults else ""
+
+
+def overall(reading: Reading) -> str:
+    level = reading.overall
+    return f"{figure(level.value)} {level.unit} {level.detector}" if level else ""
+
+
+def one_x(reading: Reading) -> str:
+    vector = reading.one_x
+    if vector is None:
+        return ""
+    return figure(vector.amplitude) + ("" if vector.phase_deg is None else f" at {vector.phase_deg:.0f} deg")
+
+
+def evidence(line: Evidence) -> str:
+    where = {"direct": f"{line.order:.2f}X", "envelope": f"envelope {line.order:.2f}X"}
+    text = f"{where.get(line.spectrum, line.spectrum)} {figure(line.amplitude)}"
+    return text if line.baseline is None else f"{text} (baseline {figure(line.baseline)})"
+
+
+def gravity(reading: Reading) -> tuple[int, int, float]:
+    """Larger for the reading that an analyst should see first."""
+    level = reading.overall.value if reading.overall else 0.0
+    return _STATE_RANK[reading.state], reading.grade, level
+
+
+@dataclass(slots=True)
+class Tally:
+    """A point's readings that have one verdict."""
+
+    worst: Reading
+    first: int
+    last: int
+    count: int = 1
+
+    def add(self, reading: Reading, record: int) -> bool:
+        """Whether it is the worst so far."""
+        self.last, self.count = record, self.count + 1
+        worse = gravity(reading) > gravity(self.worst)
+        if worse:
+            self.worst = reading
+        return worse
