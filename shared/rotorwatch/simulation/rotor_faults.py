@@ -84,16 +84,16 @@ def instance_of(
             low = rng.uniform(2, 8)
             return shaking(list(rng.uniform(low, low + 4, 60)), list(rng.rayleigh(1, 60))), (low, low + 4)
         case "rub":
-            # A seal near the bearing has closed to just outside the orbit, and a high spot wipes it.
+            # A seal by the bearing, from soft teeth to a hard ring, has closed in; a high spot wipes it.
             seal = Obstacle(
                 gap=float((trial.response.journal * direction.conjugate()).real.max()),
                 toward=direction,
-                stiffness=trial.running.rotor.journal_mass * rng.uniform(8, 18) ** 2,
+                stiffness=trial.running.rotor.journal_mass * np.exp(rng.uniform(np.log(2), np.log(300))),
                 friction=rng.uniform(0.1, 0.3),
                 high_spot_angle=rng.uniform(0, 2 * np.pi),
                 high_spot_width=rng.uniform(0.2, 0.5),
             )
-            return altering(lambda s: {"obstacle": seal._replace(high_spot=3 * unit * s)}), (2, 12)
+            return altering(lambda s: {"obstacle": seal._replace(high_spot=3 * unit * s)}), (0.2, 14)
         case "half_speed_rub":
             # The casing has moved into the disc's orbit, and stiffens the first mode up to half speed.
             reach = float(
@@ -107,7 +107,7 @@ def instance_of(
             film = trial.running.rotor
             load = unit * np.hypot(film.film_stiffness, film.film_damping)
             loose = {"pedestal_play": unit * rng.uniform(0.5, 3), "play_direction": direction}
-            return altering(lambda s: loose | {"pedestal_seating": load * np.exp(-3 * s)}), (1.2, 14)
+            return altering(lambda s: loose | {"pedestal_seating": load * np.exp(-3 * s)}), (0.2, 14)
 
 
 def _limit_cycle(trial: Trial, fault: Wanted, rng: np.random.Generator) -> Rotor:

@@ -131,7 +131,8 @@ class RotorMachine:
     def run(self, running: Running) -> tuple[Probes, Response]:
         """What noiseless probes would show, runout included, with a margin either side of `RECORD`."""
         response = integrate(running.rotor, running.forces, running.gusts, _RUN_REVS)
-        return self._seen(response) * self.one_x_um / self.one_x + self._runout_um, response
+        with np.errstate(over="ignore", invalid="ignore"):  # a wrecked rotor shows in `peak_eccentricity`
+            return self._seen(response) * self.one_x_um / self.one_x + self._runout_um, response
 
     def capture(
         self, probes: Probes, rpm: float, rng: np.random.Generator, samples_per_rev: int = 32

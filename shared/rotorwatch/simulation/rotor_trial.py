@@ -65,10 +65,14 @@ class Trial:
         return np.asarray((probes[:, RECORD][:, ::_STRIDE] - self.signal) / self.one_x[:, None])
 
     def measure(self, mechanism: Mechanism, change: Probes, band: tuple[float, float]) -> Measured:
-        if mechanism == "imbalance":
-            amplitudes = spectrum(change + self.signal / self.one_x[:, None]) - 1
+        if mechanism in ("imbalance", "misalignment"):
+            # These add to a line that is already there. As in Algorithm 1, their size is how much it grows.
+            before = self.signal / self.one_x[:, None]
+            amplitudes = spectrum(before + change) - spectrum(before)
         else:
             amplitudes = spectrum(change)
+        if band != (1, 1):
+            amplitudes[:, line_of(0.93) : line_of(1.07)] = 0
         lines = amplitudes[:, line_of(band[0]) : line_of(band[1]) + 1]
         sizes = lines.max(axis=1)
         if mechanism in ("flow_noise", "looseness"):

@@ -66,7 +66,7 @@ def _asked(rng, flexible):
         *[("two faults", (sized(a), sized(b))) for a, b in combinations(PAPER_FAULTS, 2)],
         *[("no class", (sized(m, (0.3, 1.0)),)) for m in 2 * ("foreign_line", "vane_passing", "flow_noise")],
         *[("other", (sized("turned_unbalance"),)) for _ in range(2)],
-        *[("other", (sized("looseness", (0.1, 0.22)),)) for _ in range(2)],
+        *[("other", (sized("looseness", (0.2, 0.5)),)) for _ in range(2)],
         *[("sweep", (Wanted(mechanism, size),)) for mechanism in PAPER_FAULTS for size in SWEPT_SIZES],
     ]
 

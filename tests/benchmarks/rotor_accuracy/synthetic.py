@@ -73,7 +73,7 @@ def _share(answers, judged="right"):
 
 
 def _mean_over_classes(answers, judged="right"):
-    return np.mean([_share(part, judged) for part in _split(answers, lambda q: min(q.truth)).values()])
+    return np.mean([_share(part, judged) for part in _split(answers, lambda q: frozenset(q.truth)).values()])
 
 
 def faults(exam):
@@ -125,7 +125,7 @@ def faults(exam):
         )
         yield scored("whirl at a tenth of 1X", kinds, ("a tenth of 1X", "oil_whirl"), 0.95)
         yield scored("surge at a tenth of 1X", kinds, ("a tenth of 1X", "surge"), 0.95)
-        yield scored("both of two faults named", groups, "two faults", 0.9)
+        yield scored("both faults named, mean over ten pairs", groups, "two faults", 0.9, _mean_over_classes)
         yield scored("no class called unknown", groups, "no class", 0.9)
 
 
