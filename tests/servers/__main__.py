@@ -71,9 +71,7 @@ def main():
         return 0
     in_ci = os.environ.get("CI") == "true"
     outcome = "fail" if in_ci else "be skipped"
-    print(
-        f"Could not get {', '.join(missing())}; the tests that need them will {outcome}. To fix: {HOW_TO_GET}."
-    )
+    print(f"Could not get {', '.join(missing())}; their tests will {outcome}. To fix: {HOW_TO_GET}.")
     return int(in_ci)
 
 

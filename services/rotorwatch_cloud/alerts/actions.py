@@ -1,0 +1,80 @@
+"""What people do to an alert. Each action joins the audit trail, or is refused with the reason."""
+
+from typing import NamedTuple
+
+from rotorwatch_cloud.alerts.alert import Alert, Verdict
+from rotorwatch_cloud.alerts.lifecycle import alarm_if_active
+
+
+class Refused(Exception):
+    """The alert is not in a state that allows this."""
+
+
+class Act(NamedTuple):
+    actor: str
+    now: float
+    comment: str | None = None
+
+    def record(self, alert: Alert, action: str, **detail: str | float | None) -> None:
+        alert.record(action, self.now, page=False, actor=self.actor, comment=self.comment, **detail)
+
+
+def _require(alert: Alert, allowed: bool = True, otherwise: str = "") -> None:
+    if alert.closed_at is not None:
+        raise Refused(f"the alert is already closed as {alert.finding}")
+    if not allowed:
+        raise Refused(otherwise)
+
+
+def acknowledge(alert: Alert, act: Act) -> None:
+    _require(alert)
+    alert.acknowledged, alert.owes_page = True, False
+    act.record(alert, "acknowledged")
+
+
+def shelve(alert: Alert, act: Act, duration_s: float) -> None:
+    _require(alert, not alert.out_of_service, "the alert is out of service")
+    alert.acknowledged, alert.owes_page, alert.shelved_until = True, False, act.now + duration_s
+    act.record(alert, "shelved", duration_s=duration_s)
+
+
+def unshelve(alert: Alert, act: Act) -> None:
+    _require(alert, alert.shelved_until is not None, "the alert is not shelved")
+    alert.shelved_until = None
+    act.record(alert, "unshelved")
+
+
+def take_out_of_service(alert: Alert, act: Act) -> None:
+    _require(alert)
+    alert.acknowledged, alert.owes_page, alert.shelved_until, alert.out_of_service = True, False, None, True
+    act.record(alert, "taken_out_of_service")
+
+
+def return_to_service(alert: Alert, act: Act) -> None:
+    _require(alert, alert.out_of_service, "the alert is in service")
+    alert.out_of_service = False
+    alarm_if_active(alert, act.now)
+    act.record(alert, "returned_to_service")
+
+
+def assign(alert: Alert, act: Act, assignee: str | None) -> None:
+    _require(alert)
+    previous, alert.assignee = alert.assignee, assignee
+    act.record(alert, "assigned", assignee=assignee, previous=previous)
+
+
+def comment(alert: Alert, act: Act) -> None:
+    act.record(alert, "commented")
+
+
+def close(alert: Alert, act: Act, finding: Verdict, actual_fault: str | None) -> None:
+    _require(alert, finding != "wrong_type" or alert.fault is not None, "the alert names no fault type")
+    _require(
+        alert,
+        finding != "wrong_type" or actual_fault != alert.fault,
+        "that is the fault that the alert names",
+    )
+    alert.acknowledged, alert.owes_page, alert.shelved_until, alert.out_of_service = True, False, None, False
+    alert.closed_at, alert.finding = act.now, finding
+    alert.actual_fault = {"confirmed": actual_fault or alert.fault, "wrong_type": actual_fault}.get(finding)
+    act.record(alert, "closed", finding=finding, actual_fault=alert.actual_fault)

@@ -1,0 +1,124 @@
+"""An alert, the condition that it follows, and the entries that make up its audit trail."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Subject = Literal["machine", "point", "edge", "cloud"]
+AlertState = Literal[
+    "unacknowledged",
+    "acknowledged",
+    "returned_unacknowledged",
+    "normal",
+    "shelved",
+    "out_of_service",
+    "closed",
+]
+OPEN_STATES: tuple[AlertState, ...] = ("unacknowledged", "acknowledged", "returned_unacknowledged")
+"""What an operator's queue shows."""
+Verdict = Literal["confirmed", "wrong_type", "false_alarm"]
+
+
+class Key(NamedTuple):
+    subject: Subject
+    subject_id: int
+    condition: str
+
+
+@dataclass(slots=True)
+class Condition:
+    """Something that is wrong at present."""
+
+    key: Key
+    title: str
+    grade: int
+    onset_at: float
+    last_seen_at: float
+    detail: dict[str, Any] = field(default_factory=dict)
+    fault: str | None = None
+    recovering: bool = False
+    """No longer seen, though not yet for long enough to say that it is over."""
+    machine_id: int | None = None
+    edge_id: int | None = None
+    site_id: int | None = None
+
+
+class Entry(NamedTuple):
+    action: str
+    state: AlertState
+    grade: int
+    page: bool
+    """Whether someone should be told at once."""
+    actor: str | None
+    """None is Rotorwatch itself."""
+    comment: str | None
+    detail: dict[str, Any] | None
+
+
+@dataclass(slots=True, kw_only=True)
+class Alert:
+    """A row of `alerts`. `onset_at` and `last_seen_at` are measurement times, the others the server's."""
+
+    id: int | None = None
+    subject: Subject
+    subject_id: int
+    condition: str
+    machine_id: int | None
+    edge_id: int | None
+    site_id: int | None
+    active: bool = True
+    acknowledged: bool = False
+    out_of_service: bool = False
+    owes_page: bool = True
+    grade: int
+    alarmed_grade: int
+    """Only a grade above this alarms again."""
+    alarmed_grade_seen_at: float
+    fault: str | None
+    title: str
+    detail: dict[str, Any]
+    onset_at: float
+    last_seen_at: float
+    opened_at: float
+    alarmed_at: float
+    updated_at: float
+    returned_at: float | None = None
+    shelved_until: float | None = None
+    closed_at: float | None = None
+    assignee: str | None = None
+    finding: Verdict | None = None
+    actual_fault: str | None = None
+    version: int = 0
+    """The number of entries in its audit trail."""
+    entries: list[Entry] = field(default_factory=list)
+    """Not yet saved."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.subject, self.subject_id, self.condition)
+
+    @property
+    def state(self) -> AlertState:
+        if self.closed_at is not None:
+            return "closed"
+        if self.out_of_service:
+            return "out_of_service"
+        if self.shelved_until is not None:
+            return "shelved"
+        if self.active:
+            return "acknowledged" if self.acknowledged else "unacknowledged"
+        return "normal" if self.acknowledged else "returned_unacknowledged"
+
+    def record(
+        self,
+        action: str,
+        now: float,
+        *,
+        page: bool = False,
+        actor: str | None = None,
+        comment: str | None = None,
+        **detail: Any,
+    ) -> None:
+        """Call it after the change, so that the entry holds the state that resulted."""
+        self.version += 1
+        self.updated_at = now
+        self.entries.append(Entry(action, self.state, self.grade, page, actor, comment, detail or None))

@@ -1,0 +1,119 @@
+"""Alerts about the monitoring itself: edges, and the cloud's own ingest and workers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sql
+
+from rotorwatch_cloud.alerts.alert import Condition, Key
+from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
+from rotorwatch_cloud.cloud import Cloud, Transaction
+from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, TROUBLE_MEMORY_S, is_dead, link, problems, recent
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, installation, machines, work
+from rotorwatch_cloud.store.work import SET_ASIDE_AFTER_FAILURES
+
+EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = CONDITIONS = (
+    "edge_offline", "edge_problem", "ingest_down", "work_set_aside",
+)  # fmt: skip
+BLIND_GRADE = 2
+
+
+def alert_platform(cloud: Cloud, started_at: float) -> None:
+    """`started_at` is when this service started: ingest may only just be starting too."""
+    with cloud.write() as tx:
+        dialect.lock(tx.db, "platform alerts")
+        ear = tx.db.execute(sql.select(installation)).one()
+        listening = tx.now - ear.listening_until <= DEAF_AFTER_S
+        conditions, held = list(_set_aside(tx)), set()
+        if not listening:
+            held.add(Key("cloud", 0, INGEST_DOWN))
+            if tx.now - max(ear.listening_until, started_at) > DEAF_AFTER_S + tx.settings.edge_grace_s:
+                advice = (
+                    "No machine is watched. Check ingest and the broker; edges keep their reports meanwhile."
+                )
+                title = "The cloud is not receiving reports"
+                conditions.append(
+                    _condition(tx, Key("cloud", 0, INGEST_DOWN), title, 3, ear.listening_until, advice)
+                )
+
+        refused = _refused(tx)
+        site = (
+            sql.select(sql.func.min(machines.c.site_id))
+            .where(machines.c.edge_id == edges.c.id)
+            .scalar_subquery()
+        )
+        for edge in tx.db.execute(sql.select(edges, site.label("site_id")).where(~edges.c.retired)):
+            if listening and link(edge, tx.now, tx.settings) == "online":
+                conditions += _troubles(tx, edge, refused.get(edge.id))
+                continue
+            held |= {Key("edge", edge.id, EDGE_OFFLINE), Key("edge", edge.id, EDGE_PROBLEM)}
+            if listening and is_dead(edge, ear.listening_since, tx.now, tx.settings):
+                advice = "Its machines are not watched from here. Check its power and network."
+                key, title = Key("edge", edge.id, EDGE_OFFLINE), f"Edge {edge.name} is not reporting"
+                conditions.append(_condition(tx, key, title, BLIND_GRADE, edge.heard_at, advice, edge))
+
+        ledger = Ledger(
+            tx,
+            alerts.c.subject.in_(("edge", "cloud")),
+            alerts.c.condition.in_(CONDITIONS),
+            may_matter(tx.now - tx.settings.reopen_within_s),
+        )
+        ledger.reconcile(conditions, held)
+        ledger.save()
+
+
+def _condition(
+    tx: Transaction, key: Key, title: str, grade: int, onset_at: float, advice: str, edge: Any = None
+) -> Condition:
+    return Condition(
+        key=key,
+        title=title,
+        grade=grade,
+        onset_at=onset_at or tx.now,
+        last_seen_at=max(onset_at, tx.now - tx.now % 60),  # by the minute, so that most passes write nothing
+        detail={"advice": advice},
+        edge_id=edge and edge.id,
+        site_id=edge and edge.site_id,
+    )
+
+
+def _refused(tx: Transaction) -> dict[int, str]:
+    """The latest reason for each edge that has recent dead letters. A short wait for a manifest is normal."""
+    rejected = dead_letters.c.waits_for.is_(None) & (dead_letters.c.received_at > tx.now - TROUBLE_MEMORY_S)
+    overdue = dead_letters.c.waits_for.is_not(None) & (
+        dead_letters.c.received_at < tx.now - tx.settings.silent_after_s
+    )
+    latest = (
+        sql.select(sql.func.max(dead_letters.c.id)).where(rejected | overdue).group_by(dead_letters.c.edge_id)
+    )
+    query = sql.select(dead_letters.c.edge_id, dead_letters.c.reason).where(dead_letters.c.id.in_(latest))
+    return dict(tx.db.execute(query).all())
+
+
+def _troubles(tx: Transaction, edge: Any, refusal: str | None) -> Iterator[Condition]:
+    found = problems(edge, tx.now)
+    if refusal:
+        found.append(f"Its reports are set aside as dead letters: {refusal}.")
+    lasting = edge.troubled_since is not None and tx.now - edge.troubled_since >= tx.settings.edge_grace_s
+    loses_data = bool(refusal) or recent(edge.cloned_at, tx.now)
+    if found and (lasting or loses_data or recent(edge.clock_wrong_at, tx.now)):
+        key, title = Key("edge", edge.id, EDGE_PROBLEM), f"Edge {edge.name} needs attention"
+        onset_at = edge.troubled_since or tx.now
+        yield _condition(tx, key, title, BLIND_GRADE if loses_data else 1, onset_at, " ".join(found), edge)
+
+
+def _set_aside(tx: Transaction) -> Iterator[Condition]:
+    query = (
+        sql.select(machines.c.name, work.c.stage, work.c.error)
+        .join(machines, machines.c.id == work.c.machine_id)
+        .where(work.c.failures >= SET_ASIDE_AFTER_FAILURES)
+        .order_by(machines.c.name)
+    )
+    if stuck := tx.db.execute(query).all():
+        causes = " ".join(f"{name}, in {stage}: {error}." for name, stage, error in stuck[:5])
+        advice = f"Their reports are kept and retried, but raise no alerts meanwhile. {causes}"
+        title = f"The cloud cannot process {stuck[0].name}" + (
+            f" and {len(stuck) - 1} more" if stuck[1:] else ""
+        )
+        yield _condition(tx, Key("cloud", 0, WORK_SET_ASIDE), title, BLIND_GRADE, tx.now, advice)

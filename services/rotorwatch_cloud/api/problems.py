@@ -1,0 +1,63 @@
+"""Every error as `application/problem+json` (RFC 9457)."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException as AnyHttpException
+
+from rotorwatch.errors import InputError
+from rotorwatch_cloud.alerts.actions import Refused
+from rotorwatch_cloud.store.dialect import UNAVAILABLE
+
+MEDIA_TYPE = "application/problem+json"
+Item = TypeVar("Item")
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str = Field(examples=["Conflict"])
+    status: int = Field(examples=[409])
+    detail: str = Field(examples=["the alert is already closed as confirmed"])
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    for status, meaning in (("4XX", "The request was refused."), (503, "The database is unavailable."))
+}
+
+
+def found(items: list[Item], what: str) -> Item:
+    if not items:
+        raise HTTPException(404, f"there is no such {what}")
+    return items[0]
+
+
+def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    text = detail.encode(errors="replace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(AnyHttpException)
+    def refused(_: Request, error: AnyHttpException) -> JSONResponse:
+        return _problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        """The input is never echoed: it may be a password."""
+        first = error.errors()[0]
+        return _problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"[:300])
+
+    app.add_exception_handler(InputError, lambda _, error: _problem(422, str(error)))
+    app.add_exception_handler(Refused, lambda _, error: _problem(409, str(error)))
+    for outage in UNAVAILABLE:
+        app.add_exception_handler(
+            outage, lambda *_: _problem(503, "the database is unavailable", {"Retry-After": "2"})
+        )
+    app.add_exception_handler(Exception, lambda *_: _problem(500, "the server's log has the cause"))

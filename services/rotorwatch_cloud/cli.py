@@ -1,0 +1,49 @@
+"""`rotorwatch serve`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rotorwatch.errors import InputError
+from rotorwatch.operation.logs import configure_logs
+from rotorwatch.operation.shutdown import stop_on_signals
+
+log = logging.getLogger(__name__)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def serve(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SERVICE]...", help="ingest, detection, diagnosis, health, alerts or api. Default: all."
+        ),
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="Of the API, or of another service's probes.")] = None,
+    data_dir: Annotated[Path | None, typer.Option(help="Holds the embedded database.")] = None,
+) -> None:
+    """Run the cloud, or some of its services. Settings come from ROTORWATCH_* environment variables.
+
+    With none set, everything runs in this process on SQLite and a broker of its own, on loopback.
+    """
+    from rotorwatch_cloud.cloud import Cloud
+    from rotorwatch_cloud.services import SERVICES, hosting
+    from rotorwatch_cloud.settings import load_settings
+
+    stop = stop_on_signals()
+    configure_logs("+".join(names or ["cloud"]))
+    settings = load_settings(port=port, data_dir=data_dir)
+    if names and set(names) < set(SERVICES) and not settings.database_url:
+        raise InputError("services that run apart share Postgres: set ROTORWATCH_DATABASE_URL")
+    with Cloud(settings) as cloud, hosting(cloud, list(dict.fromkeys(names or SERVICES)), stop) as host:
+        log.info("started", extra={"api": host.url, "broker": host.broker and host.broker.url})
+        if host.url:
+            typer.echo(f"Rotorwatch is at {host.url}")
+        while not stop.wait(1.0):
+            if not host.healthy() and not stop.is_set():
+                log.error("a service has ended, so this process ends too")
+                raise typer.Exit(1)
+    log.info("stopped")

@@ -1,0 +1,1 @@
+"""`rotorwatch demo`: a simulated plant, a real edge and the embedded cloud."""

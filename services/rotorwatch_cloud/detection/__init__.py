@@ -1,0 +1,1 @@
+"""Detection: verdicts and silence become events, each the span of one condition on one point."""

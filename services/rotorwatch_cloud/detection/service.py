@@ -1,0 +1,157 @@
+"""The detection stage. A report that is late rewinds its machine to the checkpoint before it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any
+
+import sqlalchemy as sql
+
+from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, confirmed_events
+from rotorwatch_cloud.detection.silence import silent_points
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import (
+    checkpoints,
+    detections,
+    edges,
+    events,
+    installation,
+    machines,
+    reports,
+)
+from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, by_machine, mark
+
+CHECKPOINT_S = 3600.0
+"""A checkpoint holds the state before any report at or after its time."""
+REPORTS_AT_ONCE = 200
+"""A machine with more new reports than this is streamed by itself."""
+SILENCE_RECHECK_S = 15.0
+
+
+def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
+    stored: dict[int, Detection] = by_machine(tx, detections.c.body, changes)
+    states = {key: stored.get(key) or blank() for key in changes}
+    starts = {key: since for key, since in changes.items() if since < NO_NEW_REPORTS}
+    late = {key: since for key, since in starts.items() if since <= states[key]["through"]}
+    starts |= _rewind(tx, late, states)
+
+    new_reports = defaultdict(list)
+    for row in dialect.for_each(
+        tx.db, starts, lambda key, start: _reports(key, start).limit(REPORTS_AT_ONCE)
+    ):
+        new_reports[row[0]].append(row)
+    event_rows: list[dict[str, Any]] = []
+    checkpoint_rows: list[dict[str, Any]] = []
+    for key, start in starts.items():
+        rows: Iterable[Any] = new_reports[key]
+        if len(new_reports[key]) == REPORTS_AT_ONCE:
+            rows = tx.db.execute(_reports(key, start), execution_options={"yield_per": 1000})
+        state, touched = states[key], []
+        for _, at, received_at, verdicts in rows:
+            if at // CHECKPOINT_S > state["through"] // CHECKPOINT_S:
+                checkpoint_rows.append(
+                    {"machine_id": key, "at": at - at % CHECKPOINT_S, "body": _snapshot(state)}
+                )
+            touched += advance(state, at, received_at, verdicts, tx.settings)
+        event_rows += [_event_row(key, event) for event in touched + confirmed_events(state)]
+
+    due = _watch_silence(tx, states, event_rows)
+    dialect.upsert(tx.db, checkpoints, checkpoint_rows)
+    dialect.upsert(tx.db, events, list({row["id"]: row for row in event_rows}.values()))
+    dialect.upsert(tx.db, detections, [{"machine_id": key, "body": state} for key, state in states.items()])
+    mark(tx, "diagnosis", changes)
+    return due
+
+
+def _reports(machine_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+    return (
+        sql.select(reports.c.machine_id, reports.c.measured_at, reports.c.received_at, reports.c.verdicts)
+        .where(reports.c.machine_id == machine_id, reports.c.measured_at >= start)
+        .order_by(reports.c.measured_at, reports.c.id)
+    )
+
+
+def _snapshot(state: Detection) -> Detection:
+    return {**state, "open": deepcopy(state["open"]), "latest": dict(state["latest"]), "silent": {}}
+
+
+def _rewind(tx: Transaction, late: Changes, states: dict[int, Detection]) -> dict[int, float]:
+    """Forget what followed each machine's last checkpoint, and return the times to go on from."""
+    if not late:
+        return {}
+    pruned_before = by_machine(tx, machines.c.pruned_before, late)
+    found = dialect.for_each(
+        tx.db,
+        {key: max(since, pruned_before[key]) for key, since in late.items()},
+        lambda key, since: (
+            sql.select(checkpoints)
+            .where(checkpoints.c.machine_id == key, checkpoints.c.at <= since)
+            .order_by(checkpoints.c.at.desc())
+            .limit(1)
+        ),
+    )
+    earlier = {row.machine_id: (row.at, row.body) for row in found}
+    starts = {}
+    for key in late:
+        starts[key], state = earlier.get(key) or (0.0, blank())
+        states[key] = {**state, "silent": states[key]["silent"]}
+    pairs = [{"key": key, "start": start} for key, start in starts.items()]
+    key_is, start_is = sql.bindparam("key", type_=sql.BigInteger), sql.bindparam("start", type_=sql.Double)
+    tx.db.execute(
+        checkpoints.delete().where(checkpoints.c.machine_id == key_is, checkpoints.c.at > start_is), pairs
+    )
+    unsettled = events.c.settled_at.is_(None) | (events.c.settled_at >= start_is)
+    tx.db.execute(
+        events.delete().where(events.c.machine_id == key_is, events.c.condition != SILENT, unsettled), pairs
+    )
+    return starts
+
+
+def _watch_silence(
+    tx: Transaction, states: Mapping[int, Detection], event_rows: list[dict[str, Any]]
+) -> dict[int, float]:
+    listening_since = tx.db.execute(sql.select(installation.c.listening_since)).scalar_one()
+    query = (
+        sql.select(
+            machines.c.id, machines.c.layout, machines.c.retired, edges.c.heard_at, edges.c.link_changed_at
+        )
+        .join(edges, edges.c.id == machines.c.edge_id)
+        .where(dialect.among(tx.db, machines.c.id, list(states)))
+    )
+    due = {}
+    for key, layout, retired, heard_at, link_changed_at in tx.db.execute(query):
+        state, allowed_s = states[key], max(tx.settings.silent_after_s, layout["stale_after_s"])
+        silent, deadline = silent_points(
+            state,
+            () if retired else layout["points"],
+            allowed_s=allowed_s,
+            watched_since=max(listening_since, link_changed_at),
+            edge_heard_at=heard_at,
+        )
+        for point, since in silent.items() ^ state["silent"].items():
+            ended_at = None if silent.get(point) == since else tx.now
+            event_rows.append(_row(key, point, SILENT, since, since, ended_at, ended_at, 0, {}))
+        state["silent"] = silent
+        if deadline is not None:
+            due[key] = max(deadline, tx.now + min(SILENCE_RECHECK_S, allowed_s))
+    return due
+
+
+def _event_row(machine_id: int, event: Event) -> dict[str, Any]:
+    settled_at = event["settled_at"]
+    span = event["started_at"], event["last_seen_at"], settled_at and event["clear_since"], settled_at
+    return _row(machine_id, event["point"], event["condition"], *span, event["peak_grade"], event)
+
+
+def _row(machine_id: int, point: str, condition: str, started_at: float, *rest: Any) -> dict[str, Any]:
+    """An event's id follows from what it is, so it is the same however often it is worked out."""
+    values = (
+        f"{point}-{condition}-{started_at * 1e6:.0f}",
+        machine_id,
+        int(point),
+        condition,
+        started_at,
+        *rest,
+    )
+    return dict(zip(events.c.keys(), values, strict=True))

@@ -1,0 +1,1 @@
+"""Diagnosis: a machine's events become one conclusion, with its place and its rivals."""

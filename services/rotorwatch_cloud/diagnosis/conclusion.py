@@ -1,0 +1,157 @@
+"""One conclusion from all a machine's points. It ranks and places the edge's findings, and grades nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from rotorwatch_cloud.detection.events import Event
+from rotorwatch_cloud.diagnosis.knowledge import FAULTS, Part, Rival
+from rotorwatch_cloud.store.layout import Layout, PointLayout
+
+_NAMED_BONUS = 1.5
+"""In grades: a named fault explains an `unknown` up to one grade worse, but not two."""
+_RECOVERING_PENALTY = 1.25
+_URGENCY = {fault: -rank for rank, fault in enumerate(FAULTS)}
+_EVIDENCE_POINTS = 16
+
+
+class Location(TypedDict):
+    part: Part
+    casings: list[str]
+    description: str
+
+
+class Witness(TypedDict):
+    """One point's word for a fault."""
+
+    point_id: int
+    point: str
+    fault: str
+    grade: int
+    confidence: float
+    seen_at: float
+    rpm: float | None
+    level: float | None
+    unit: str
+    alert_limit: float | None
+    danger_limit: float | None
+    lines: list[dict[str, Any]]
+    note: str | None
+
+
+class Conclusion(TypedDict):
+    fault: str
+    summary: str
+    grade: int
+    """The worst on the machine, which may be another fault's."""
+    confidence: float
+    location: Location
+    rivals: list[Rival]
+    also: list[str]
+    """Other faults present."""
+    evidence: list[Witness]
+    """The leading point first."""
+    onset_at: float
+    last_seen_at: float
+    recovering: bool
+    """No longer seen, but not yet for long enough."""
+
+
+def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:
+    witnesses = [(event, layout["points"].get(event["point"])) for event in events if event["finding"]]
+    ranked = sorted(
+        ((e, point) for e, point in witnesses if point), key=lambda pair: _rank(*pair), reverse=True
+    )
+    if not ranked:
+        return None
+    lead, lead_point = ranked[0]
+    fault, known = lead["condition"], FAULTS[lead["condition"]]
+    present = [event for event, _ in ranked if not event["recovering"]]
+    evidence = [_witness(*pair) for pair in ranked]
+    agreeing = [point for event, point in ranked if event["condition"] == fault]
+    location = _locate(known.part, agreeing, layout["casings"])
+
+    rivals = [Rival(explanation=name, check=check) for name, check in known.rivals.items()]
+    if fault == "oil_whirl" and lead_point["bearing_type"] == "tilting_pad":
+        rivals[0]["check"] += " Tilting pads seldom whirl unless worn or starved, so check this first."
+    if len(agreeing) == 1 and len(layout["points"]) > 1 and known.part in ("rotor", "coupling"):
+        rivals.append(
+            Rival(
+                explanation="The sensor or its mounting",
+                check="Only one point shows it: compare with a portable analyser.",
+            )
+        )
+    return Conclusion(
+        fault=fault,
+        summary=f"{known.label} {location['description']}",
+        grade=max(_grade(event) for event in present or [event for event, _ in ranked]),
+        confidence=evidence[0]["confidence"],
+        location=location,
+        rivals=rivals,
+        also=sorted({event["condition"] for event in present} - {fault}, key=lambda name: -_URGENCY[name]),
+        evidence=evidence[:_EVIDENCE_POINTS],
+        onset_at=min(event["started_at"] for event, _ in ranked),
+        last_seen_at=max(event["last_seen_at"] for event, _ in ranked),
+        recovering=not present,
+    )
+
+
+def _grade(event: Event) -> int:
+    return event["finding"]["grade"] if event["finding"] else 0
+
+
+def _rank(event: Event, point: PointLayout) -> tuple[float, int, float, int]:
+    standing = _grade(event) + _NAMED_BONUS * (event["condition"] != "unknown")
+    standing -= _RECOVERING_PENALTY * event["recovering"]
+    lines = event["finding"]["evidence"] if event["finding"] else ()
+    growth = max((abs(line["amplitude"] - (line["baseline"] or 0)) for line in lines), default=0.0)
+    strength = growth / (point["alert"] or point["baseline"] or 1.0)
+    return standing, _URGENCY[event["condition"]], strength, -int(event["point"])
+
+
+def _witness(event: Event, point: PointLayout) -> Witness:
+    finding = event["finding"]
+    assert finding is not None
+    return Witness(
+        point_id=int(event["point"]),
+        point=point["name"],
+        fault=finding["type"],
+        grade=finding["grade"],
+        confidence=finding["confidence"],
+        seen_at=event["last_seen_at"],
+        rpm=event["rpm"],
+        level=event["level"],
+        unit=point["unit"],
+        alert_limit=point["alert"],
+        danger_limit=point["danger"],
+        lines=finding["evidence"],
+        note=finding["note"],
+    )
+
+
+def _locate(part: Part, agreeing: Sequence[PointLayout], train: Sequence[str]) -> Location:
+    """`agreeing` are the points that show the fault, the strongest first."""
+    lead, casing = agreeing[0], agreeing[0]["casing"]
+    if (casing is None and not (part == "bearing" and lead["location"])) or part == "unknown":
+        return Location(part=part, casings=[casing] if casing else [], description=f"at {lead['name']}")
+    casings = [casing] if casing else []
+    if part == "coupling" and casing:
+        index = train.index(casing)
+        neighbours = [*train[max(index - 1, 0) : index], *train[index + 1 : index + 2]]
+        shared = [point["casing"] for point in agreeing if point["casing"] in neighbours]
+        if shared or len(neighbours) == 1:
+            casings = sorted([casing, (shared or neighbours)[0] or ""], key=train.index)
+            return Location(part=part, casings=casings, description=f"at the {'-'.join(casings)} coupling")
+        return Location(part=part, casings=casings, description=f"at a coupling of the {casing}")
+    if part == "bearing":
+        place = " ".join(filter(None, (casing, lead["location"])))
+        description = (
+            f"at the {place} bearing" if lead["location"] else f"at the {place} bearing by {lead['name']}"
+        )
+    else:
+        description = {
+            "rotor": f"of the {casing} rotor",
+            "thrust_bearing": f"at the {casing} thrust bearing",
+        }.get(part, f"in the {casing}")
+    return Location(part=part, casings=casings, description=description)

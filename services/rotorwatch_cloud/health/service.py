@@ -1,0 +1,166 @@
+"""The health stage: roll up the hours that have closed, fit the trend, and assess."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sql
+
+from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.health.assessment import Health, assess
+from rotorwatch_cloud.health.index import point_index
+from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
+from rotorwatch_cloud.health.trend import Trend, fit_trend
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import detections, diagnoses, health, machines, points, readings, rollups
+from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, mark
+
+TREND_WINDOW_S = 14 * 86_400.0
+YOUNG_FAULT_S = 16 * HOUR_S
+"""Until then a fault has too few hours to trend, so its own readings are used."""
+YOUNG_FAULT_READINGS = 240
+
+
+def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
+    query = (
+        sql.select(
+            machines.c.id,
+            machines.c.layout,
+            machines.c.pruned_before,
+            detections.c.body.label("detection"),
+            diagnoses.c.body.label("conclusion"),
+            health.c.body.label("before"),
+            health.c.rolled_until,
+            health.c.fresh_until,
+        )
+        .join(detections, detections.c.machine_id == machines.c.id)
+        .outerjoin(diagnoses, diagnoses.c.machine_id == machines.c.id)
+        .outerjoin(health, health.c.machine_id == machines.c.id)
+        .where(dialect.among(tx.db, machines.c.id, list(changes)))
+    )
+    found = {row.id: row for row in tx.db.execute(query)}
+    open_hours = {key: hour_of(row.detection["through"]) for key, row in found.items()}
+    spans = {}
+    for key, row in found.items():
+        start = max(min(hour_of(changes[key]), row.rolled_until or NO_NEW_REPORTS), row.pruned_before)
+        if start < open_hours[key]:
+            spans[key] = (start, open_hours[key])
+    roll_up(tx.db, spans)
+
+    # Without a fault the trend rests on closed hours alone, and stands until another closes.
+    stale_trends = {
+        key: row
+        for key, row in found.items()
+        if key in spans or row.conclusion or (row.before and row.before["conclusion"])
+    }
+    trends = _trends(tx.db, stale_trends, open_hours)
+    rows = []
+    for key, row in found.items():
+        trend = trends.get(key) if key in stale_trends else row.before and row.before["trend"]
+        body = assess(row.layout, row.detection, row.conclusion, trend)
+        allowed_s = max(tx.settings.silent_after_s, row.layout["stale_after_s"])
+        # One silent point is enough to doubt that a machine is well, but not to hide another's fault.
+        heard_at = body["measured_at"] if body["state"] == "fault" else body["oldest_measured_at"]
+        fresh_until = (heard_at or 0.0) + allowed_s
+        rows.append(
+            {
+                "machine_id": key,
+                "state": body["state"],
+                "grade": body["grade"],
+                "score": body["index"],
+                "fresh_until": fresh_until,
+                "rolled_until": open_hours[key],
+                "body": body,
+            }
+        )
+        if (
+            not row.before
+            or _headline(row.before) != _headline(body)
+            or row.fresh_until < tx.now < fresh_until
+        ):
+            tx.updates.add(("machine", key))
+    dialect.upsert(tx.db, health, rows)
+    mark(tx, "alerts", changes)
+    return {}
+
+
+def _headline(body: Health) -> object:
+    return (
+        body["state"],
+        body["grade"],
+        body["conclusion"] and body["conclusion"]["summary"],
+        len(body["sensors"]),
+    )
+
+
+def _trends(
+    db: sql.Connection, found: Mapping[int, Any], open_hours: Mapping[int, float]
+) -> dict[int, Trend | None]:
+    """Of the point that leads the conclusion, or else the one that was worst in the last closed hour."""
+    hourly_from: dict[int, float] = {}
+    raw_from: dict[int, float] = {}
+    watched = _worst_points(db, {key: row for key, row in found.items() if not row.conclusion}, open_hours)
+    for key, point_id in watched.items():
+        hourly_from[point_id] = open_hours[key] - TREND_WINDOW_S
+    for key, row in found.items():
+        if row.conclusion:
+            point_id = watched[key] = row.conclusion["evidence"][0]["point_id"]
+            onset_at = row.conclusion["onset_at"]
+            young = row.detection["through"] - onset_at < YOUNG_FAULT_S
+            (raw_from if young else hourly_from)[point_id] = max(onset_at, open_hours[key] - TREND_WINDOW_S)
+
+    series = defaultdict(list)
+    for point_id, at, level in dialect.for_each(db, hourly_from, _hours) + dialect.for_each(
+        db, raw_from, _readings
+    ):
+        series[point_id].append((at, level))
+    trends = {}
+    for key, point_id in watched.items():
+        if (point := found[key].layout["points"].get(str(point_id))) and series[point_id]:
+            times, levels = zip(*sorted(series[point_id]), strict=True)
+            trends[key] = fit_trend(times, levels, point_id, point)
+    return trends
+
+
+def _hours(point_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+    return sql.select(
+        rollups.c.point_id, (rollups.c.at + HOUR_S / 2).label("at"), rollups.c.running_mean
+    ).where(rollups.c.point_id == point_id, rollups.c.at >= start, rollups.c.running_mean.is_not(None))
+
+
+def _readings(point_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+    return (
+        sql.select(readings.c.point_id, readings.c.measured_at, readings.c.level)
+        .where(
+            readings.c.point_id == point_id,
+            readings.c.measured_at >= start,
+            RUNNING,
+            readings.c.level.is_not(None),
+        )
+        .order_by(readings.c.measured_at.desc())
+        .limit(YOUNG_FAULT_READINGS)
+    )
+
+
+def _worst_points(
+    db: sql.Connection, found: Mapping[int, Any], open_hours: Mapping[int, float]
+) -> dict[int, int]:
+    def last_closed_hour(key: Any, open_hour: Any) -> sql.Select[*tuple[Any, ...]]:
+        level = (
+            sql.select(rollups.c.running_mean)
+            .where(rollups.c.point_id == points.c.id, rollups.c.at < open_hour)
+            .order_by(rollups.c.at.desc())
+            .limit(1)
+            .correlate_except(rollups)
+        )
+        return sql.select(points.c.machine_id, points.c.id, level.scalar_subquery().label("level")).where(
+            points.c.machine_id == key
+        )
+
+    ranks = defaultdict(list)
+    for key, point_id, level in dialect.for_each(
+        db, {key: open_hours[key] for key in found}, last_closed_hour
+    ):
+        if level is not None and (point := found[key].layout["points"].get(str(point_id))):
+            ranks[key].append((point_index(level, point), point_id))
+    return {key: min(ranked)[1] for key, ranked in ranks.items()}

@@ -1,0 +1,119 @@
+"""A level's trend, and when it will meet the next limit."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import TypedDict
+
+from rotorwatch_cloud.store.layout import PointLayout
+
+Series = NDArray[np.float64]
+
+MIN_SAMPLES = 8
+BINS = 24
+"""Medians of bins shrug off spikes, and are nearer to independent than neighbouring readings are."""
+SIGNIFICANT = 4.0
+"""Standard errors. It is tried every hour on every machine, so it must be rare by chance."""
+MATERIAL = 0.1
+"""The least change over the window, as a share of the level."""
+HORIZON_S = 365 * 86_400.0
+
+
+class Outlook(TypedDict):
+    """Seconds from the trend's `at`. `latest_s` is null where the limit may not be met within a year."""
+
+    limit: Literal["alert", "danger"]
+    value: float
+    expected_s: float
+    earliest_s: float
+    latest_s: float | None
+
+
+class Trend(TypedDict):
+    point_id: int
+    point: str
+    unit: str
+    direction: Literal["rising", "falling"]
+    at: float
+    window_s: float
+    level: float
+    rate_per_hour: float
+    time_to_limit: Outlook | None
+
+
+class _Line:
+    """A least-squares line, seen from time zero, with errors widened for residuals that wander together."""
+
+    def __init__(self, times: Series, values: Series) -> None:
+        centred = times - times.mean()
+        self.slope = float(centred @ values / (centred @ centred))
+        self.now = float(values.mean() - self.slope * times.mean())
+        self.fitted = self.now + self.slope * times
+        residuals = values - self.fitted
+        squares = float(residuals @ residuals)
+        memory = min(max(float(residuals[1:] @ residuals[:-1]) / squares, 0.0), 0.9) if squares else 0.0
+        self.scatter = (squares / (len(times) - 2)) ** 0.5
+        self.slope_error = self.scatter * ((1 + memory) / (1 - memory) / float(centred @ centred)) ** 0.5
+
+    def time_to(self, target: float, errors: float = 0.0) -> float:
+        slope = self.slope + errors * self.slope_error
+        return max(target - self.now - errors * self.scatter, 0.0) / slope if slope > 0 else np.inf
+
+
+def fit_trend(
+    times: Sequence[float], levels: Sequence[float], point_id: int, point: PointLayout
+) -> Trend | None:
+    """None is "no trend". Times rise. The newer half is tried first, since faults speed up."""
+    for start in (len(times) // 2, 0):
+        if len(times) - start < MIN_SAMPLES or times[-1] <= times[start]:
+            continue
+        bin_times = _binned(np.asarray(times[start:]) - times[-1])
+        bin_levels = _binned(np.abs(np.asarray(levels[start:])))
+        if bin_times[0] == bin_times[-1]:
+            continue
+        line, window_s = _Line(bin_times, bin_levels), times[-1] - times[start]
+        significant = abs(line.slope) > SIGNIFICANT * line.slope_error
+        if significant and abs(line.slope) * window_s > MATERIAL * bin_levels.mean():
+            return Trend(
+                point_id=point_id,
+                point=point["name"],
+                unit=point["unit"],
+                direction="rising" if line.slope > 0 else "falling",
+                at=times[-1],
+                window_s=window_s,
+                level=max(line.now, 0.0),
+                rate_per_hour=line.slope * 3600,
+                time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 else None,
+            )
+    return None
+
+
+def _binned(values: Series) -> Series:
+    """Medians of equal bins that end at the newest value."""
+    width = -(-len(values) // BINS)
+    return np.asarray(np.median(values[len(values) % width :].reshape(-1, width), axis=1))
+
+
+def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> Outlook | None:
+    """Growth may be steady or compound: the better fit gives the estimate, and the two span the interval."""
+    alert, danger, level = point["alert"], point["danger"], max(line.now, float(levels[-1]))
+    if alert is None or danger is None or level >= danger or levels.min() <= 0:
+        return None
+    value = alert if level < alert else danger
+    compound = _Line(times, np.log(levels))
+    steady_fits_better = np.sum((line.fitted - levels) ** 2) <= np.sum(
+        (np.exp(compound.fitted) - levels) ** 2
+    )
+    estimates = [[line.time_to(value, e), compound.time_to(np.log(value), e)] for e in (2.0, 0.0, -2.0)]
+    expected_s, latest_s = estimates[1][0 if steady_fits_better else 1], max(estimates[2])
+    if expected_s > HORIZON_S:
+        return None
+    return Outlook(
+        limit="alert" if level < alert else "danger",
+        value=value,
+        expected_s=float(expected_s),
+        earliest_s=float(min(estimates[0])),
+        latest_s=float(latest_s) if latest_s <= HORIZON_S else None,
+    )

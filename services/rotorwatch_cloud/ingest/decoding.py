@@ -1,0 +1,100 @@
+"""From a payload to a message that the services can rely on, or to the reason why not."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, get_args
+from uuid import UUID
+
+import orjson
+from pydantic import ValidationError
+
+from rotorwatch.config import first_problem
+from rotorwatch.monitor.reading import Basis, FaultType, Ne107, Reason
+from rotorwatch.protocol.messages import STORED, Manifest, Report, unpack
+
+EARLIEST_PLAUSIBLE = 1_009_843_200.0
+"""2002. Clocks that lose power restart in 1970 or 2000; recordings worth replaying are younger."""
+CLOCK_TOLERANCE_S = 300.0
+LARGEST_LEVEL = 1e12
+"""Beyond any sensor, and small enough to sum and square."""
+
+
+@dataclass(slots=True)
+class Letter:
+    """One message from an edge, and what became of it."""
+
+    edge: str
+    payload: bytes
+    received_at: float
+    id: UUID | None = None
+    message: Report | Manifest | None = None
+    problem: str | None = None
+    waits_for: str | None = None
+    """The version of a manifest that has not arrived yet."""
+
+
+def plausible(time: float, received_at: float) -> bool:
+    return EARLIEST_PLAUSIBLE <= time <= received_at + CLOCK_TOLERANCE_S
+
+
+def decode(edge: str, payload: bytes, received_at: float) -> Letter:
+    letter = Letter(edge, payload, received_at)
+    try:
+        text = unpack(payload)
+        try:
+            message = STORED.validate_json(text)
+        except ValidationError:
+            content = orjson.loads(text)
+            with suppress(TypeError, KeyError, ValueError, AttributeError):
+                letter.id = UUID(content["id"])
+                for reading in content["readings"]:
+                    _in_our_words(reading)
+            message = STORED.validate_json(orjson.dumps(content), extra="ignore")
+        letter.id = message.id
+        _check(message)
+        letter.message = message
+    except ValidationError as error:
+        letter.problem = first_problem(error)
+    except (ValueError, TypeError) as error:
+        letter.problem = str(error)
+    return letter
+
+
+def _in_our_words(reading: dict[str, Any]) -> None:
+    """A newer edge may name what this cloud does not know. Its fault must still raise an alert."""
+    for fault in reading.get("faults", ()):
+        if isinstance(fault["type"], str) and fault["type"] not in get_args(FaultType):
+            fault.update(
+                type="unknown", note=f"The edge calls this {fault['type']!r:.60}: upgrade the cloud."
+            )
+    reading["not_assessed"] = [
+        name for name in reading.get("not_assessed", ()) if name in get_args(FaultType)
+    ]
+    for key, known, instead in (
+        ("reason", Reason, None),
+        ("ne107", Ne107, None),
+        ("basis", Basis, "absolute"),
+    ):
+        if isinstance(reading.get(key), str) and reading[key] not in get_args(known):
+            reading[key] = instead
+
+
+def _check(message: Report | Manifest) -> None:
+    version = message.version if isinstance(message, Manifest) else message.manifest
+    if not version.isprintable() or len(version) > 64:
+        raise ValueError("the manifest's version is not a short line of text")
+    if isinstance(message, Manifest):
+        return
+    if len({reading.point for reading in message.readings}) < len(message.readings):
+        raise ValueError("a point is listed twice")
+    for reading in message.readings:
+        if bool(reading.faults) != (reading.state == "fault"):
+            raise ValueError(
+                f"{reading.point}: the state is {reading.state}, with {len(reading.faults)} faults"
+            )
+        if reading.faults and not all(1 <= fault.grade <= 4 for fault in reading.faults):
+            raise ValueError(f"{reading.point}: a grade is not 1 to 4")
+        size = abs(reading.rpm or 0) + abs(reading.position or 0)
+        size += abs(reading.overall.value) if reading.overall else 0
+        if not size < LARGEST_LEVEL:
+            raise ValueError(f"{reading.point}: a level or speed is beyond {LARGEST_LEVEL:g}")

@@ -1,0 +1,139 @@
+"""Storing reports once each, under the machine that their edge owns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+
+from rotorwatch.protocol.messages import PointReport, Report
+from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.detection.events import Verdict
+from rotorwatch_cloud.ingest.decoding import Letter, plausible
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import bindings, machines, readings, reports
+
+READING_COLUMNS = [name for name in readings.c.keys() if name != "id"]  # noqa: SIM118
+_as_json = PointReport.__pydantic_serializer__.to_json
+
+
+def store_reports(
+    tx: Transaction, letters: Sequence[tuple[Letter, Report]], edge_ids: Mapping[str, int]
+) -> dict[int, float]:
+    """Returns each machine's earliest new time. A letter that cannot be stored gets its `problem` set."""
+    bound = _bindings(tx, [edge_ids[letter.edge] for letter, _ in letters], {r.manifest for _, r in letters})
+    rows: dict[str, tuple[dict[str, Any], list[tuple[Any, ...]]]] = {}
+    # Where the edge's times cannot be used, they still give the order.
+    for turn, (letter, report) in enumerate(sorted(letters, key=lambda pair: pair[1].measured_at)):
+        edge_id = edge_ids[letter.edge]
+        binding = bound.get((edge_id, report.manifest, report.machine))
+        claimed_at = measured_at = report.measured_at.timestamp()
+        if not plausible(claimed_at, letter.received_at):
+            measured_at = letter.received_at + turn * 1e-6
+        if binding is None:
+            _explain_unbound(tx, letter, report, edge_id)
+        elif not (problem := _problem(report, measured_at, edge_id, binding)):
+            row, lines = _rows(report, binding, measured_at, letter.received_at)
+            row["claimed_at"] = None if claimed_at == measured_at else claimed_at
+            rows.setdefault(row["id"], (row, lines))
+        else:
+            letter.problem = problem
+
+    in_lock_order = [rows[key][0] for key in sorted(rows)]
+    new = dialect.upsert(tx.db, reports, in_lock_order, update=False, returning=[reports.c.id])
+    fresh = [rows[key] for (key,) in new]
+    fresh.sort(key=lambda pair: pair[0]["measured_at"])
+    dialect.append(tx.db, readings, READING_COLUMNS, [line for _, lines in fresh for line in lines])
+    return {row["machine_id"]: row["measured_at"] for row, _ in reversed(fresh)}
+
+
+def _rows(
+    report: Report, binding: Any, measured_at: float, received_at: float
+) -> tuple[dict[str, Any], list[tuple[Any, ...]]]:
+    """The report's row, with the verdicts that detection reads, and its readings' in `READING_COLUMNS`."""
+    report_id, machine_id, point_ids, axial = (
+        str(report.id),
+        binding.machine_id,
+        binding.point_ids,
+        binding.axial,
+    )
+    verdicts: list[Verdict] = []
+    lines = []
+    for reading in report.readings:
+        point_id, faults, level = (
+            point_ids[reading.point],
+            reading.faults,
+            _level(reading, reading.point in axial),
+        )
+        found: Any = faults  # orjson writes dataclasses as objects
+        verdicts.append(
+            (
+                str(point_id),
+                reading.state,
+                reading.basis,
+                reading.rpm,
+                level,
+                found,
+                reading.not_assessed,
+                reading.reason,
+            )
+        )
+        lines.append((
+            report_id, machine_id, point_id, measured_at, received_at, report.kind, reading.state,
+            max(fault.grade for fault in faults) if faults else 0, faults[0].type if faults else None,
+            reading.count, reading.rpm, level,
+            reading.one_x and reading.one_x.amplitude, reading.two_x and reading.two_x.amplitude,
+            _as_json(reading, exclude_none=True).decode(),
+        ))  # fmt: skip
+    row = {
+        "id": report_id,
+        "machine_id": machine_id,
+        "measured_at": measured_at,
+        "received_at": received_at,
+        "verdicts": verdicts,
+        "process": report.process or None,
+    }
+    return row, lines
+
+
+def _level(reading: PointReport, axial: bool) -> float | None:
+    """What is trended and read against limits: an axial point's position, or else the overall level."""
+    if reading.state == "bad_signal":
+        return None
+    if axial:
+        return reading.position
+    return reading.overall.value if reading.overall else None
+
+
+def _bindings(
+    tx: Transaction, edge_ids: Sequence[int], versions: set[str]
+) -> dict[tuple[int, str, str], Any]:
+    query = (
+        sql.select(bindings, machines.c.edge_id.label("owner_id"), machines.c.pruned_before)
+        .join(machines, machines.c.id == bindings.c.machine_id)
+        .where(dialect.among(tx.db, bindings.c.edge_id, list(set(edge_ids))))
+        .where(dialect.among(tx.db, bindings.c.version, list(versions)))
+    )
+    return {(row.edge_id, row.version, row.name): row for row in tx.db.execute(query)}
+
+
+def _explain_unbound(tx: Transaction, letter: Letter, report: Report, edge_id: int) -> None:
+    known = sql.select(bindings.c.name).where(
+        bindings.c.edge_id == edge_id, bindings.c.version == report.manifest
+    )
+    names = tx.db.scalars(known).all()
+    if names and report.machine not in names:
+        letter.problem = f"manifest {report.manifest} has no machine named {report.machine}"
+    else:
+        letter.problem, letter.waits_for = f"manifest {report.manifest} has not arrived", report.manifest
+
+
+def _problem(report: Report, measured_at: float, edge_id: int, binding: Any) -> str | None:
+    if binding.owner_id != edge_id:
+        return f"{report.machine} belongs to another edge; `rotorwatch admin move-machine` hands it over"
+    if measured_at < binding.pruned_before:
+        return "older than the readings that are kept, so it may already be counted in a roll-up"
+    point_ids = binding.point_ids
+    for reading in report.readings:
+        if reading.point not in point_ids:
+            return f"{report.machine} has no point named {reading.point}"
+    return None

@@ -1,0 +1,143 @@
+"""The ingest service: a receipt is sent only after the commit, and again for every duplicate."""
+
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from threading import Event
+
+from prometheus_client import Counter
+from pydantic import TypeAdapter, ValidationError
+
+from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch.protocol.client import MqttClient
+from rotorwatch.protocol.inbox import Delivery
+from rotorwatch.protocol.messages import Receipt, Rejection, Status, pack, unpack
+from rotorwatch.protocol.topics import EdgeName, Topic, every_edge, parse_topic
+from rotorwatch_cloud.cloud import Cloud, epoch
+from rotorwatch_cloud.ingest.decoding import Letter, decode
+from rotorwatch_cloud.ingest.letters import release_waiting, store_letters, trim_dead_letters
+from rotorwatch_cloud.ingest.statuses import note_listening, store_statuses
+from rotorwatch_cloud.running import Chore, Chores, keep_going
+from rotorwatch_cloud.store.dialect import UNAVAILABLE
+
+BATCH_MESSAGES = 500
+EDGE_BUDGET_S = 0.25
+"""Decoding time that one edge may take of a batch. The rest of its messages are dropped, and it resends."""
+MAX_STATUS_BYTES = 256_000
+
+_MESSAGES = Counter("rotorwatch_ingest_messages", "Messages from edges, by what became of them.", ["outcome"])
+_EDGE_NAME: TypeAdapter[str] = TypeAdapter(EdgeName)
+
+
+@lru_cache(maxsize=65_536)
+def _sender(topic: str) -> Topic | None:
+    """The broker lets an edge publish only under its own name, so the topic is its identity."""
+    parsed = parse_topic(topic)
+    try:
+        return parsed if parsed and _EDGE_NAME.validate_python(parsed.edge) else None
+    except ValidationError:
+        return None
+
+
+def ingest(cloud: Cloud, deliveries: Sequence[Delivery]) -> dict[str, Receipt]:
+    """Commit a batch, and return the receipts that may then be sent, by edge."""
+    letters, statuses = _decode(deliveries, cloud.clock())
+    if statuses:
+        with cloud.write() as tx:
+            store_statuses(tx, statuses)
+    if letters:
+        store_letters(cloud, letters)
+    # An edge that has nothing to report still learns the epoch and the time, at each heartbeat.
+    by_edge: dict[str, list[Letter]] = {name: [] for name, status in statuses if status.online}
+    for letter in letters:
+        by_edge.setdefault(letter.edge, []).append(letter)
+    rejected = sum(bool(letter.problem) and not letter.waits_for for letter in letters)
+    _MESSAGES.labels("rejected").inc(rejected)
+    _MESSAGES.labels("stored").inc(len(letters) - rejected)
+    if not by_edge:
+        return {}
+    with cloud.read() as db:
+        current, sent_at = epoch(db), datetime.fromtimestamp(cloud.clock(), UTC)
+    return {edge: _receipt(own, current, sent_at) for edge, own in by_edge.items()}
+
+
+def _decode(deliveries: Sequence[Delivery], now: float) -> tuple[list[Letter], list[tuple[str, Status]]]:
+    letters, statuses = [], []
+    spent_s: dict[str, float] = defaultdict(float)
+    for delivery in deliveries:
+        sender = _sender(delivery.topic)
+        if sender is None or not delivery.payload or spent_s[sender.edge] > EDGE_BUDGET_S:
+            _MESSAGES.labels("dropped").inc()
+            continue
+        started = time.thread_time()
+        if sender.channel == "reports":
+            letters.append(decode(sender.edge, delivery.payload, now))
+        elif status := _status(delivery.payload):
+            statuses.append((sender.edge, status))
+        spent_s[sender.edge] += time.thread_time() - started
+    return letters, statuses
+
+
+def _status(payload: bytes) -> Status | None:
+    try:
+        if len(text := unpack(payload)) <= MAX_STATUS_BYTES:
+            status = Status.model_validate_json(text)
+            if abs(status.backlog) + abs(status.shed) < 2**53:
+                return status
+    except ValueError:
+        pass
+    _MESSAGES.labels("bad_status").inc()
+    return None
+
+
+def _receipt(letters: Sequence[Letter], current_epoch: str, sent_at: datetime) -> Receipt:
+    stored, rejected = [], []
+    for letter in letters:
+        if letter.id and letter.problem and not letter.waits_for:
+            rejected.append(Rejection(id=letter.id, reason=letter.problem))
+        elif letter.id:
+            stored.append(letter.id)
+    return Receipt(epoch=current_epoch, stored=tuple(stored), rejected=tuple(rejected), sent_at=sent_at)
+
+
+class Ingest:
+    def __init__(self, cloud: Cloud, broker: BrokerSettings) -> None:
+        self._cloud = cloud
+        self.client = MqttClient(
+            broker,
+            client_id=f"rotorwatch-ingest-{uuid.uuid4().hex[:12]}",
+            subscriptions=[every_edge("status")],  # a shared subscription is given nothing retained
+            shared_subscriptions=[every_edge("reports")],
+        )
+        self._chores = Chores(
+            cloud, Chore(self._note_listening, 2.0), Chore(release_waiting, 0.5), Chore(_trim, 10.0)
+        )
+        self._postponed: list[Delivery] = []
+
+    def run(self, stop: Event) -> None:
+        with self.client:
+            keep_going("ingest", stop, self._step)
+
+    def _step(self) -> None:
+        batch, self._postponed = self._postponed or self.client.receive(BATCH_MESSAGES, 0.25), []
+        try:
+            receipts = ingest(self._cloud, batch)
+        except UNAVAILABLE:
+            self._postponed = batch  # reports would be resent, but a last will would not
+            raise
+        for edge, receipt in receipts.items():
+            self.client.publish(str(Topic(edge, "receipts")), pack(receipt))
+        self._chores.do_due()
+
+    def _note_listening(self, cloud: Cloud) -> None:
+        if self.client.connected:
+            with cloud.write() as tx:
+                note_listening(tx)
+
+
+def _trim(cloud: Cloud) -> None:
+    with cloud.write() as tx:
+        trim_dead_letters(tx)

@@ -1,0 +1,100 @@
+"""What is known of each edge's link, and of the cloud's own ear."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+
+from rotorwatch.protocol.messages import Status
+from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, MISSED_HEARTBEATS, status_problems
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import edges, installation, machines
+
+_INSTANCES_REMEMBERED = 4
+_LONGEST_HEARTBEAT_S = 86_400.0
+
+
+def hear_edges(tx: Transaction, heard_at: Mapping[str, float]) -> dict[str, int]:
+    """Note that these edges spoke, and return their ids. Their rows stay locked, taken in name order."""
+    rows = [
+        {"name": name, "heard_at": at, "online": True, "link_changed_at": at, "heartbeat_s": 60.0}
+        for name, at in sorted(heard_at.items())
+    ]
+
+    def heard(new: Any) -> dict[str, Any]:
+        back = new.heard_at - edges.c.heard_at > MISSED_HEARTBEATS * edges.c.heartbeat_s
+        return {
+            "heard_at": sql.case((new.heard_at > edges.c.heard_at, new.heard_at), else_=edges.c.heard_at),
+            "link_changed_at": sql.case((back, new.heard_at), else_=edges.c.link_changed_at),
+        }
+
+    found = dialect.upsert(
+        tx.db, edges, rows, key=("name",), update=heard, returning=edges.c["name", "id"].values()
+    )
+    return {row.name: row.id for row in found}
+
+
+def store_statuses(tx: Transaction, statuses: Sequence[tuple[str, Status]]) -> None:
+    """Every replica gets every status, and retained ones again when it reconnects, so repeats are void."""
+    names = sorted({name for name, _ in statuses})
+    known = sql.select(edges.c.name).where(dialect.among(tx.db, edges.c.name, names))
+    first_heard = set(names) - set(tx.db.scalars(known))
+    hear_edges(tx, {name: tx.now if name in first_heard else 0.0 for name in names})
+    query = sql.select(edges).where(dialect.among(tx.db, edges.c.name, names))
+    before = {row.name: row._asdict() for row in tx.db.execute(query)}
+    after = dict(before)
+    for name, status in statuses:
+        after[name] = after[name] | _changes(after[name], status, tx.now)
+    changed = [edge for name, edge in after.items() if edge != before[name]]
+    dialect.upsert(tx.db, edges, changed)
+    tx.updates.update(
+        ("edge", edge["id"]) for edge in changed if _headline(edge) != _headline(before[edge["name"]])
+    )
+    if relinked := [edge["id"] for edge in changed if edge["online"] != before[edge["name"]]["online"]]:
+        watched = tx.db.scalars(
+            sql.select(machines.c.id).where(dialect.among(tx.db, machines.c.edge_id, relinked))
+        )
+        tx.updates.update(("machine", machine_id) for machine_id in watched)
+
+
+def _headline(edge: Mapping[str, Any]) -> object:
+    status = edge["status"] or {}
+    return edge["online"], status.get("instance"), status.get("problems"), edge["cloned_at"]
+
+
+def _changes(edge: Mapping[str, Any], status: Status, now: float) -> dict[str, Any]:
+    instance, last = str(status.instance), edge["status"]
+    superseded = last is not None and last["instance"] != instance
+    seen: dict[str, float] = dict(edge["instances"] or {})
+    if not status.online:
+        # The will of a process that has already been replaced says nothing about its successor.
+        ignore = not edge["online"] or (superseded and instance in seen)
+        return {} if ignore else {"online": False, "link_changed_at": now}
+
+    sent_at = status.sent_at.timestamp() if status.sent_at else now
+    if edge["online"] and (seen.get(instance) == sent_at or (superseded and seen.get(instance, 0) > sent_at)):
+        return {}
+    returned = superseded and sent_at > seen.pop(instance, sent_at)
+    seen[instance] = sent_at
+    content = status.model_dump(mode="json")
+    content["problems"] = [problem[:500] for problem in status.problems[:20]]
+    unbroken = edge["online"] and now - edge["heard_at"] <= MISSED_HEARTBEATS * edge["heartbeat_s"]
+    return {
+        "online": True,
+        "retired": False,
+        "heard_at": now,
+        "link_changed_at": edge["link_changed_at"] if unbroken else now,
+        "heartbeat_s": min(status.heartbeat_s, _LONGEST_HEARTBEAT_S),
+        "status": content,
+        "instances": dict(list(seen.items())[-_INSTANCES_REMEMBERED:]),
+        "cloned_at": now if returned else edge["cloned_at"],
+        "troubled_since": (edge["troubled_since"] or now) if status_problems(content) else None,
+    }
+
+
+def note_listening(tx: Transaction) -> None:
+    """Silence counts only while some replica listens, so an outage here is not blamed on the edges."""
+    interrupted = installation.c.listening_until < tx.now - DEAF_AFTER_S
+    since = sql.case((interrupted, tx.now), else_=installation.c.listening_since)
+    tx.db.execute(installation.update().values(listening_since=since, listening_until=tx.now))

@@ -1,0 +1,125 @@
+"""The table of services, and running any of them as threads of one process."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from rotorwatch.errors import InputError
+from rotorwatch.operation.server import OperationServer
+from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.running import Chore, run_stage
+
+SHUTDOWN_S = 10.0
+
+
+@dataclass
+class Host:
+    """The process that services run in."""
+
+    cloud: Cloud
+    stop: threading.Event
+    resources: ExitStack
+    """Closed once every service has ended."""
+    broker: BrokerSettings | None = None
+    url: str | None = None
+    """The API's, if it runs here."""
+    readiness: list[Callable[[], bool]] = field(default_factory=list)
+    threads: list[threading.Thread] = field(default_factory=list)
+
+    def healthy(self) -> bool:
+        return all(thread.is_alive() for thread in self.threads)
+
+    def ready(self) -> bool:
+        return self.healthy() and not self.stop.is_set() and all(check() for check in self.readiness)
+
+
+Service = Callable[[Host], Callable[[], None]]
+"""Imports what it needs and fails early, then returns the loop that runs until `host.stop`."""
+
+
+def _ingest(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.embedded_broker import embedded_broker
+    from rotorwatch_cloud.ingest.service import Ingest
+
+    settings = host.cloud.settings
+    host.broker = settings.broker or host.resources.enter_context(
+        embedded_broker(settings.embedded_broker_port)
+    )
+    ingest = Ingest(host.cloud, host.broker)
+    host.readiness.append(lambda: ingest.client.connected)
+    return partial(ingest.run, host.stop)
+
+
+def _detection(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.detection.service import detect
+
+    return partial(run_stage, host.cloud, "detection", detect, host.stop)
+
+
+def _diagnosis(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.diagnosis.service import diagnose
+
+    return partial(run_stage, host.cloud, "diagnosis", diagnose, host.stop)
+
+
+def _health(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.health.retention import prune
+    from rotorwatch_cloud.health.service import assess_health
+
+    return partial(run_stage, host.cloud, "health", assess_health, host.stop, Chore(prune, 120.0))
+
+
+def _alerts(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.alerts.machines import alert_machines
+    from rotorwatch_cloud.alerts.platform import alert_platform
+
+    platform = Chore(partial(alert_platform, started_at=host.cloud.clock()), 3.0)
+    return partial(run_stage, host.cloud, "alerts", alert_machines, host.stop, platform)
+
+
+def _api(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.api.app import create_app
+    from rotorwatch_cloud.api.server import ApiServer
+
+    server = ApiServer(create_app(host.cloud, host.healthy, host.ready, host.stop), host.cloud.settings)
+    host.url = server.url
+    host.readiness.append(lambda: server.started)
+    return partial(server.run_until, host.stop)
+
+
+SERVICES: dict[str, Service] = {
+    "ingest": _ingest,
+    "detection": _detection,
+    "diagnosis": _diagnosis,
+    "health": _health,
+    "alerts": _alerts,
+    "api": _api,
+}
+
+
+@contextmanager
+def hosting(cloud: Cloud, names: Sequence[str], stop: threading.Event) -> Iterator[Host]:
+    """Run services until the block ends. Each finishes its transaction first."""
+    # A network thread lets go of the interpreter several times a message, and would wait 5 ms each time.
+    sys.setswitchinterval(0.0005)
+    with ExitStack() as resources:
+        host = Host(cloud, stop, resources, readiness=[cloud.reachable])
+        if unknown := [name for name in names if name not in SERVICES]:
+            raise InputError(f"there is no service named {unknown[0]}; use one of: {', '.join(SERVICES)}")
+        threads = [threading.Thread(target=SERVICES[name](host), name=name, daemon=True) for name in names]
+        if "api" not in names:
+            address = cloud.settings.host, cloud.settings.port or 0
+            resources.enter_context(OperationServer(*address, healthy=host.healthy, ready=host.ready))
+        for thread in threads:
+            thread.start()
+        host.threads = threads
+        try:
+            yield host
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join(SHUTDOWN_S)

@@ -1,0 +1,1 @@
+"""Alembic revisions, which `store.migrate` applies at every start."""
