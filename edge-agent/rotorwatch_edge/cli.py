@@ -1,11 +1,14 @@
 """`rotorwatch edge`: run an agent, check its config, or look at a running one."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from rotorwatch.errors import InputError
 
 if TYPE_CHECKING:
     from rotorwatch_edge.config import EdgeConfig
@@ -42,7 +45,11 @@ def run(
     config = _load(config_file)
     with Agent(config) as agent, local_server(agent) as address:
         logging.getLogger(__name__).info("edge %s is running; its local view is at %s", config.name, address)
+        gc.freeze()  # or every full collection walks the profiles: a third of the time at 400 machines
         agent.run(stop, until_done=until_done)
+    for source in agent.sources:
+        if until_done and source.feed.problem:
+            raise InputError(source.feed.problem)
 
 
 @app.command()

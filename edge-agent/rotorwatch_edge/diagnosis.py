@@ -10,7 +10,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.reading import Reading
 from rotorwatch.monitor.smoother import Smoother
-from rotorwatch.protocol.messages import MachineIntent, Manifest
+from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
 from rotorwatch.signals.waveform import Capture
 from rotorwatch_edge.commissioning.baseline import Baseline
 from rotorwatch_edge.config import EdgeConfig, ModelFiles
@@ -20,6 +20,9 @@ log = logging.getLogger(__name__)
 
 
 class Diagnosis:
+    monitor: Monitor
+    """Made by `renew`, which is due whenever `outdated` is true, as it is at first."""
+
     def __init__(self, config: EdgeConfig, notices: Notices, now: datetime) -> None:
         self._config, self._notices, self._models = config, notices, config.models
         self.baselines = {m.name: Baseline(m, config, notices, now) for m in config.plant.machines}
@@ -28,7 +31,6 @@ class Diagnosis:
         for path in (config.models.rotor, config.models.bearing):
             if path and not path.is_file():
                 raise InputError(f"{path}: no such model file")
-        self.monitor = self._new_monitor()
 
     def diagnose(
         self, captures: Sequence[Capture], now: datetime, renew: Callable[[], object]
@@ -68,6 +70,13 @@ class Diagnosis:
                 name: shelf.intent for name, shelf in shelves.items() if shelf.intent != MachineIntent()
             },
         )
+        if not _fits(manifest):  # hundreds of machines, each with a long history
+            manifest.profiles = {
+                name: tuple(p.model_copy(update={"levels": {}}) if p.status == "past" else p for p in listed)
+                for name, listed in manifest.profiles.items()
+            }
+            if not _fits(manifest):
+                raise InputError("the plant is too large for one manifest: divide it between edges")
         content = manifest.model_dump_json(exclude={"id", "issued_at"}).encode()
         return manifest.model_copy(update={"version": hashlib.sha256(content).hexdigest()[:16]})
 
@@ -99,6 +108,12 @@ class Diagnosis:
                 text = f"A capture of {captures[0].machine} could not be diagnosed: {error}"
                 self._notices.post("capture", text[:300], 600)
             return [[]]
+
+
+def _fits(manifest: Manifest) -> bool:
+    return len(pack(manifest)) < 0.99 * MAX_PACKET_BYTES and (
+        len(manifest.model_dump_json(exclude_none=True).encode()) < 0.99 * MAX_MESSAGE_BYTES
+    )
 
 
 def _by_capture(captures: Sequence[Capture], readings: list[Reading]) -> list[list[Reading]]:

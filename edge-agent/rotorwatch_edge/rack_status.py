@@ -74,7 +74,7 @@ class RackStatus:
                 rpm[point.name] = known.get(shaft.name, head_rpm[head.name] * ratio)
         cleaned = {name: _cleaned(status) for name, status in channels.items()}
         axial = {
-            point.name: status
+            point.name: replace(status, rpm=rpm.get(point.name))
             for point in machine.points
             if point.acts_as == "axial"
             and (status := cleaned.get(point.name))

@@ -5,7 +5,8 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from uuid import UUID
 
 from rotorwatch.protocol.client import MqttClient
@@ -66,8 +67,10 @@ class Uplink:
                 if self.client.wait_until_connected(_TICK_S):
                     self.send()
                     self._tell_status()
-                for delivery in self.client.receive(timeout_s=_TICK_S * self.client.connected):
-                    self._hear(delivery)
+                deliveries = self.client.receive(timeout_s=_TICK_S * self.client.connected)
+                receipts = [receipt for delivery in deliveries if (receipt := self._hear(delivery))]
+                for epoch, run in groupby(receipts, key=lambda receipt: receipt.epoch):
+                    self._settle(epoch, list(run))
 
     def send(self, fresh: int = 0) -> None:
         """Fill the window. The `fresh` messages that were just added go even if it is full."""
@@ -97,25 +100,30 @@ class Uplink:
             self.client.publish(str(Topic(self._config.name, "status")), pack(status), qos=1, retain=True)
             self._told_s, self._told_connection, self._told_problems = now_s, connection, status.problems
 
-    def _hear(self, delivery: Delivery) -> None:
+    def _hear(self, delivery: Delivery) -> Receipt | None:
         try:
-            if delivery.topic == str(Topic(self._config.name, "receipts")):
-                if not delivery.retained:  # an old epoch or time would mislead
-                    self._settle(Receipt.model_validate_json(unpack(delivery.payload)))
-            elif delivery.payload:  # an empty one only clears the broker's copy
-                self.desired = DesiredState.model_validate_json(unpack(delivery.payload))
+            if delivery.topic == str(Topic(self._config.name, "commands")):
+                if delivery.payload:  # an empty one only clears the broker's copy
+                    self.desired = DesiredState.model_validate_json(unpack(delivery.payload))
+            elif not delivery.retained:  # an old epoch or time would mislead
+                return Receipt.model_validate_json(unpack(delivery.payload))
         except ValueError:
             self._notices.post("unreadable", f"A message on {delivery.topic} could not be read.", 3600)
+        return None
 
-    def _settle(self, receipt: Receipt) -> None:
-        if receipt.sent_at:
-            self._clock.hear_cloud(receipt.sent_at)
-        ids = [each.bytes for each in (*receipt.stored, *(rejection.id for rejection in receipt.rejected))]
+    def _settle(self, epoch: str, receipts: Sequence[Receipt]) -> None:
+        """Receipts that came together share one write to disk."""
+        if cloud_time := receipts[-1].sent_at:
+            self._clock.hear_cloud(cloud_time)
+        stored = [message_id.bytes for receipt in receipts for message_id in receipt.stored]
+        rejected = [rejection for receipt in receipts for rejection in receipt.rejected]
+        ids = stored + [rejection.id.bytes for rejection in rejected]
         with self._sending:
-            if self._outbox.settle(ids, receipt.epoch, self._clock.timestamp()):
+            if self._outbox.settle(ids, epoch, self._clock.timestamp()):
                 log.warning("the cloud's database was restored: resending delivered reports")
-            self._window.receipted(ids, time.monotonic())
-        self.counts.update(stored=len(receipt.stored), rejected=len(receipt.rejected))
-        if receipt.rejected:
-            reason = " ".join(receipt.rejected[-1].reason.split())[:200]
+            if ids:  # the answer to a heartbeat does not show that reports are getting through
+                self._window.receipted(ids, time.monotonic())
+        self.counts.update(stored=len(stored), rejected=len(rejected))
+        if rejected:
+            reason = " ".join(rejected[-1].reason.split())[:200]
             self._notices.post("rejected", f"The cloud rejected a message: {reason}", 3600)

@@ -78,9 +78,9 @@ def test_check_names_each_thing_that_fails(tmp_path):
 
 def test_with_the_uplink_down_and_a_source_failing_the_edge_shows_verdicts_and_backlog(tmp_path):
     name = "<b>[red]K-1"
-    (tmp_path / "exports").mkdir()
+    (tmp_path / "empty.csv").touch()
     sources = [
-        {"type": "replay", "files": [str(tmp_path / "exports")]},
+        {"type": "replay", "files": [str(tmp_path / "empty.csv")]},
         {**SIMULATOR, "interval_s": 0.05, "faults": {name: [{"type": "oil_whirl"}]}},
     ]
     content = settings(tmp_path, plant={"machines": [{**MACHINE, "name": name}]}, sources=sources)
@@ -93,7 +93,7 @@ def test_with_the_uplink_down_and_a_source_failing_the_edge_shows_verdicts_and_b
         with httpx.Client(base_url=address, trust_env=False, timeout=60) as http:
             page, metrics = http.get("/").text, http.get("/metrics").text
             assert [http.get(probe).status_code for probe in ("/healthz", "/readyz")] == [200, 503]
-    for expected in (name, "oil_whirl (grade", "Uplink: cannot reach", "no recordings", "Learning"):
+    for expected in (name, "oil_whirl (grade", "Uplink: cannot reach", "file is empty", "Learning"):
         assert expected in table
     assert view["status"]["backlog"] >= 2
     assert "&lt;b&gt;[red]K-1" in page

@@ -3,7 +3,7 @@ import pytest
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import commission
-from rotorwatch.protocol.messages import DesiredState, MachineIntent
+from rotorwatch.protocol.messages import DesiredState, MachineIntent, pack
 from rotorwatch.simulation.plant import Schedule
 from tests.edge.agent_rig import PipelineRig
 from tests.edge.examples import MACHINE, at
@@ -171,3 +171,17 @@ def test_choosing_a_profile_that_the_edge_lacks_changes_nothing_and_is_reported(
     tell(rig, profile="../../lock")
     assert rig.baseline.profile == before
     assert "holds no profile" in rig.notices.current()[0]
+
+
+def test_a_manifest_that_would_be_too_large_drops_past_levels_first(rig, monkeypatch):
+    for name in "abcd":
+        saved_profile(rig, name)
+        rig.restart(profiles={"K-1": rig.folder / name})
+    monkeypatch.setattr(
+        "rotorwatch_edge.diagnosis.MAX_PACKET_BYTES", len(pack(rig.messages("manifest")[-1])) - 50
+    )
+    rig.restart()
+    assert [bool(profile.levels) for profile in profiles(rig)] == [True, False, False, False]
+    monkeypatch.setattr("rotorwatch_edge.diagnosis.MAX_PACKET_BYTES", 100)
+    with pytest.raises(InputError, match="too large"):
+        rig.restart()

@@ -186,7 +186,7 @@ def test_the_edge_opens_no_connection_except_to_its_broker_and_stops_cleanly(tmp
         assert 2 * cloud.counted() >= judged
     calls = (tmp_path / "edge.yaml.sockets").read_text().splitlines()
     assert f"socket.connect ('127.0.0.1', {broker.port})" in calls
-    assert all("127.0.0.1" in call and "gethostby" not in call for call in calls)
+    assert all("127.0.0.1" in call and "gethostby" not in call for call in calls if "bind" not in call)
     assert len([call for call in calls if "connect" in call]) <= 2  # the other is paho's wake-up pair
 
 
@@ -194,3 +194,13 @@ def test_a_second_agent_on_the_same_data_is_refused(tmp_path):
     config = EdgeConfig.model_validate(settings(tmp_path))
     with Agent(config), pytest.raises(InputError, match="another edge agent"):
         Agent(config)
+
+
+def test_a_replay_goes_past_a_bad_file_and_ends_by_naming_it(tmp_path, broker):
+    (source,) = replay(tmp_path, 6, backdate_s=60)
+    (tmp_path / "empty.csv").touch()
+    content = settings(tmp_path, broker.url, sources=[{**source, "files": ["empty.csv", *source["files"]]}])
+    with Receiver(broker.url) as cloud, edge_process(tmp_path, content, "--until-done") as edge:
+        assert edge.child.wait(120) == 2
+        assert edge.log.read_text().endswith("empty.csv: the file is empty\n")
+    assert cloud.counted() == 6

@@ -126,7 +126,7 @@ def test_rack_values_fill_what_a_capture_lacks_through_the_gears(tmp_path):
     channels = {"X": ChannelStatus(gap_v=-9.5), "Z": ChannelStatus(position_um=120.0)}
     rig.feed.put_status("K-1", channels=channels, rpm={"slow": 2990.0}, process={"load": 80.0})
     (axial,) = rig.taken()
-    assert (axial.waveforms, list(axial.status)) == ((), ["Z"])
+    assert (axial.waveforms, axial.status) == ((), {"Z": ChannelStatus(position_um=120.0, rpm=8970.0)})
     merged = rig.passed(capture())
     assert (merged.waveforms[0].rpm, merged.status, merged.process) == (
         8970,

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 MEMORY_BYTES = 20_000_000
 """The most that is held while the disk takes no writes: about a week of one machine."""
 MIN_BYTES = 2_000_000
-"""What the outbox may take of a nearly full disk."""
+"""What the outbox may take of a nearly full disk, and what it keeps free inside its file for new reports."""
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 Result = TypeVar("Result")
@@ -111,7 +111,9 @@ class Outbox:
             self._max_bytes = self._settings.max_mb * 1e6
             if is_nearly_full(self._path.parent):  # reuse the file's own pages, and take no more
                 on_disk = self._try_disk(OutboxDatabase.file_bytes)
-                self._max_bytes = min(self._max_bytes, max(on_disk[0] * 0.9 if on_disk else 0, MIN_BYTES))
+                self._max_bytes = min(
+                    self._max_bytes, max(on_disk[0] - MIN_BYTES if on_disk else 0, MIN_BYTES)
+                )
                 self._notices.post(
                     "disk", "The data disk is nearly full: the outbox has stopped growing.", 60
                 )

@@ -1,5 +1,6 @@
 """Recorded files, played once as if they were live."""
 
+import logging
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from itertools import islice
@@ -15,6 +16,8 @@ from rotorwatch_edge.sources import require
 from rotorwatch_edge.sources.feed import Feed
 from rotorwatch_edge.sources.pacing import PacedSettings, ticks
 
+log = logging.getLogger(__name__)
+
 
 class Settings(PacedSettings):
     files: tuple[ConfigPath, ...] = Field(min_length=1)
@@ -25,7 +28,7 @@ class Settings(PacedSettings):
     def check(self, plant: Plant) -> None:
         if self.machine:
             require(plant, self.machine)
-        for path in self.files:
+        for path in files_in(self.files):
             if not path.exists():
                 raise ValueError(f"{path}: no such file or folder")
 
@@ -51,3 +54,4 @@ def run(settings: Settings, feed: Feed) -> None:
                 feed.put([capture], marks={key: str(played), "played until": capture.measured_at.isoformat()})
         except InputError as error:
             feed.problem = str(error)
+            log.warning("source %s: %s", feed.name, error)
