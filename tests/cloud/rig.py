@@ -121,6 +121,10 @@ class Rig:
         self.edge = Edge()
 
     def __enter__(self):
+        if not self.cloud.settings.database_url:  # no test cuts the power
+            sql.event.listen(
+                self.cloud.engines.writer, "connect", lambda db, _: db.execute("PRAGMA synchronous=OFF")
+            )
         self.cloud.__enter__()
         self.listen()
         return self

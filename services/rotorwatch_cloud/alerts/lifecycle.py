@@ -14,6 +14,7 @@ REPAIR_GRACE_S = 8 * 3600.0
 
 def follow(alert: Alert | None, condition: Condition, now: float, settings: Settings) -> Alert:
     """The alert that stands for a present condition: the latest one with its key, or a new one."""
+    action: str | None
     if alert is None or _is_news(alert, condition, now, settings):
         if alert is not None:
             alert.active = False

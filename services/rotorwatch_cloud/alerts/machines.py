@@ -10,7 +10,7 @@ from rotorwatch_cloud.alerts.alert import Alert, Condition, Key
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.alerts.lifecycle import BACKLOG_WAIT_S, open_alert, return_to_normal
 from rotorwatch_cloud.cloud import Transaction
-from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SILENT
+from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SILENT, Event
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion, conclude
 from rotorwatch_cloud.health.assessment import Health, SensorProblem, recommended_action
 from rotorwatch_cloud.store import dialect
@@ -163,7 +163,7 @@ def _past_faults(tx: Transaction, changes: Changes) -> list[tuple[int, Conclusio
             events.c.condition.not_in(SENSOR_CONDITIONS),
         ),
     )
-    episodes = defaultdict(list)
+    episodes: dict[int, list[list[Event]]] = defaultdict(list)
     for key, event in sorted(ended, key=lambda row: row.body["started_at"]):
         if event["finding"]:
             event["finding"]["grade"] = event["peak_grade"]

@@ -195,7 +195,7 @@ def get_machine(cloud: TheCloud, id: Id) -> MachineInFull:
     )
     with cloud.read() as db:
         definition = db.execute(sql.select(machines.c.definition).where(machines.c.id == id)).scalar_one()
-        process = next(filter(None, db.scalars(newest.limit(20)).all()), {})
+        process: dict[str, float] = next(filter(None, db.scalars(newest.limit(20)).all()), {})
     return MachineInFull.model_validate({**dict(machine), **definition, "process": process})
 
 

@@ -170,7 +170,7 @@ def get_trend(
 
 def _merged(hours: sql.Subquery, width_s: float) -> sql.Select[*tuple[Any, ...]]:
     at = bucket(hours.c.at, width_s)
-    totals = {
+    totals: dict[Any, tuple[str, ...]] = {
         sql.func.sum: ("readings", "waveforms"),
         sql.func.max: ("grade", "high", "one_x", "two_x"),
         sql.func.min: ("low",),

@@ -22,7 +22,7 @@ class Knowledge(NamedTuple):
 
 _RACE_RIVALS = {
     "Poor lubrication": "Grease it: if the envelope lines are back within a day, it is a defect.",
-    "Electrical fluting": "On a variable-speed drive, measure the shaft voltage and check the earthing brush.",
+    "Electrical fluting": "On a variable-speed drive, check the shaft voltage and earthing brush.",
 }
 
 # The most urgent first: this order breaks ties between faults of one grade.

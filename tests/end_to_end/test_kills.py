@@ -1,0 +1,58 @@
+import sqlite3
+from contextlib import closing
+from uuid import UUID
+
+import sqlalchemy as sql
+
+from rotorwatch_cloud.store import schema
+from tests.end_to_end.stack import Stack
+from tests.servers.processes import wait_until
+
+PLANT = {"machines": [{"name": "pump", "shafts": [{"rpm": 3000}], "points": [{"name": "X"}, {"name": "Y"}]}]}
+
+
+def test_killing_the_edge_the_broker_ingest_and_postgres_in_turn_loses_and_duplicates_no_report(
+    postgres, mosquitto, redis_server, tmp_path
+):
+    def made():
+        with closing(sqlite3.connect(tmp_path / "data" / "outbox.sqlite", timeout=60)) as outbox:
+            return {
+                str(UUID(bytes=key)) for (key,) in outbox.execute("SELECT id FROM messages WHERE kind > 0")
+            }
+
+    def stored():
+        with stack.cloud.read() as db:
+            return set(db.scalars(sql.select(schema.reports.c.id)))
+
+    def wait_for_more(reports):
+        enough = len(reports()) + 10
+        wait_until(lambda: len(reports()) >= enough, what=f"more reports {reports.__name__}")
+
+    processes = ("ingest", "detection diagnosis health alerts api")
+    with Stack(postgres, mosquitto, redis_server, processes) as stack:
+        source = {"type": "simulator", "interval_s": 0.05}
+        edge = stack.edge(
+            tmp_path, plant=PLANT, sources=[source], reporting={"summary_interval_s": 0.05}
+        ).start()
+        wait_for_more(stored)
+        promised = set()
+        for victim in (edge, mosquitto, stack["ingest"], postgres):
+            promised |= made()
+            victim.kill()
+            if victim is not edge:
+                wait_for_more(made)
+            victim.start()
+            wait_for_more(stored)
+        promised |= made()
+        wait_until(lambda: promised <= stored(), what="every report")
+        assert edge.stop() == 0
+        stack.wait_until_idle()
+
+        assert stored() <= made()
+        copies = sql.select(sql.func.count(schema.readings.c.id)).group_by(
+            schema.readings.c.report_id, schema.readings.c.point_id
+        )
+        with stack.cloud.read() as db:
+            assert set(db.scalars(copies)) == {1}
+            assert set(db.scalars(sql.select(schema.readings.c.report_id))) >= promised
+        assert stack.count(schema.dead_letters) == 0
