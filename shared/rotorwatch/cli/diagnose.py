@@ -34,6 +34,10 @@ def diagnose(
         int | None, typer.Option(metavar="N", help="Judge records as a series: the running mode of N.")
     ] = None,
     plant_file: PlantFile = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A rotor model from `train`.")] = None,
+    bearing_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A model from `train bearing`.")
+    ] = None,
     *,
     options: "SignalOptions",
 ) -> None:
@@ -47,7 +51,9 @@ def diagnose(
 
     if smooth is not None and not 1 <= smooth <= MAX_SMOOTHING:
         raise InputError(f"--smooth takes 1 to {MAX_SMOOTHING} records, not {smooth}")
-    diagnosis = FileDiagnosis(options, profile, plant_file, smooth)
+    diagnosis = FileDiagnosis(
+        options, profile, plant_file, smooth, rotor_model=model, bearing_model=bearing_model
+    )
     page = None
     if report:
         from rotorwatch.html_report.page import Page

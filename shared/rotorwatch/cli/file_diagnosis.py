@@ -38,8 +38,14 @@ class Diagnosed(NamedTuple):
 
 class FileDiagnosis:
     def __init__(
-        self, options: SignalOptions, profile_file: Path | None, plant_file: Path | None, smooth: int | None
+        self,
+        options: SignalOptions,
+        profile_file: Path | None,
+        plant_file: Path | None,
+        smooth: int | None,
+        **models: Path | None,
     ) -> None:
+        self._models = models
         self._options, self._smooth = options, smooth
         self._remembered = SignalOptions()
         self._plant = load_plant(plant_file, options) if plant_file else None
@@ -71,7 +77,7 @@ class FileDiagnosis:
         if layout:
             plant = Plant(machines=(machine_from(layout[0], dict(layout[1]), self._options),))
         assert plant
-        return plant, Monitor(plant, self.profiles)
+        return plant, Monitor(plant, self.profiles, learning=False, **self._models)
 
     def _layout(self, capture: Capture) -> Layout:
         return (

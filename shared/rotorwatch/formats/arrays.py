@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from rotorwatch.errors import InputError
 from rotorwatch.formats.facts import Facts, fact_named
 from rotorwatch.formats.labels import name_and_unit, purpose
-from rotorwatch.formats.limits import MAX_FILE_BYTES, refuse_above
+from rotorwatch.formats.limits import MAX_FILE_BYTES, MAX_RECORD_SAMPLES, refuse_above
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.timebase import MIN_RECORD_SAMPLES
 
-_BLOCK_SAMPLES = 1 << 19
+_BLOCK_SAMPLES = 1 << 18
 # Case Western Reserve University's bearing files: X274_DE_time, X274_FE_time, X274RPM.
 _CWRU = re.compile(r"X(\d+)(?:_([A-Z]{2})_time|(RPM))")
 
@@ -45,14 +45,23 @@ def _records(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def read_npy(path: Path, options: SignalOptions) -> Iterator[Record]:
-    def mapped() -> NDArray[Any]:
-        return _records(np.asarray(np.lib.format.open_memmap(path, mode="r")))
-
-    shape = mapped().shape
-    rows = max(_BLOCK_SAMPLES // shape[1], 1) if len(shape) == 2 else shape[0]
-    for start in range(0, shape[0], rows):
-        # A mapping for each block, so that the pages already diagnosed are given back.
-        yield Record([Channel(_real(mapped()[start : start + rows]))])
+    """The mapping only gives the layout: touching it would end the process if the file shrank meanwhile."""
+    mapped = np.lib.format.open_memmap(path, mode="r")
+    layout = _records(np.asarray(mapped))
+    if layout.ndim == 1 or not layout.flags.c_contiguous:
+        refuse_above(MAX_FILE_BYTES, layout.nbytes, "bytes in one record or in column order")
+        yield Record([Channel(_real(_records(np.load(path))))])
+        return
+    rows, length = layout.shape
+    refuse_above(MAX_RECORD_SAMPLES, length, "samples in a record")
+    step = max(_BLOCK_SAMPLES // length, 1)
+    with path.open("rb") as file:
+        file.seek(mapped.offset)
+        for start in range(0, rows, step):
+            count = min(step, rows - start)
+            yield Record(
+                [Channel(_real(np.fromfile(file, layout.dtype, count * length).reshape(count, length)))]
+            )
 
 
 def refuse_zip_bomb(archive: zipfile.ZipFile) -> None:

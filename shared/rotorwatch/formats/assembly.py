@@ -8,6 +8,7 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats import keyphasor
+from rotorwatch.formats.description import speed_ratio
 from rotorwatch.formats.labels import key, names_a_point, purpose, vibration_unit
 from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES, refuse_above
 from rotorwatch.formats.naming import Naming
@@ -177,9 +178,7 @@ def _gearing(machine: Machine | None, point: str, first_point: str) -> tuple[flo
     if machine is None:
         return 1.0, None
     shaft = machine.shaft_of(machine.point(point))
-    head, ratio = machine.drive_of(shaft)
-    first_head, first_ratio = machine.drive_of(machine.shaft_of(machine.point(first_point)))
-    return ratio / first_ratio if head is first_head else None, machine.rated_rpm(shaft)
+    return speed_ratio(machine, shaft, machine.shaft_of(machine.point(first_point))), machine.rated_rpm(shaft)
 
 
 def _take_speed(waveforms: list[Waveform], signals: list[_Signal], speeds: Values, unit: str | None) -> None:

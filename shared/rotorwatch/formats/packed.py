@@ -143,6 +143,18 @@ def from_json(text: bytes) -> list[Capture]:
     return _build(_parse(text), np.empty(0, np.float32))[0]
 
 
+def from_raw(
+    machine: str, waveforms: list[dict[str, Any]], measured_at: str | None, data: bytes
+) -> list[Capture]:
+    """One capture from bare float32 samples, shared equally by `waveforms`, which hold the other fields."""
+    length, over = divmod(len(data), 4 * len(waveforms))
+    if over or not length:
+        raise InputError(f"{len(data)} bytes are not {len(waveforms)} equal waveforms of float32")
+    described = [waveform | {"samples": length} for waveform in waveforms]
+    header = orjson.dumps({"machine": machine, "measured_at": measured_at, "waveforms": described})
+    return _build(_parse(header), np.frombuffer(data, "<f4"))[0]
+
+
 def unpack(data: bytes) -> Iterator[Capture]:
     """The samples are views of `data`."""
     offset = 0

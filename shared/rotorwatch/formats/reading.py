@@ -36,6 +36,10 @@ _READERS = {
 }
 
 
+def is_text(path: Path) -> bool:
+    return _READERS.get(path.suffix.lower()) == _TEXT
+
+
 def is_recording(name: str) -> bool:
     """Whether a folder's file of this name is read. Hidden files and Office's lock files are not."""
     suffix = name[name.rfind(".") :].lower()
