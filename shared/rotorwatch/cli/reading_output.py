@@ -14,11 +14,15 @@ _EACH_RECORD_UP_TO = 120
 """A file with more readings than this gets a row for each point and verdict, showing the worst."""
 _ROWS_A_TABLE = 240
 _HEADER = ("file", "record", "point", "rpm", "verdict", "grade", "overall", "1X", "evidence")
+_COLUMNS = (
+    verdicts.rpm,
+    verdicts.verdict,
+    verdicts.grade,
+    verdicts.overall,
+    verdicts.one_x,
+    verdicts.main_evidence,
+)
 _COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
-_BASES = {
-    "absolute": "With no profile, only absolute rules applied; `rotorwatch commission` makes one.",
-    "outside_baseline": "Some records are outside the profile's speeds, and had absolute rules alone.",
-}
 
 
 class JsonLines:
@@ -46,6 +50,7 @@ class Table:
         self._rows: list[tuple[str, tuple[str, ...]]] = []
         self._totals: Counter[str] = Counter()
         self._notes: dict[str, None] = {}
+        self._not_assessed: dict[str, None] = {}
 
     def add(self, file: str, records: Sequence[int], readings: Sequence[Reading]) -> None:
         self._file = file
@@ -56,7 +61,7 @@ class Table:
             if tally := self._tallies.get(key):
                 tally.add(reading, record)
             else:
-                self._tallies[key] = verdicts.Tally(reading, record, record)
+                self._tallies[key] = verdicts.Tally.of(reading, record)
 
     def end_file(self) -> None:
         if len(self._each) <= _EACH_RECORD_UP_TO:
@@ -70,11 +75,12 @@ class Table:
         for (*_, verdict), tally in self._tallies.items():
             self._totals[verdict] += tally.count
         for records, reading in shown:
-            self._rows.append((reading.state, (self._file, records, *_cells(reading))))
-            if reading.state in ("healthy", "fault") and reading.basis in _BASES:
-                self._notes[_BASES[reading.basis]] = None
-            if reading.not_assessed:
-                self._notes[f"Not assessed: {verdicts.spoken(', '.join(reading.not_assessed))}."] = None
+            self._rows.append(
+                (reading.state, (self._file, records, reading.point, *(say(reading) for say in _COLUMNS)))
+            )
+            if reading.state in ("healthy", "fault") and reading.basis != "baseline":
+                self._notes[verdicts.BASES[reading.basis]] = None
+            self._not_assessed |= dict.fromkeys(reading.not_assessed)
         self._each, self._tallies = [], {}
         if len(self._rows) >= _ROWS_A_TABLE:
             self._print_rows()
@@ -93,19 +99,10 @@ class Table:
     def close(self) -> None:
         if self._rows:
             self._print_rows()
+        if self._not_assessed:
+            self._notes[f"Not assessed in some or all: {verdicts.spoken(', '.join(self._not_assessed))}."] = (
+                None
+            )
         if self._totals:
             counts = ", ".join(f"{count:,} {verdict}" for verdict, count in self._totals.most_common())
             typer.echo("\n".join([f"Readings: {counts}.", *self._notes]))
-
-
-def _cells(reading: Reading) -> tuple[str, ...]:
-    lines = [verdicts.evidence(line) for fault in reading.faults for line in fault.evidence[:1]]
-    return (
-        reading.point,
-        "" if reading.rpm is None else f"{reading.rpm:.0f}",
-        verdicts.verdict(reading),
-        verdicts.grade(reading),
-        verdicts.overall(reading),
-        verdicts.one_x(reading),
-        "; ".join(lines),
-    )

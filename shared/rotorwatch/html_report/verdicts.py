@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from rotorwatch.monitor.reading import Evidence, Reading
 
 GRADES = ("", "watch", "plan", "act this shift", "act now")
+BASES = {
+    "baseline": "Judged against the profile's baseline.",
+    "absolute": "With no profile, only absolute rules applied. Commission the machine to find smaller faults.",
+    "learning": "The baseline was still being learned, so only absolute rules applied.",
+    "outside_baseline": "At speeds outside the profile's, only absolute rules applied.",
+}
 _STATE_RANK = {"stopped": 0, "transient": 1, "healthy": 2, "bad_signal": 3, "fault": 4}
 
 
@@ -29,8 +35,14 @@ def grade(reading: Reading) -> str:
     return f"{reading.grade} {GRADES[reading.grade]}" if reading.faults else ""
 
 
+def rpm(reading: Reading) -> str:
+    return "" if reading.rpm is None else f"{reading.rpm:.0f}"
+
+
 def overall(reading: Reading) -> str:
     level = reading.overall
+    if level and not level.value and reading.position is not None:  # a thrust position with no waveform
+        return f"at {figure(reading.position)} {level.unit}"
     return f"{figure(level.value)} {level.unit} {level.detector}" if level else ""
 
 
@@ -41,7 +53,11 @@ def one_x(reading: Reading) -> str:
     return figure(vector.amplitude) + ("" if vector.phase_deg is None else f" at {vector.phase_deg:.0f} deg")
 
 
-def evidence(line: Evidence) -> str:
+def main_evidence(reading: Reading) -> str:
+    return "; ".join(_evidence(line) for fault in reading.faults for line in fault.evidence[:1])
+
+
+def _evidence(line: Evidence) -> str:
     where = {"direct": f"{line.order:.2f}X", "envelope": f"envelope {line.order:.2f}X"}
     text = f"{where.get(line.spectrum, line.spectrum)} {figure(line.amplitude)}"
     return text if line.baseline is None else f"{text} (baseline {figure(line.baseline)})"
@@ -60,12 +76,17 @@ class Tally:
     worst: Reading
     first: int
     last: int
+    worst_at: int
     count: int = 1
+
+    @classmethod
+    def of(cls, reading: Reading, record: int) -> "Tally":
+        return cls(reading, record, record, record)
 
     def add(self, reading: Reading, record: int) -> bool:
         """Whether it is the worst so far."""
         self.last, self.count = record, self.count + 1
         worse = gravity(reading) > gravity(self.worst)
         if worse:
-            self.worst = reading
+            self.worst, self.worst_at = reading, record
         return worse
