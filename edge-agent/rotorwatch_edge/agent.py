@@ -50,7 +50,7 @@ class Agent:
             self.uplink = Uplink(config, outbox, self.clock, self.notices, self._instance, self.status)
             self.pipeline = Pipeline(config, outbox, self.clock, self.notices)
             self.intake, self._rack = Intake(), RackStatus(config.plant)
-            self.sources = supervise(config, self.intake, self._rack, now=self.clock.now, marks=outbox.marks)
+            self.sources = supervise(config, self.intake, self._rack, self.clock, marks=outbox.marks)
             self._held = stack.pop_all()
         self._hang_up = threading.Event()
         self._uplink_thread = threading.Thread(

@@ -57,7 +57,7 @@ def check_edge(config: EdgeConfig, wait_s: float) -> Checked:
     points = {(m.name, p.name): Live(p.acts_as == "axial") for m in config.plant.machines for p in m.points}
     result = Checked(config, points)
     clock, intake, rack = Clock(), Intake(), RackStatus(config.plant)
-    sources = supervise(config, intake, rack, now=clock.now, marks=lambda name: {}, checking=True)
+    sources = supervise(config, intake, rack, clock, marks=lambda name: {}, checking=True)
     receipts = str(Topic(config.name, "receipts"))
     with MqttClient(config.broker, client_id=f"{config.name}-check", subscriptions=[receipts]) as client:
         for source in sources:

@@ -1,5 +1,6 @@
 """The edge's time, which holds steady when the system clock does not."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -50,6 +51,10 @@ class Clock:
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.timestamp(), UTC)
+
+    def may_be_behind_s(self) -> float:
+        """How far ahead of this clock another may be, and still be the one that is right."""
+        return TOLERANCE_S if self._vouched else math.inf if self._guessing else MAX_STEP_S
 
     def hear_cloud(self, cloud_time: datetime) -> None:
         if cloud_time < EARLIEST:

@@ -102,7 +102,7 @@ def main():
         rate_rows(broker, False, single)
         rate_rows(broker, True, [("X/Y pairs, 50 captures a request", None, 50, ROUNDS)])
         print("\n| one machine of six pairs | of a core (under 3 %) | MB (under 150) |\n| --- | --- | --- |")
-        one_machine(broker, float(sys.argv[1]) if sys.argv[1:] else 6.0)
+        one_machine(broker, float(sys.argv[1]) if sys.argv[1:] else 12.0)
 
 
 if __name__ == "__main__":

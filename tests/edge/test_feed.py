@@ -10,6 +10,7 @@ import pytest
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Waveform
+from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.intake import Busy, Intake, Parcel, Stopped
 from rotorwatch_edge.rack_status import RackStatus
 from rotorwatch_edge.sources import SourceSettings, supervisor
@@ -73,6 +74,16 @@ def test_a_source_time_that_cannot_be_right_gives_way_to_the_edges_and_is_report
     assert "clock" in rig.feed.clock_problem
     rig.passed(capture(at(0)))
     assert rig.feed.clock_problem is None
+
+
+@pytest.mark.parametrize("edge_reads", [datetime(2000, 1, 1, tzinfo=UTC), at(0)])
+def test_an_edge_whose_own_clock_may_be_behind_keeps_source_time_until_the_cloud_says(tmp_path, edge_reads):
+    clock = Clock(at(0).timestamp(), wall=edge_reads.timestamp, monotonic=lambda: 0.0)
+    rig = Rig(tmp_path, may_be_behind_s=clock.may_be_behind_s)
+    assert rig.passed(capture(at(7200))).measured_at == at(7200)
+    assert "check both" in rig.feed.clock_problem
+    clock.hear_cloud(at(0))
+    assert rig.passed(capture(at(7200))).measured_at == at(0)
 
 
 @pytest.mark.parametrize(

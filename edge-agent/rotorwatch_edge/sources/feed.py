@@ -1,10 +1,11 @@
 """What a source is given: the way into the agent, and what it may know of it."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from rotorwatch.errors import InputError
@@ -32,6 +33,7 @@ class Feed:
         state_dir: Path,
         time_zone: tzinfo = UTC,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
+        may_be_behind_s: Callable[[], float] = lambda: TOLERANCE_S,
         marks: Mapping[str, str] | None = None,
         stale_after_s: float = STALE_AFTER_S,
         checking: bool = False,
@@ -54,6 +56,7 @@ class Feed:
         self.clock_problem: str | None = None
         self.heard_at: float | None = None
         """Monotonic time of the latest delivery."""
+        self._may_be_behind_s = may_be_behind_s
         self._intake = intake
         self._rack = rack
         self._quantities = {m.name: {p.name: quantity(p.unit) for p in m.points} for m in plant.machines}
@@ -133,7 +136,7 @@ class Feed:
                 raise InputError(f"{waveform.point} measures {points[waveform.point]}, not {waveform.unit}")
 
     def _source_time(self, stated: datetime | None, now: datetime) -> datetime:
-        """Source time is kept unless it cannot be right."""
+        """Source time is kept unless it cannot be right. The edge's own clock may be the wrong one."""
         if stated is None:
             return now
         if stated.tzinfo is None:
@@ -141,13 +144,14 @@ class Feed:
             repeated = stated.replace(fold=1)  # the hour that comes twice as summer time ends
             if stated.utcoffset() != repeated.utcoffset() and repeated <= now:
                 stated = repeated if now - repeated < timedelta(hours=1) else stated
-        if EARLIEST_SOURCE_TIME <= stated <= now + timedelta(seconds=TOLERANCE_S):
+        ahead_s = (stated - now).total_seconds() if stated >= EARLIEST_SOURCE_TIME else math.inf
+        if ahead_s <= TOLERANCE_S:
             self.clock_problem = None
-            return stated.astimezone(UTC)
-        if self.clock_problem is None:
+        elif self.clock_problem is None:
             self.clock_problem = (
-                f"its clock reads {stated:%Y-%m-%d %H:%M %Z}, so captures get the edge's time; "
-                "check that clock and time_zone"
+                f"its clock read {stated:%Y-%m-%d %H:%M %Z} when the edge's read {now:%Y-%m-%d %H:%M %Z}; "
+                "check both, and time_zone"
             )
             log.warning("source %s: %s", self.name, self.clock_problem)
-        return now
+        believable = ahead_s < self._may_be_behind_s() and stated.year < MAXYEAR
+        return stated.astimezone(UTC) if believable else now

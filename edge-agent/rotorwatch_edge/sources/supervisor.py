@@ -4,8 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import datetime
 
+from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.intake import Intake, Stopped
 from rotorwatch_edge.rack_status import RackStatus
@@ -77,8 +77,8 @@ def supervise(
     config: EdgeConfig,
     intake: Intake,
     rack: RackStatus,
+    clock: Clock,
     *,
-    now: Callable[[], datetime],
     marks: Callable[[str], dict[str, str]],
     checking: bool = False,
 ) -> list[Supervisor]:
@@ -93,7 +93,8 @@ def supervise(
                 rack=rack,
                 state_dir=config.data_dir / "sources" / folder_name(name),
                 time_zone=config.time_zone,
-                now=now,
+                now=clock.now,
+                may_be_behind_s=clock.may_be_behind_s,
                 marks=marks(name),
                 stale_after_s=settings.stale_after_s,
                 checking=checking,
