@@ -30,6 +30,7 @@ logging.getLogger("asyncua").setLevel(logging.CRITICAL)  # each failure is shown
 QUEUE_SIZE = 32
 """Values a node that the server holds between publishing, and that are kept here to match by time."""
 MAX_HELD_CAPTURES = 256
+RETRY_NODES_S = 30.0
 _PUBLISH_S = 0.2
 
 
@@ -137,6 +138,8 @@ class _Gatherer:
         self._held: dict[datetime, tuple[float, dict[str, ua.DataValue]]] = {}
         self._news = False
         self.expected = len(self._points)
+        self.ended: str | None = None
+        """Why the server ended the subscription, if it has."""
 
     def datachange_notification(self, node: Any, _: object, data: Any) -> None:
         name, value = node.nodeid.to_string(), data.monitored_item.Value
@@ -149,6 +152,9 @@ class _Gatherer:
         # After a reconnect or a restart the server sends its last value again.
         if not waiting and self._feed.marks.get(point) != when.isoformat():
             self._held.setdefault(when, (time.monotonic(), {}))[1][point] = value
+
+    def status_change_notification(self, change: Any) -> None:
+        self.ended = change.Status.name if change.Status.is_bad() else None
 
     def hand_over(self, *, everything: bool = False) -> None:
         """While the agent is behind this blocks the client, and the server's queues hold what comes."""
@@ -244,6 +250,14 @@ async def _secure(client: Client, security: Security) -> None:
                 client.application_uri = uri
 
 
+async def _monitor(client: Client, subscription: Any, nodes: list[str]) -> dict[str, str]:
+    """Subscribe to the nodes, and return those that the server refuses, each with its reason."""
+    results = await subscription.subscribe_data_change(
+        [client.get_node(node) for node in nodes], queuesize=QUEUE_SIZE, sampling_interval=0
+    )
+    return {node: r.name for node, r in zip(nodes, results, strict=True) if isinstance(r, ua.StatusCode)}
+
+
 async def _subscribe(settings: Settings, feed: Feed) -> None:
     client = Client(settings.url, timeout=settings.timeout_s, watchdog_intervall=settings.timeout_s)
     if settings.security:
@@ -254,20 +268,20 @@ async def _subscribe(settings: Settings, feed: Feed) -> None:
     gatherer, nodes = _Gatherer(settings, feed), settings.nodes()
     async with client:
         subscription = await client.create_subscription(1000 * _PUBLISH_S, gatherer)
-        results = await subscription.subscribe_data_change(
-            [client.get_node(node) for node in nodes], queuesize=QUEUE_SIZE, sampling_interval=0
-        )
-        refused = {
-            node: r.name for node, r in zip(nodes, results, strict=True) if isinstance(r, ua.StatusCode)
-        }
-        feed.problem = "; ".join(f"node {node}: {cause}" for node, cause in list(refused.items())[:3]) or None
-        if len(refused) == len(nodes):
-            raise ValueError(feed.problem)
-        gatherer.expected -= sum(point.waveform in refused for point in settings.points.values())
+        retry_at = 0.0
         try:
             while not feed.stopping.is_set():
+                if nodes and time.monotonic() > retry_at:  # a server that is starting may lack some as yet
+                    refused = await _monitor(client, subscription, nodes)
+                    nodes, retry_at = list(refused), time.monotonic() + RETRY_NODES_S
+                    feed.problem = "; ".join(f"node {node}: {refused[node]}" for node in nodes[:3]) or None
+                    gatherer.expected = sum(
+                        p.waveform not in (None, *nodes) for p in settings.points.values()
+                    )
                 await asyncio.sleep(_PUBLISH_S)
                 await client.check_connection()
+                if gatherer.ended:
+                    raise ConnectionError(f"the subscription ended: {gatherer.ended}")
                 gatherer.hand_over()
         finally:
             if not feed.stopping.is_set():

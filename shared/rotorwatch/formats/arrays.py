@@ -1,7 +1,5 @@
-"""NumPy and MATLAB files."""
+"""NumPy files, and named arrays from anywhere."""
 
-import math
-import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,8 +17,6 @@ from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.timebase import MIN_RECORD_SAMPLES
 
 _BLOCK_SAMPLES = 1 << 18
-# Case Western Reserve University's bearing files: X274_DE_time, X274_FE_time, X274RPM.
-_CWRU = re.compile(r"X(\d+)(?:_([A-Z]{2})_time|(RPM))")
 
 
 def _real(array: NDArray[Any]) -> Values:
@@ -73,42 +69,10 @@ def read_npz(path: Path, options: SignalOptions) -> Iterator[Record]:
         assert archive.zip
         refuse_zip_bomb(archive.zip)
         arrays = {name: np.asarray(archive[name]) for name in archive.files}
-    yield from _named_arrays(arrays, options)
+    yield from named_arrays(arrays, options)
 
 
-def read_mat(path: Path, options: SignalOptions) -> Iterator[Record]:
-    from scipy.io import matlab
-
-    with path.open("rb") as file:
-        if matlab.matfile_version(file)[0] == 2:
-            raise InputError("MATLAB 7.3 (HDF5) files are not read: save it with -v7")
-        declared = sum(math.prod(shape) for _, shape, _ in matlab.whosmat(file))
-        refuse_above(MAX_FILE_BYTES, 8 * declared, "bytes unpacked")
-        variables = matlab.loadmat(file, simplify_cells=True)
-    runs: dict[str, dict[str, NDArray[Any]]] = {}
-    for name, value in _fields(variables):
-        cwru = _CWRU.fullmatch(name)
-        arrays = runs.setdefault(cwru[1] if cwru else "", {})
-        if value.ndim == 2 and value.shape[1] < MIN_RECORD_SAMPLES:  # MATLAB's habit: a channel a column
-            arrays |= {f"{name}{i}": column for i, column in enumerate(value.T, 1)}
-        else:
-            arrays[(cwru[2] or cwru[3]) if cwru else name] = value
-    if len(runs) > 1:
-        runs.pop("", None)
-    for arrays in runs.values():
-        yield from _named_arrays(arrays, options)
-
-
-def _fields(variables: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    """The variables, with each struct's fields in its place."""
-    for name, value in variables.items():
-        if isinstance(value, dict):
-            yield from _fields(value)
-        elif not name.startswith("__") and not isinstance(value, list):
-            yield name, np.asarray(value)
-
-
-def _named_arrays(arrays: Mapping[str, NDArray[Any]], options: SignalOptions) -> Iterator[Record]:
+def named_arrays(arrays: Mapping[str, NDArray[Any]], options: SignalOptions) -> Iterator[Record]:
     """Each long array is a channel. A scalar is a fact, and so is a vector with a value for each record."""
     rows = max(
         (len(array) for array in arrays.values() if array.ndim == 2 and 1 not in array.shape), default=1

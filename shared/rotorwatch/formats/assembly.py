@@ -54,6 +54,8 @@ class Assembler:
         if len({np.atleast_2d(c.values).shape[0] for c in [*channels, pulses, speed] if c}) > 1:
             raise InputError("the channels hold different numbers of records")
         names = [c.name if len(channels) > 1 or names_a_point(c.name) else None for c in channels]
+        if record.point and len(names) == 1:
+            names = [record.point]
         machine_name, points, machine = self.naming.place(record.machine, names)
         if self._given.rpm:
             speed = None

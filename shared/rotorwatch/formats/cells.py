@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -43,6 +44,14 @@ def number(cell: str, mark: DecimalMark = ".") -> float | None:
         return None if "_" in text else float(text.replace(mark, "."))
     except ValueError:
         return None
+
+
+def decimal_mark_of(cells: Iterable[str]) -> DecimalMark:
+    """The mark that comes last in most of the numbers."""
+    marks = Counter(
+        found[1] for cell in cells if (found := re.fullmatch(r"[^:/]*([.,])\d+(\D.{0,8})?", cell[:50]))
+    )
+    return "," if marks[","] > marks["."] else "."
 
 
 def looks_like_time(cell: str) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rotorwatch.errors import InputError
-from rotorwatch.formats.cells import DecimalMark
+from rotorwatch.formats.cells import DecimalMark, decimal_mark_of
 from rotorwatch.formats.record import Values
 
 Row = tuple[int, list[str] | Values]
@@ -40,11 +40,9 @@ def dialect_of(data: bytes) -> Dialect:
     separator = next((s for s in ";\t|," if counts[s] > len(numeric) / 2), None)
     if separator == "," and _commas_are_decimal(unquoted):
         separator = None
-    cells = [cell for line in numeric for cell in _cells(line, separator)]
-    marks = Counter(
-        found[1] for cell in cells if (found := re.fullmatch(r"[^:/]*([.,])\d+(\D.{0,8})?", cell))
+    return Dialect(
+        separator, decimal_mark_of(cell for line in numeric for cell in _cells(line, separator)[:50])
     )
-    return Dialect(separator, "," if marks[","] > marks["."] else ".")
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:

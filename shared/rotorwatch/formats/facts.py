@@ -67,13 +67,10 @@ class Facts:
         rpm, interval, per_rev = map(self.quantity, ("rpm", "interval", "samples_per_rev"))
         rate = self.quantity("sample_rate") or (1 / interval if interval else None)
         lost = rpm is not None and math.isnan(rpm)
-        signals = [channel for channel in channels if purpose(channel.name, channel.unit) == "signal"]
         units = {"signal": self.text("unit"), "time": self.text("time_unit")}
         described = [
             replace(
                 channel,
-                name=(self.text("point") if len(signals) == 1 and channel is signals[0] else None)
-                or channel.name,
                 unit=channel.unit or units.get(purpose(channel.name, channel.unit)),
                 sample_rate_hz=channel.sample_rate_hz or (rate if rate and rate > 0 else None),
                 samples_per_rev=round(per_rev) if per_rev and per_rev > 0 else None,
@@ -85,4 +82,4 @@ class Facts:
         when, clock = self.text("measured_at") or "", self.text("clock") or ""
         if ":" in clock and ":" not in when:
             when = f"{when} {clock}".strip()
-        return Record(described, self.text("machine"), timestamp(when, date_order))
+        return Record(described, self.text("machine"), timestamp(when, date_order), self.text("point"))

@@ -10,7 +10,7 @@ Marks = NDArray[np.float64]
 HYSTERESIS = 0.15
 """Either side of half the pulse's height: noise on an edge smaller than twice this cannot trigger again."""
 TIMING_TOLERANCE = 0.1
-"""How far from its expected instant, in turns, a pulse is still the mark."""
+"""How far from its expected instant, in turns, a pulse is still the mark. It widens after a miss."""
 MAX_MISSED_IN_A_ROW = 3
 MIN_GOOD_SHARE = 0.7
 """Of the pulses seen and of the turns made. Below it the channel is noise."""
@@ -88,7 +88,7 @@ def _follow(pulses: Marks, start: int) -> tuple[list[float], int]:
             expected = marks[-1] + turns * period
             after = int(np.searchsorted(pulses, expected))
             nearest = float(min(pulses[after - 1 : after + 1], key=lambda pulse: abs(pulse - expected)))
-            if abs(nearest - expected) < TIMING_TOLERANCE * period:
+            if abs(nearest - expected) < TIMING_TOLERANCE * period * (1 + turns) / 2:
                 break
         else:
             return marks, seen

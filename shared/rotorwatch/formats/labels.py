@@ -35,8 +35,8 @@ _VIBRATION: dict[str, tuple[Unit, float]] = {
 }  # fmt: skip
 _SECONDS = {"s": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 _OTHER_UNITS = re.compile(r"m?v|volts?|[km]?pa|bar|psi|(°|deg|u)[cf]|deg|%|[km]w|nm|k?hz|rpm|counts?|revs?")
-# After a name and without brackets these are more often "vertical", "inboard" or part of a tag.
-_NEEDS_BRACKETS = {"v", "m", "in", "min"}
+# After a name and without brackets these are more often "vertical", "inboard" or part of a tag. So is G.
+_NEEDS_BRACKETS = {"v", "m", "in", "min", "rev"}
 
 _PURPOSES: dict[Purpose, re.Pattern[str]] = {
     "time": re.compile(r"t|(elapsed|relative|sample|date)?time(s|stamp)?|seconds|elapsed|zeit|xaxisvalue"),
@@ -96,7 +96,9 @@ def name_and_unit(label: str) -> tuple[str, str | None]:
         name, unit = label[: gap.start()], label[gap.end() :]
         if seconds_in(unit) and purpose(name, None) != "time":
             continue
-        if is_unit(unit) and unit.casefold() not in _NEEDS_BRACKETS and not unit.endswith("G"):
+        if unit == "G" and names_a_point(name):
+            continue
+        if is_unit(unit) and unit.casefold() not in _NEEDS_BRACKETS:
             return name, unit
     return label, None
 

@@ -30,7 +30,7 @@ _READERS = {
     **dict.fromkeys([".uff", ".unv", ".uff58", ".uff58b"], "uff:read_uff"),
     ".tdms": "tdms:read_tdms",
     ".wav": "wav:read_wav",
-    ".mat": "arrays:read_mat",
+    ".mat": "matlab:read_mat",
     ".npy": "arrays:read_npy",
     ".npz": "arrays:read_npz",
 }

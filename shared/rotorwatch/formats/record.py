@@ -35,3 +35,5 @@ class Record:
     channels: Sequence[Channel]
     machine: str | None = None
     measured_at: datetime | None = None
+    point: str | None = None
+    """The name of its signal, if it has only one."""

@@ -9,7 +9,7 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import DecimalMark, is_missing, looks_like_time, number
 from rotorwatch.formats.delimited import Row
-from rotorwatch.formats.labels import key, tidy
+from rotorwatch.formats.labels import key, purpose, tidy
 from rotorwatch.formats.limits import MAX_HEADER_LINES
 from rotorwatch.formats.record import Values
 
@@ -86,16 +86,19 @@ def not_a_number(line: int, cell: str) -> InputError:
 
 def _is_data(cells: list[str], values: list[float | None], section: Section) -> bool:
     texts = [i for i, value in enumerate(values) if value is None]
-    if len(texts) + sum(not cell for cell in cells) == len(cells):
-        return False
     if not texts:
-        return bool(section.rows) or not all(map(is_missing, cells))
+        return bool(section.rows) or any(cell.strip("-") for cell in cells)  # dashes underline a header
     first = next(i for i, cell in enumerate(cells) if cell)
-    if section.rows:
-        return first != texts[0] or first in section.text_columns or len(cells) >= MIN_ROW_RECORD
-    if len(cells) - len(texts) >= MIN_ROW_RECORD:
+    numbers = sum(bool(cell) for cell in cells) - len(texts)
+    if looks_like_time(cells[first]):
+        above = section.heading[-1][1] if section.heading else []
+        return bool(numbers or section.rows) or (len(above) > 1 and purpose(above[0], None) == "time")
+    if not numbers:
+        return False
+    if numbers >= MIN_ROW_RECORD or (first != texts[0] and not is_missing(cells[first])):
         return True
-    return (first != texts[0] and not is_missing(cells[first])) or looks_like_time(cells[first])
+    labels = section.text_columns.get(first)
+    return bool(section.rows) and (first != texts[0] or bool(labels and not looks_like_time(labels[0])))
 
 
 def _has_numbers(cells: list[str], mark: DecimalMark) -> bool:

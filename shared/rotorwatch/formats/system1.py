@@ -31,6 +31,7 @@ def described(record: Record, stated: Mapping[str, str], mark: DecimalMark) -> R
     if "signal" not in uses:
         raise InputError("a System 1 waveform has no column of values")
     signal, time = uses["signal"], uses.get("time")
+    signal = replace(signal, name=record.point or signal.name)
     variable = stated.get("variable", "")
     revolutions = number(stated.get("numberofrevs", ""), mark)
     per_rev, rate = None, None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from rotorwatch.formats.options import DateOrder
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.sections import MIN_ROW_RECORD, Section, not_a_number, sections_of
 
-_EPOCH = datetime.fromisoformat("1970-01-01")
+_WORD_AND_NUMBER = re.compile(r"[^\d:=\s]{1,20} ?[-+]?\d+[.,]\d{2,}")
 
 
 @dataclass
@@ -53,42 +53,58 @@ def _fit(cells: list[str], width: int) -> list[str]:
     return [cell.lstrip("#%") for cell in joined]
 
 
-def _is_pair(cells: list[str], width: int, mark: DecimalMark) -> bool:
+def _is_pair(cells: list[str], width: int) -> bool:
+    """Whether the line above the numbers is `key,value` and not their names, as "speed,VT-1" would be."""
     label, value = _pair(cells)
     fact = fact_named(label)
     if fact is None or not value:
         return False
     if fact in ("unit", "time_unit", "machine", "point"):
         return len(cells) <= 2 or len(cells) != width or fact == "unit"
-    return len(cells) != width or bool(re.match(r"\d|n/a|\w+ \d+,? \d{4}", value, re.IGNORECASE))
+    return (
+        bool(re.match(r"[.,]?\d|n/a|\w+,? \w+,? \d+", value, re.IGNORECASE)) and len(cells) < MIN_ROW_RECORD
+    )
+
+
+def _units(cells: list[str], width: int) -> list[str]:
+    """The line as a row of units, if it is one."""
+    filled = [cell for cell in _fit(cells, width) if cell.strip("-")]
+    return (
+        _fit(cells, width)
+        if not _is_pair(cells, width) and sum(map(is_unit, filled)) > len(filled) / 2
+        else []
+    )
+
+
+def _names(line: int, cells: list[str], section: Section, mark: DecimalMark) -> list[str]:
+    """The line as the columns' names, if it is that and not a title or a `key,value` line."""
+    width = section.width
+    if _is_pair(cells, width):
+        return []
+    cells = _fit(cells, width)
+    if len(section.heading) > 1 and (dirty := next(filter(_WORD_AND_NUMBER.fullmatch, cells[:1]), None)):
+        raise not_a_number(line, dirty)
+    if width >= MIN_ROW_RECORD:
+        return cells if len(cells) == width else []
+    if any(mark in cell and number(cell, mark) is not None for cell in cells):
+        return []
+    if width == 1 < len(cells) and purpose(*name_and_unit(cells[0])) != "time":
+        return [" ".join(cells)] if any(map(is_unit, cells[1:])) else []
+    if 1 < len(cells) < width and not section.text_columns:
+        if any(cell and number(cell, mark) is not None for cell in cells):
+            return []
+        raise InputError(f"line {line} names {len(cells)} columns, but rows below it have {width}")
+    return cells if len(cells) > 1 or width == 1 else []
 
 
 def _heading(section: Section, mark: DecimalMark) -> _Heading:
     lines = [(line, cells) for line, cells in section.heading if re.search(r"\w|%", "".join(cells))]
-    width = section.width
-    units: list[str] = []
-    names: list[str] = []
-    if len(lines) > 1 and len(cells := _fit(lines[-1][1], width)) <= width:
-        filled = [cell for cell in cells if cell.strip("-")]
-        if not _is_pair(lines[-1][1], width, mark) and sum(map(is_unit, filled)) > len(filled) / 2:
-            units, lines = cells, lines[:-1]
-    if lines and not _is_pair(lines[-1][1], width, mark):
-        line, cells = lines[-1]
-        cells = _fit(cells, width)
-        if width == 1 and len(cells) > 1 and any(is_unit(cell) for cell in cells[1:]):
-            cells = [" ".join(cells)]
-        numeric = [cell for cell in cells if cell and number(cell, mark) is not None]
-        if len(cells) == width < MIN_ROW_RECORD and any(mark in cell for cell in numeric) and len(lines) > 1:
-            if len(lines[-2][1]) == width and not fact_named(lines[-2][1][0]):
-                raise not_a_number(line, next(cell for cell in cells if cell not in numeric))
-        elif len(cells) == width or (len(cells) > width > 1 and not numeric):
-            names, lines = cells, lines[:-1]
-        elif 1 < len(cells) < width < MIN_ROW_RECORD and not numeric and not section.text_columns:
-            raise InputError(f"line {line} names {len(cells)} columns, but rows below it have {width}")
-        elif section.text_columns and len(cells) > 1 and not numeric:
-            names, lines = cells, lines[:-1]
+    units = _units(lines[-1][1], section.width) if len(lines) > 1 else []
+    lines = lines[:-1] if units else lines
+    names = _names(*lines[-1], section, mark) if lines else []
+    lines = lines[:-1] if names else lines
     labels: list[tuple[str | None, str | None]] = []
-    for i in range(max(width, len(names)) if width < MIN_ROW_RECORD else len(names)):
+    for i in range(len(names) if section.width >= MIN_ROW_RECORD else max(section.width, len(names))):
         name, unit = name_and_unit(names[i]) if i < len(names) else ("", None)
         below = tidy(units[i]).strip("()[]- ") if i < len(units) else ""
         labels.append((name or None, unit or below or None))
@@ -97,15 +113,17 @@ def _heading(section: Section, mark: DecimalMark) -> _Heading:
 
 def _elapsed(texts: list[str], order: DateOrder | None) -> tuple[Values, datetime | None]:
     """Seconds since the first of a column of dates or clock times, and that first one."""
-    if all(re.fullmatch(r"\d\d?:\d\d:[\d.,]+", text) for text in texts[:1]):
-        return _elapsed([f"1970-01-01 {text}" for text in texts], order)[0], None
+    if re.fullmatch(r"\d\d?:\d\d:[\d.,]+", texts[0]):
+        return _elapsed([text and f"1970-01-01 {text}" for text in texts], order)[0], None
     order = order or date_order_of(texts)
     times = [timestamp(text, order) for text in texts]
-    seconds = [
-        (t.replace(tzinfo=None) - _EPOCH - (t.utcoffset() or _EPOCH - _EPOCH)) if t else None for t in times
-    ]
-    start = seconds[0] or _EPOCH - _EPOCH
-    return np.array([np.nan if s is None else (s - start).total_seconds() for s in seconds]), times[0]
+    aware = [time and (time if time.tzinfo else time.replace(tzinfo=UTC)) for time in times]
+    seconds = [(time - aware[0]).total_seconds() if time and aware[0] else np.nan for time in aware]
+    return np.array(seconds), times[0]
+
+
+def _not_numbers(column: str | int, texts: list[str]) -> InputError:
+    return InputError(f"column {column}: {tidy(texts[0])!r:.50} is not a number")
 
 
 def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Record:
@@ -117,17 +135,20 @@ def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrd
         if texts is None:
             if name or not np.isnan(values).all():
                 channels.append(Channel(values, name, unit))
-        elif len(texts) == section.rows and looks_like_time(texts[0]) and ":" in texts[0]:
+        elif texts and len(texts) == section.rows and looks_like_time(texts[0]) and ":" in texts[0]:
             values, started = _elapsed(texts, order)
             channels.append(Channel(values, "time", "s"))
         elif texts and (unit or np.isfinite(values).mean() > 0.5 or re.match(r"[-(]?\d*[.,]\d", texts[0])):
-            raise InputError(f"column {name or i + 1}: {tidy(texts[0])!r:.50} is not a number")
+            raise _not_numbers(name or i + 1, texts)
     record = facts.describe(channels, order)
     return replace(record, measured_at=record.measured_at or started)
 
 
 def _by_row(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Iterator[Record]:
     blocks = section.blocks()
+    for i, texts in section.text_columns.items():
+        if texts and any(np.isfinite(block[:, i]).any() for block in blocks):
+            raise _not_numbers(i + 1, texts)
     # A data frame is saved with its columns' numbers above and its rows' numbers beside.
     top = blocks[0][0]
     if np.all(np.diff(top[1:]) == 1):

@@ -51,6 +51,7 @@ def _is_row_number(channel: Channel) -> bool:
 def _breaks(times: Values) -> list[int]:
     """Where time goes back or jumps."""
     steps = np.diff(times)
+    steps[np.isinf(steps)] = np.nan
     sample = steps[:: max(len(steps) // _FITTED, 1) | 1]
     sample = sample[sample >= 0]
     if not sample.any():
@@ -67,7 +68,7 @@ def _stated_rate(time: Channel, times: Values) -> float | None:
         return None
     stride = max(len(times) // _FITTED, 1)
     error = times[::stride] * rate - np.arange(0, len(times), stride)
-    if np.nanmax(error, initial=-np.inf) - np.nanmin(error, initial=np.inf) > 2 * MAX_TIME_ERROR_STEPS:
+    if np.ptp(error[np.isfinite(error)] if np.isfinite(error).any() else 0) > 2 * MAX_TIME_ERROR_STEPS:
         return None
     if seconds := seconds_in(time.unit):
         return float(f"{rate / seconds:.6g}")
@@ -122,4 +123,4 @@ def timed(record: Record) -> Iterator[Record]:
             replace(channel, values=channel.values[start:end], sample_rate_hz=channel.sample_rate_hz or rate)
             for channel in channels
         ]
-        yield Record(parts, record.machine, record.measured_at if start == 0 else None)
+        yield replace(record, channels=parts, measured_at=record.measured_at if start == 0 else None)

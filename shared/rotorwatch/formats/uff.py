@@ -1,9 +1,11 @@
 """Universal File Format dataset 58, as text or binary (58b). Consecutive channels form a record."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import date_order_of, timestamp
 from rotorwatch.formats.facts import Facts
 from rotorwatch.formats.labels import name_and_unit, seconds_in, tidy
+from rotorwatch.formats.limits import MAX_CHANNELS
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.record import Channel, Record
 from rotorwatch.formats.timebase import rate_of
@@ -35,7 +38,7 @@ def _is_waveform(header: dict[str, Any]) -> bool:
     )
 
 
-def _channel(dataset: dict[str, Any], others: list[str]) -> Channel:
+def _channel(dataset: dict[str, Any], shared: set[str]) -> Channel:
     values = np.asarray(dataset["data"])
     if len(values) < dataset["num_pts"]:
         raise InputError(
@@ -43,8 +46,9 @@ def _channel(dataset: dict[str, Any], others: list[str]) -> Channel:
         )
     if values.dtype.kind != "f":
         raise InputError("not a waveform: its values are complex")
-    name = _text(dataset, "rsp_ent_name") or name_and_unit(_text(dataset, "id1").partition(" : ")[0])[0]
-    if name in others and dataset["rsp_dir"]:
+    entity = _text(dataset, "rsp_ent_name")
+    name = entity or name_and_unit(_text(dataset, "id1").partition(" : ")[0])[0]
+    if entity in shared and (entity or not name):
         name += f" {dataset['rsp_node']}{_DIRECTIONS.get(abs(dataset['rsp_dir']), '')}"
     seconds = seconds_in(_text(dataset, "abscissa_axis_units_lab") or "s")
     rate = rate_of(np.asarray(dataset["x"]) * seconds) if seconds else None
@@ -68,26 +72,40 @@ def _facts(dataset: dict[str, Any]) -> Facts:
 
 
 def read_uff(path: Path, options: SignalOptions) -> Iterator[Record]:
-    file = pyuff.UFF(str(path))
+    """The library passes over a last dataset that is not closed, or whose closing line has no line end."""
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - 400, 0))
+        tail = stream.read()
+    if not tail.rstrip(b" \r\n\0\x1a").endswith(b"    -1"):
+        raise InputError("cut short, or not a universal file: its last dataset is not closed")
+    with TemporaryDirectory() as folder:
+        if tail.endswith(b" "):
+            whole, path = path.read_bytes().rstrip(), Path(folder, "ended.uff")
+            path.write_bytes(whole + b"\n")
+        yield from _records(pyuff.UFF(str(path)), options)
+
+
+def _records(file: Any, options: SignalOptions) -> Iterator[Record]:
     functions = [int(i) for i in np.flatnonzero(file.get_set_types() == _FUNCTION)]
     if not functions:
-        raise InputError("cut short, or no dataset 58 in it")
+        raise InputError("not a waveform: it holds no dataset 58")
     headers = {i: file.read_sets(i, header_only=True) for i in functions}
     waveforms = [i for i in functions if _is_waveform(headers[i])]
     if not waveforms:
         raise InputError("not a waveform: it holds spectra or response functions, and no time record")
     # A sensor with several directions or nodes gives them all one name.
     places = {(_text(h, "rsp_ent_name"), h["rsp_node"], h["rsp_dir"]) for h in headers.values()}
-    names = [name for name, *_ in places]
-    shared = [name for name in set(names) if name and names.count(name) > 1]
+    shared = {name for name, count in Counter(name for name, *_ in places).items() if count > 1}
     channels: list[Channel] = []
     record = Record(channels)
     for i in waveforms:
         dataset = file.read_sets(i)
         own = _facts(dataset).describe([_channel(dataset, shared)], options.date_order)
         channel, when = own.channels[0], _measured_at(dataset, options)
-        channel.own_speed = True
-        if channels and (when != record.measured_at or any(c.name == channel.name for c in channels)):
+        channel.name, channel.own_speed = own.point or channel.name, True
+        if channels and (
+            when != record.measured_at or any(c.name == channel.name for c in channels[:MAX_CHANNELS])
+        ):
             yield record
             channels = []
         channels.append(channel)

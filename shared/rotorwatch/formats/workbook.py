@@ -12,6 +12,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.arrays import refuse_zip_bomb
+from rotorwatch.formats.cells import DecimalMark, decimal_mark_of
 from rotorwatch.formats.delimited import Row
 from rotorwatch.formats.limits import MAX_WORKBOOK_CELLS, refuse_above
 from rotorwatch.formats.options import SignalOptions
@@ -38,13 +39,13 @@ def _column_number(base_36: int) -> int:
     return 26 * _column_number(base_36 // 36) + base_36 % 36 - 9 if base_36 else 0
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, mark: DecimalMark) -> str:
     if isinstance(value, date | time):
         return value.isoformat()
-    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value).strip()
+    return f"{value:.17g}".replace(".", mark) if isinstance(value, float) else str(value).strip()
 
 
-def _rows(sheet: list[list[Any]]) -> Iterator[Row]:
+def _rows(sheet: list[list[Any]], mark: DecimalMark) -> Iterator[Row]:
     run: list[list[float]] = []
     for line, row in enumerate([*sheet, []], 1):
         if set(map(type, row)) == {float}:
@@ -53,7 +54,7 @@ def _rows(sheet: list[list[Any]]) -> Iterator[Row]:
         if run:
             yield line - len(run), np.array(run)
             run = []
-        yield line, [_cell(value) for value in row]
+        yield line, [_cell(value, mark) for value in row]
 
 
 def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
@@ -65,7 +66,8 @@ def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
             rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
             if len(rows) < MIN_RECORD_SAMPLES and sum(map(len, rows[-1:])) < MIN_RECORD_SAMPLES:
                 continue  # a cover or a sheet of notes
+            mark = decimal_mark_of(cell for row in rows[-100:] for cell in row[:50] if isinstance(cell, str))
             try:
-                yield from records_of(_rows(rows), ".", options.date_order)
+                yield from records_of(_rows(rows, mark), mark, options.date_order)
             except InputError as error:
                 raise InputError(f"sheet {sheet.name!r}: {error}") from error

@@ -44,7 +44,7 @@ def history_charts(history: History) -> Iterator[Chart]:
 
 
 def _trend(history: History) -> Chart:
-    """An even sample of the readings, and the worst of each verdict, so that a lone fault is not thinned out."""
+    """An even sample of the readings, and the worst of each verdict, so that a lone fault still shows."""
     readings = dict(history.trend.kept) | {tally.worst_at: tally.worst for tally in history.tallies.values()}
     index, shown = zip(*sorted(readings.items()), strict=True)
     unit, axial = history.point.unit, history.point.acts_as == "axial"

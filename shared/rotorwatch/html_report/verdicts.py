@@ -7,7 +7,7 @@ from rotorwatch.monitor.reading import Evidence, Reading
 GRADES = ("", "watch", "plan", "act this shift", "act now")
 BASES = {
     "baseline": "Judged against the profile's baseline.",
-    "absolute": "With no profile, only absolute rules applied. Commission the machine to find smaller faults.",
+    "absolute": "With no profile, only absolute rules applied. Commissioning finds smaller faults.",
     "learning": "The baseline was still being learned, so only absolute rules applied.",
     "outside_baseline": "At speeds outside the profile's, only absolute rules applied.",
 }
