@@ -1,6 +1,7 @@
 """`rotorwatch serve`."""
 
 import logging
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,9 @@ import typer
 from rotorwatch.errors import InputError
 from rotorwatch.operation.logs import configure_logs
 from rotorwatch.operation.shutdown import stop_on_signals
+
+DATABASE_WAIT_S = 30
+"""Postgres may be starting beside us."""
 
 log = logging.getLogger(__name__)
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -32,12 +36,19 @@ def serve(
     from rotorwatch_cloud.cloud import Cloud
     from rotorwatch_cloud.services import SERVICES, hosting
     from rotorwatch_cloud.settings import load_settings
+    from rotorwatch_cloud.store.dialect import postgres_answers
 
     stop = stop_on_signals()
     configure_logs("+".join(names or ["cloud"]))
     settings = load_settings(port=port, data_dir=data_dir)
+    if unknown := set(names or ()) - set(SERVICES):
+        raise InputError(f"there is no service named {min(unknown)}; use one of: {', '.join(SERVICES)}")
     if names and set(names) < set(SERVICES) and not settings.database_url:
         raise InputError("services that run apart share Postgres: set ROTORWATCH_DATABASE_URL")
+    give_up_at = time.monotonic() + DATABASE_WAIT_S
+    while (url := settings.database_url) and not postgres_answers(url) and time.monotonic() < give_up_at:
+        if stop.wait(0.25):
+            return
     with Cloud(settings) as cloud, hosting(cloud, list(dict.fromkeys(names or SERVICES)), stop) as host:
         log.info("started", extra={"api": host.url, "broker": host.broker and host.broker.url})
         if host.url:

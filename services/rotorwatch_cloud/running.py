@@ -9,13 +9,21 @@ from typing import NamedTuple
 
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
-from rotorwatch_cloud.store.work import Stage, Step, work_once
+from rotorwatch_cloud.store.work import BATCH_MACHINES, Stage, Step, work_once
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
 """How long work waits when its wake-up is lost."""
 RETRY_S = 0.5
+PASS_S = 0.05
+"""Passes start at least this far apart unless their batches are full. A pass costs some milliseconds however
+small it is, so under a steady trickle every service would otherwise take a whole core."""
+
+
+def pace(started: float, stop: Event) -> None:
+    """Let work gather, after a pass that began at `started` by `time.monotonic`."""
+    stop.wait(started + PASS_S - time.monotonic())
 
 
 def keep_going(name: str, stop: Event, step: Callable[[], object]) -> None:
@@ -55,14 +63,17 @@ class Chores:
 
 
 def run_when_woken(cloud: Cloud, name: str, stop: Event, work: Callable[[], int], *chores: Chore) -> None:
-    """Call `work` until it finds nothing to do, then again at a wake-up on the channel `name`, or soon."""
+    """Call `work`, which returns how much it did, at each wake-up on the channel `name`, or soon anyway."""
     woken, periodic = Event(), Chores(cloud, *chores)
 
     def step() -> None:
+        started = time.monotonic()
         woken.clear()
         done = work()
         periodic.do_due()
-        if not done:
+        if done < BATCH_MACHINES:
+            if done:
+                pace(started, stop)
             woken.wait(POLL_S)
 
     with cloud.bus.listening(name, woken.set):

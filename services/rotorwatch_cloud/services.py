@@ -1,5 +1,6 @@
 """The table of services, and running any of them as threads of one process."""
 
+import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from rotorwatch.errors import InputError
 from rotorwatch.operation.server import OperationServer
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch_cloud.cloud import Cloud
@@ -49,9 +49,9 @@ def _ingest(host: Host) -> Callable[[], None]:
     host.broker = settings.broker or host.resources.enter_context(
         embedded_broker(settings.embedded_broker_port)
     )
-    ingest = Ingest(host.cloud, host.broker)
+    ingest = Ingest(host.cloud, host.broker, host.stop)
     host.readiness.append(lambda: ingest.client.connected)
-    return partial(ingest.run, host.stop)
+    return ingest.run
 
 
 def _detection(host: Host) -> Callable[[], None]:
@@ -70,7 +70,7 @@ def _health(host: Host) -> Callable[[], None]:
     from rotorwatch_cloud.health.retention import prune
     from rotorwatch_cloud.health.service import assess_health
 
-    return partial(run_stage, host.cloud, "health", assess_health, host.stop, Chore(prune, 120.0))
+    return partial(run_stage, host.cloud, "health", assess_health, host.stop, Chore(prune, 10.0))
 
 
 def _alerts(host: Host) -> Callable[[], None]:
@@ -104,16 +104,13 @@ SERVICES: dict[str, Service] = {
 @contextmanager
 def hosting(cloud: Cloud, names: Sequence[str], stop: threading.Event) -> Iterator[Host]:
     """Run services until the block ends. Each finishes its transaction first."""
-    # A network thread lets go of the interpreter several times a message, and would wait 5 ms each time.
-    sys.setswitchinterval(0.0005)
     with ExitStack() as resources:
         host = Host(cloud, stop, resources, readiness=[cloud.reachable])
-        if unknown := [name for name in names if name not in SERVICES]:
-            raise InputError(f"there is no service named {unknown[0]}; use one of: {', '.join(SERVICES)}")
         threads = [threading.Thread(target=SERVICES[name](host), name=name, daemon=True) for name in names]
         if "api" not in names:
             address = cloud.settings.host, cloud.settings.port or 0
             resources.enter_context(OperationServer(*address, healthy=host.healthy, ready=host.ready))
+        _tune_interpreter()
         for thread in threads:
             thread.start()
         host.threads = threads
@@ -123,3 +120,11 @@ def hosting(cloud: Cloud, names: Sequence[str], stop: threading.Event) -> Iterat
             stop.set()
             for thread in threads:
                 thread.join(SHUTDOWN_S)
+
+
+def _tune_interpreter() -> None:
+    # A network thread lets go of the interpreter several times a message, and would wait 5 ms each time.
+    sys.setswitchinterval(0.001)
+    # A batch is many short-lived objects and no cycles. At its defaults the collector took 45 % of the time.
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 import sqlalchemy as sql
-from fastapi.testclient import TestClient
 
 from rotorwatch.monitor.reading import Evidence, Fault, Level, Vector
 from rotorwatch.plant.schema import Casing, Limits, Machine, Plant, Point
@@ -16,7 +15,6 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.alerts.machines import alert_machines
 from rotorwatch_cloud.alerts.platform import alert_platform
-from rotorwatch_cloud.api.app import create_app
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.detection.service import detect
 from rotorwatch_cloud.diagnosis.service import diagnose
@@ -172,9 +170,13 @@ class Rig:
 
     @cached_property
     def app(self):
+        from rotorwatch_cloud.api.app import create_app
+
         return create_app(self.cloud, lambda: True, self.cloud.reachable, threading.Event())
 
     def client(self, token=None):
+        from fastapi.testclient import TestClient
+
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return TestClient(self.app, base_url="http://testserver/api/v1", headers=headers)
 

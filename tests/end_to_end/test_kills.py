@@ -43,6 +43,11 @@ def test_killing_the_edge_the_broker_ingest_and_postgres_in_turn_loses_and_dupli
                 wait_for_more(made)
             victim.start()
             wait_for_more(stored)
+        stack["ingest"].kill()
+        postgres.kill()
+        stack["ingest"].start(wait=False)  # it waits for a database that is not up yet
+        wait_for_more(made)
+        postgres.start()
         promised |= made()
         wait_until(lambda: promised <= stored(), what="every report")
         assert edge.stop() == 0

@@ -58,7 +58,7 @@ def retire_edge(edge: str, data_dir: DataDir = None) -> None:
     """Stop expecting an edge and its machines. Their history stays, and they return if it does."""
     with writing(data_dir) as tx:
         edge_id = edge_named(tx.db, edge)
-        tx.db.execute(edges.update().where(edges.c.id == edge_id).values(retired=True, manifest=None))
+        tx.db.execute(edges.update().where(edges.c.id == edge_id).values(retired=True))
         own = machines.update().where(machines.c.edge_id == edge_id).values(retired=True)
         mark(tx, "detection", dict.fromkeys(tx.db.scalars(own.returning(machines.c.id)), NO_NEW_REPORTS))
 

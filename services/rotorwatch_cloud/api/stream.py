@@ -20,7 +20,7 @@ from rotorwatch_cloud.api.edges import edge_listing
 from rotorwatch_cloud.api.listing import Id, Time
 from rotorwatch_cloud.api.machines import machine_listing
 from rotorwatch_cloud.cloud import Cloud
-from rotorwatch_cloud.running import POLL_S
+from rotorwatch_cloud.running import PASS_S, POLL_S
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 from rotorwatch_cloud.store.schema import alerts, edges, machines, updates
 
@@ -101,7 +101,9 @@ async def _events(
             for event in events:
                 spoke_at = time.monotonic()
                 yield event
-            if not events:
+            if events:
+                await asyncio.sleep(PASS_S)
+            else:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(woken.wait(), POLL_S)
 

@@ -17,7 +17,7 @@ from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, mark
 
 TREND_WINDOW_S = 14 * 86_400.0
 YOUNG_FAULT_S = 16 * HOUR_S
-"""Until then a fault has too few hours to trend, so its own readings are used."""
+"""Until then a fault has too few hours to trend, so the latest readings are used."""
 YOUNG_FAULT_READINGS = 240
 
 
@@ -105,9 +105,8 @@ def _trends(
     for key, row in found.items():
         if row.conclusion:
             point_id = watched[key] = row.conclusion["evidence"][0]["point_id"]
-            onset_at = row.conclusion["onset_at"]
-            young = row.detection["through"] - onset_at < YOUNG_FAULT_S
-            (raw_from if young else hourly_from)[point_id] = max(onset_at, open_hours[key] - TREND_WINDOW_S)
+            young = row.detection["through"] - row.conclusion["onset_at"] < YOUNG_FAULT_S
+            (raw_from if young else hourly_from)[point_id] = open_hours[key] - TREND_WINDOW_S
 
     series = defaultdict(list)
     for point_id, at, level in dialect.for_each(db, hourly_from, _hours) + dialect.for_each(
@@ -118,7 +117,7 @@ def _trends(
     for key, point_id in watched.items():
         if (point := found[key].layout["points"].get(str(point_id))) and series[point_id]:
             times, levels = zip(*sorted(series[point_id]), strict=True)
-            trends[key] = fit_trend(times, levels, point_id, point)
+            trends[key] = fit_trend(times, levels, point_id, point, faulty=bool(found[key].conclusion))
     return trends
 
 

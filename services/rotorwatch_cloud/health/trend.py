@@ -11,13 +11,17 @@ from rotorwatch_cloud.store.layout import PointLayout
 
 Series = NDArray[np.float64]
 
-MIN_SAMPLES = 8
+FAULTY_MIN_SAMPLES = 12
+SOUND_MIN_SAMPLES = 48
+"""Two days of hours, so that a warm afternoon is no trend on a machine without a fault."""
 BINS = 24
 """Medians of bins shrug off spikes, and are nearer to independent than neighbouring readings are."""
 SIGNIFICANT = 4.0
 """Standard errors. It is tried every hour on every machine, so it must be rare by chance."""
 MATERIAL = 0.1
 """The least change over the window, as a share of the level."""
+STILL_GOING = 0.4
+"""The newer half's slope, as a share of the whole's."""
 HORIZON_S = 365 * 86_400.0
 
 
@@ -63,41 +67,57 @@ class _Line:
 
 
 def fit_trend(
-    times: Sequence[float], levels: Sequence[float], point_id: int, point: PointLayout
+    times: Sequence[float], levels: Sequence[float], point_id: int, point: PointLayout, *, faulty: bool
 ) -> Trend | None:
-    """None is "no trend". Times rise. The newer half is tried first, since faults speed up."""
-    for start in (len(times) // 2, 0):
-        if len(times) - start < MIN_SAMPLES or times[-1] <= times[start]:
-            continue
-        bin_times = _binned(np.asarray(times[start:]) - times[-1])
-        bin_levels = _binned(np.abs(np.asarray(levels[start:])))
-        if bin_times[0] == bin_times[-1]:
-            continue
-        line, window_s = _Line(bin_times, bin_levels), times[-1] - times[start]
-        significant = abs(line.slope) > SIGNIFICANT * line.slope_error
-        if significant and abs(line.slope) * window_s > MATERIAL * bin_levels.mean():
-            return Trend(
-                point_id=point_id,
-                point=point["name"],
-                unit=point["unit"],
-                direction="rising" if line.slope > 0 else "falling",
-                at=times[-1],
-                window_s=window_s,
-                level=max(line.now, 0.0),
-                rate_per_hour=line.slope * 3600,
-                time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 else None,
-            )
-    return None
+    """The clearest trend over all the samples, their newer half, quarter and so on. None is no trend."""
+    ages, sizes = np.asarray(times) - times[-1], np.abs(np.asarray(levels))
+    fits, count = [], len(times)
+    while count >= (FAULTY_MIN_SAMPLES if faulty else SOUND_MIN_SAMPLES):
+        bin_times, bin_levels = _binned(ages[-count:]), _binned(sizes[-count:])
+        if line := _sustained(bin_times, bin_levels):
+            fits.append((line, bin_times, bin_levels))
+        count //= 2
+    if not fits:
+        return None
+    line, bin_times, bin_levels = min(fits, key=lambda fit: fit[0].slope_error / abs(fit[0].slope))
+    return Trend(
+        point_id=point_id,
+        point=point["name"],
+        unit=point["unit"],
+        direction="rising" if line.slope > 0 else "falling",
+        at=times[-1],
+        window_s=-float(bin_times[0]),
+        level=max(line.now, 0.0),
+        rate_per_hour=line.slope * 3600,
+        time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 else None,
+    )
+
+
+def _sustained(times: Series, levels: Series) -> _Line | None:
+    """A line that is significant, material, and still going in its newer half, as a past step is not."""
+    half = len(times) // 2
+    if times[half] == times[-1]:
+        return None
+    line = _Line(times, levels)
+    if abs(line.slope) <= max(
+        SIGNIFICANT * line.slope_error, MATERIAL * levels.mean() / (times[-1] - times[0])
+    ):
+        return None
+    return line if _Line(times[half:], levels[half:]).slope / line.slope > STILL_GOING else None
 
 
 def _binned(values: Series) -> Series:
     """Medians of equal bins that end at the newest value."""
     width = -(-len(values) // BINS)
-    return np.asarray(np.median(values[len(values) % width :].reshape(-1, width), axis=1))
+    ranked = np.sort(values[len(values) % width :].reshape(-1, width))  # np.median takes ten times as long
+    return (ranked[:, (width - 1) // 2] + ranked[:, width // 2]) / 2
 
 
 def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> Outlook | None:
-    """Growth may be steady or compound: the better fit gives the estimate, and the two span the interval."""
+    """Growth may be steady or compound: the better fit gives the estimate, and the two span the interval.
+
+    Damage also grows in jumps, so the interval starts no later than the steepest rise so far would take.
+    """
     alert, danger, level = point["alert"], point["danger"], max(line.now, float(levels[-1]))
     if alert is None or danger is None or level >= danger or levels.min() <= 0:
         return None
@@ -110,10 +130,11 @@ def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> 
     expected_s, latest_s = estimates[1][0 if steady_fits_better else 1], max(estimates[2])
     if expected_s > HORIZON_S:
         return None
+    steepest = float(np.max(np.diff(levels) / np.maximum(np.diff(times), 1.0)))
     return Outlook(
         limit="alert" if level < alert else "danger",
         value=value,
         expected_s=float(expected_s),
-        earliest_s=float(min(estimates[0])),
+        earliest_s=float(min(*estimates[0], (value - level) / steepest)),
         latest_s=float(latest_s) if latest_s <= HORIZON_S else None,
     )

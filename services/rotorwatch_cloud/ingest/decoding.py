@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 from uuid import UUID
 
-import orjson
 from pydantic import ValidationError
+from pydantic_core import from_json, to_json
 
 from rotorwatch.config import first_problem
 from rotorwatch.monitor.reading import Basis, FaultType, Ne107, Reason
@@ -44,12 +44,12 @@ def decode(edge: str, payload: bytes, received_at: float) -> Letter:
         try:
             message = STORED.validate_json(text)
         except ValidationError:
-            content = orjson.loads(text)
+            content = from_json(text)
             with suppress(TypeError, KeyError, ValueError, AttributeError):
                 letter.id = UUID(content["id"])
                 for reading in content["readings"]:
                     _in_our_words(reading)
-            message = STORED.validate_json(orjson.dumps(content), extra="ignore")
+            message = STORED.validate_json(to_json(content), extra="ignore")
         letter.id = message.id
         _check(message)
         letter.message = message

@@ -20,7 +20,7 @@ from rotorwatch_cloud.cloud import Cloud, epoch
 from rotorwatch_cloud.ingest.decoding import Letter, decode
 from rotorwatch_cloud.ingest.letters import release_waiting, store_letters, trim_dead_letters
 from rotorwatch_cloud.ingest.statuses import note_listening, store_statuses
-from rotorwatch_cloud.running import Chore, Chores, keep_going
+from rotorwatch_cloud.running import Chore, Chores, keep_going, pace
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 
 BATCH_MESSAGES = 500
@@ -104,8 +104,8 @@ def _receipt(letters: Sequence[Letter], current_epoch: str, sent_at: datetime) -
 
 
 class Ingest:
-    def __init__(self, cloud: Cloud, broker: BrokerSettings) -> None:
-        self._cloud = cloud
+    def __init__(self, cloud: Cloud, broker: BrokerSettings, stop: Event) -> None:
+        self._cloud, self._stop = cloud, stop
         self.client = MqttClient(
             broker,
             client_id=f"rotorwatch-ingest-{uuid.uuid4().hex[:12]}",
@@ -117,12 +117,13 @@ class Ingest:
         )
         self._postponed: list[Delivery] = []
 
-    def run(self, stop: Event) -> None:
+    def run(self) -> None:
         with self.client:
-            keep_going("ingest", stop, self._step)
+            keep_going("ingest", self._stop, self._step)
 
     def _step(self) -> None:
         batch, self._postponed = self._postponed or self.client.receive(BATCH_MESSAGES, 0.25), []
+        started = time.monotonic()
         try:
             receipts = ingest(self._cloud, batch)
         except UNAVAILABLE:
@@ -131,6 +132,8 @@ class Ingest:
         for edge, receipt in receipts.items():
             self.client.publish(str(Topic(edge, "receipts")), pack(receipt))
         self._chores.do_due()
+        if 0 < len(batch) < BATCH_MESSAGES:
+            pace(started, self._stop)
 
     def _note_listening(self, cloud: Cloud) -> None:
         if self.client.connected:

@@ -9,7 +9,7 @@ from rotorwatch.protocol.messages import Status
 from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, MISSED_HEARTBEATS, status_problems
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import edges, installation, machines
+from rotorwatch_cloud.store.schema import bindings, edges, installation, machines
 
 _INSTANCES_REMEMBERED = 4
 _LONGEST_HEARTBEAT_S = 86_400.0
@@ -51,11 +51,25 @@ def store_statuses(tx: Transaction, statuses: Sequence[tuple[str, Status]]) -> N
     tx.updates.update(
         ("edge", edge["id"]) for edge in changed if _headline(edge) != _headline(before[edge["name"]])
     )
+    for edge in changed:
+        if before[edge["name"]]["retired"] and not edge["retired"]:
+            _reinstate_machines(tx, edge)
     if relinked := [edge["id"] for edge in changed if edge["online"] != before[edge["name"]]["online"]]:
         watched = tx.db.scalars(
             sql.select(machines.c.id).where(dialect.among(tx.db, machines.c.edge_id, relinked))
         )
         tx.updates.update(("machine", machine_id) for machine_id in watched)
+
+
+def _reinstate_machines(tx: Transaction, edge: Mapping[str, Any]) -> None:
+    declared = sql.select(bindings.c.machine_id).where(
+        bindings.c.edge_id == edge["id"], bindings.c.version == edge["manifest"]
+    )
+    tx.db.execute(
+        machines.update()
+        .where(machines.c.edge_id == edge["id"], machines.c.id.in_(declared))
+        .values(retired=False)
+    )
 
 
 def _headline(edge: Mapping[str, Any]) -> object:

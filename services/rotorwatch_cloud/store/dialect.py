@@ -57,6 +57,14 @@ def open_postgres(url: str) -> Engines:
     return Engines(engine.execution_options(isolation_level="AUTOCOMMIT"), engine)
 
 
+def postgres_answers(url: str) -> bool:
+    """Whether the server takes connections, whether or not ours would be let in."""
+    conninfo = (
+        url.replace("+psycopg://", "://", 1) + ("&" if "?" in url else "?") + "connect_timeout=3"
+    ).encode()
+    return psycopg.pq.PGconn.ping(conninfo) in (psycopg.pq.Ping.OK, psycopg.pq.Ping.NO_ATTEMPT)
+
+
 def open_sqlite(path: Path) -> Engines:
     """Readers never wait. There is one writer, which locks as it begins, so claims need no row locks."""
 
