@@ -92,7 +92,7 @@ def one_far_cell(path):
         ("bomb.npz", claims_to_unpack_to_much, "bytes unpacked, above the limit"),
         ("far.xlsx", one_far_cell, "cells in a sheet, above the limit"),
         ("prose.txt", lambda p: p.write_text("no numbers here\n" * 5000), "no table of numbers"),
-        ("ragged.csv", lambda p: p.write_text("1," * 50_000 + "1\n" + "2\n" * 50_000), "differ too much"),
+        ("ragged.csv", lambda p: p.write_text("1," * 50_000 + "1\n" + "2,3\n" * 50_000), "differ too much"),
         ("many.npz", lambda p: np.savez(p, *np.ones((1025, 16))), "channels, above the limit"),
         ("pickle.npy", lambda p: np.save(p, np.array([{}])), "not a .npy file"),
         ("cube.npy", lambda p: np.save(p, np.ones((2, 2, 64))), "3 dimensions"),

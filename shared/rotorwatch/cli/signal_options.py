@@ -1,7 +1,10 @@
 """The options that `commission` and `diagnose` share. They arrive as text and are checked in one place."""
 
+import atexit
 import functools
+import gc
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,6 +34,7 @@ _OPTIONS = {
     "keyphasor": ("NAME", "The channel of once-a-turn pulses, where its name does not say so."),
     "date_order": ("dmy|mdy", "Whether 3/8/2026 has its day or its month first."),
 }
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 _CHOICES = ("unit", "role", "machine_type", "bearing_type", "rotation", "date_order")
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")]
@@ -53,6 +57,10 @@ def with_signal_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
+        # Starting numpy's threads, and collecting cycles among the imports, would slow a short run.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         options = _checked({name: arguments.pop(name) for name in _OPTIONS})
         command(options=options, **arguments)
 

@@ -4,23 +4,24 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import simdjson
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import DecimalMark, decimal_mark_of
+from rotorwatch.formats.limits import MAX_HEADER_LINES
 from rotorwatch.formats.record import Values
 
 Row = tuple[int, list[str] | Values]
 """A line number, and that line's cells or the numbers of the lines that start there."""
 
-_SNIFFED_BYTES = 100_000
-_RUN_BYTES = 1 << 20
 _MIN_RUN_BYTES = 200
-_PLAIN = b"0123456789+-.,;|eE \t\n"
-_NOT_PLAIN = re.compile(b"[^%b]" % re.escape(_PLAIN))
+_IS_TEXT = bytes(byte not in b"0123456789+-.,;|eE \t\n" for byte in range(256))
+_LINE_END = 31_337_003
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Dialect:
 
 def dialect_of(data: bytes) -> Dialect:
     """Judged on the lines of numbers, since titles and names hold any punctuation."""
-    lines = data[:_SNIFFED_BYTES].decode(errors="replace").split("\n")
+    lines = data.decode(errors="replace").split("\n")[:-1][: 2 * MAX_HEADER_LINES]
     numeric = [line for line in lines if re.match(r"""[\s",;]*[-+\u2212]?[.,]?\d""", line)] or lines
-    numeric = numeric[-200:]
+    numeric = [line[:2000] for line in numeric[-200:]]
     unquoted = [re.sub(r'"[^"]*"', "0", line) for line in numeric]
     counts = Counter(s for line in unquoted for s in ";\t|," if s in line)
     separator = next((s for s in ";\t|," if counts[s] > len(numeric) / 2), None)
@@ -67,44 +68,86 @@ def _cells(line: str, separator: str | None) -> list[str]:
         return [line]
 
 
+def _json_numbers(run: bytes, dialect: Dialect) -> Values | None:
+    """Plain numbers are also valid JSON, whose parser reads them three times as fast as NumPy's."""
+    if b"[" in run or (b"." in run and dialect.mark == ",") or dialect.separator == dialect.mark:
+        return None
+    separator = dialect.separator or " "
+    if separator != "," and separator.encode() not in run and (dialect.mark == "," or b"," not in run):
+        return _json_array(run.replace(b",", b".").replace(b"\n", b","), (-1, 1))
+    if separator != ",":
+        if dialect.mark == "." and b"," in run:
+            return None
+        run = run.translate(bytes.maketrans(b"," + separator.encode(), b".,"))
+    width = run.count(b",", 0, run.index(b"\n")) + 1
+    # Each line gets a last value of its own, which shows whether all lines were as wide as the first.
+    rows = _json_array(run.replace(b"\n", b",%d," % _LINE_END), (-1, width + 1))
+    return rows[:, :-1] if rows is not None and np.all(rows[:, -1] == _LINE_END) else None
+
+
+def _json_array(terminated: bytes, shape: tuple[int, int]) -> Values | None:
+    try:
+        parsed: Any = simdjson.Parser().parse(b"".join([b"[", terminated, b"0]"]))
+        return np.frombuffer(parsed.as_buffer(of_type="d"))[:-1].reshape(shape)
+    except (ValueError, TypeError, RuntimeError):
+        return None
+
+
 def _numbers(run: bytes, dialect: Dialect) -> Values | None:
+    if dialect.separator and run.endswith(trailing := f"{dialect.separator}\n".encode()):
+        run = run.replace(trailing, b"\n")
+    if len(run) < _MIN_RUN_BYTES or run.isspace():
+        return None
+    if (numbers := _json_numbers(run, dialect)) is not None:
+        return numbers
     if dialect.mark == ",":
         if b"." in run or dialect.separator == ",":
             return None
         run = run.replace(b",", b".")
-    if dialect.separator and run.endswith(trailing := f"{dialect.separator}\n".encode()):
-        run = run.replace(trailing, b"\n")
-    if not run.strip():
-        return None
     try:
         return np.loadtxt(io.BytesIO(run), delimiter=dialect.separator, ndmin=2, comments=None)
     except ValueError:
         return None
 
 
-def rows_of(data: bytes, dialect: Dialect) -> Iterator[Row]:
-    """`data` is UTF-8 with a newline after every line."""
-    position, line_number = 0, 1
+def plain_lines(data: bytes) -> bytes:
+    """With a bare newline after every line."""
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def rows_of(chunks: Iterable[bytes], dialect: Dialect) -> Iterator[Row]:
+    """Each chunk is whole lines of UTF-8."""
+    line_number = 1
+    for chunk in chunks:
+        if chunk.endswith(b"\n") and (numbers := _json_numbers(chunk, dialect)) is not None:
+            yield line_number, numbers
+            line_number += len(numbers)
+        else:
+            line_number = yield from _mixed_rows(plain_lines(chunk), dialect, line_number)
+
+
+def _mixed_rows(data: bytes, dialect: Dialect, line_number: int) -> Generator[Row, None, int]:
+    """Lines with text one by one, and the runs of numbers between them. Returns the next line's number."""
+    position, is_text = 0, data.translate(_IS_TEXT)
     while position < len(data):
-        end = data.index(b"\n", min(position + _RUN_BYTES, len(data) - 1)) + 1
-        if text := _NOT_PLAIN.search(data, position, end):
-            end = data.rfind(b"\n", position, text.start()) + 1
+        text_at = is_text.find(1, position)
+        end = len(data) if text_at < 0 else data.rfind(b"\n", position, text_at) + 1
         if end <= position:
             end = data.index(b"\n", position) + 1
             # A quoted cell may hold a line break.
             if data.count(b'"', position, end) % 2 and (closing := data.find(b'"', end, end + 200)) > 0:
                 end = data.index(b"\n", closing) + 1
             line = data[position:end].decode(errors="replace")
-            if "\0" in line and line.count("\0") > len(line) / 10 + 8:
+            if line.count("\0") > len(line) / 10 + 8:
                 raise InputError("not text, and its extension names no other format that is read")
             yield line_number, _cells(line.replace("\n", " "), dialect.separator)
-        elif (
-            end - position >= _MIN_RUN_BYTES
-            and (numbers := _numbers(data[position:end], dialect)) is not None
-        ):
+        elif (numbers := _numbers(data[position:end].rstrip(b"\n") + b"\n", dialect)) is not None:
             yield line_number, numbers
         else:
             for offset, line in enumerate(data[position:end].decode().split("\n")[:-1]):
                 yield line_number + offset, _cells(line, dialect.separator)
         line_number += data.count(b"\n", position, end)
         position = end
+    return line_number

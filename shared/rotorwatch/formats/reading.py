@@ -121,8 +121,11 @@ def _captures(
             yield _renamed(capture, naming, options)
         return
     assembler = Assembler(options, remembered, plant)
-    for record in _records(path, _READERS.get(suffix, _TEXT), options.over(remembered)):
+    records = _records(path, _READERS.get(suffix, _TEXT), options.over(remembered))
+    while True:
         with np.errstate(all="ignore"):  # infinities are the monitor's to judge
+            if (record := next(records, None)) is None:
+                return
             captures = [capture for part in timed(record) for capture in assembler.captures(part)]
         yield from captures
 
@@ -145,8 +148,12 @@ def _records(path: Path, reader_name: str, options: SignalOptions) -> Iterator[R
 def _renamed(capture: Capture, naming: Naming, options: SignalOptions) -> Capture:
     """A packed capture states everything about its signals, so only their names and choice can change."""
     wanted = {key(name) for name in options.channels or ()}
-    names = dict.fromkeys([*(waveform.point for waveform in capture.waveforms), *capture.status])
+    names = dict.fromkeys(
+        [*(waveform.point for waveform in capture.waveforms), *filter(naming.holds, capture.status)]
+    )
     kept = [name for name in names if not wanted or key(name) in wanted]
+    if not names:
+        return replace(capture, status={})
     if not kept:
         raise InputError(f"none of the channels asked for is among: {', '.join(names):.200}")
     stated = None if capture.machine == DEFAULT_MACHINE else capture.machine

@@ -35,7 +35,8 @@ class Section:
 
     def add_block(self, block: Values) -> None:
         self._flush()
-        self._blocks.append(block)
+        # A record a row has no column of times, the only thing that needs double precision.
+        self._blocks.append(block.astype(np.float32) if block.shape[1] >= MIN_ROW_RECORD else block)
         self._grow(*block.shape)
 
     def add_row(self, line: int, cells: list[str], values: list[float | None]) -> None:

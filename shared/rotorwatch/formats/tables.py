@@ -126,14 +126,21 @@ def _not_numbers(column: str | int, texts: list[str]) -> InputError:
     return InputError(f"column {column}: {tidy(texts[0])!r:.50} is not a number")
 
 
+def _column(blocks: list[Values], index: int) -> Values:
+    """In single precision, unless it climbs as times do."""
+    start = blocks[0][:100, index]
+    climbs = np.mean(start[1:] < start[:-1]) < 0.1 if len(start) > 8 else True
+    return np.concatenate([block[:, index] for block in blocks], dtype=np.float64 if climbs else np.float32)
+
+
 def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Record:
-    columns = np.concatenate([block.T for block in section.blocks()], axis=1)
+    blocks = section.blocks()
     channels, started = [], None
     for i, (name, unit) in enumerate(heading.labels):
         texts = section.text_columns.get(i)
-        values = columns[i] if i < len(columns) else np.full(section.rows, np.nan)
+        values = _column(blocks, i) if i < section.width else np.full(section.rows, np.nan)
         if texts is None:
-            if name or not np.isnan(values).all():
+            if name or not (np.isnan(values[0]) and np.isnan(values).all()):
                 channels.append(Channel(values, name, unit))
         elif texts and len(texts) == section.rows and looks_like_time(texts[0]) and ":" in texts[0]:
             values, started = _elapsed(texts, order)

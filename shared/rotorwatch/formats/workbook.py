@@ -63,7 +63,9 @@ def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
         for sheet in workbook.sheets_metadata:
             if sheet.typ != SheetTypeEnum.WorkSheet or sheet.visible != SheetVisibleEnum.Visible:
                 continue
-            rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             if len(rows) < MIN_RECORD_SAMPLES and sum(map(len, rows[-1:])) < MIN_RECORD_SAMPLES:
                 continue  # a cover or a sheet of notes
             mark = decimal_mark_of(cell for row in rows[-100:] for cell in row[:50] if isinstance(cell, str))
