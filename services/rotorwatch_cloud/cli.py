@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from rotorwatch.cli.signal_options import command_app
 from rotorwatch.errors import InputError
 from rotorwatch.operation.logs import configure_logs
 from rotorwatch.operation.shutdown import stop_on_signals
@@ -15,7 +16,7 @@ DATABASE_WAIT_S = 30
 """Postgres may be starting beside us."""
 
 log = logging.getLogger(__name__)
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = command_app()
 
 
 @app.command()

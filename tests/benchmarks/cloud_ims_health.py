@@ -70,9 +70,8 @@ def main():
     for limit, rows in outcomes.items():
         if rows:
             left, error, held = np.array(rows).T
-            print(
-                f"| {limit} | {len(rows)} | {np.median(left):.0f} | {np.median(error):+.0f} | {held.mean():.0%} |"
-            )
+            figures = f"{np.median(left):.0f} | {np.median(error):+.0f} | {held.mean():.0%}"
+            print(f"| {limit} | {len(rows)} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from rotorwatch_cloud.health.rollups import HOUR_S, summarised
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.store import schema
 from rotorwatch_cloud.store.work import mark
-from tests.benchmarks.cloud_throughput import POINTS, summary
+from tests.benchmarks.cloud_throughput import POINTS, cpu_s, summary
 from tests.cloud.rig import DAY, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
@@ -65,13 +65,15 @@ def fill(rig, long_lived):
         db.exec_driver_sql("VACUUM ANALYZE")
 
 
-def percentiles_ms(request, count=REQUESTS):
-    times = []
+def milliseconds(request, servers, count=REQUESTS):
+    times, cpu_before_s = [], cpu_s(*servers)
     for _ in range(count):
         started = time.perf_counter()
         request()
         times.append(1000 * (time.perf_counter() - started))
-    return "{:.0f} | {:.0f}".format(*np.percentile(times, [50, 95]))
+    return "{:.0f} | {:.0f} | {:.0f}".format(
+        *np.percentile(times, [50, 95]), 1000 * (cpu_s(*servers) - cpu_before_s) / count
+    )
 
 
 def main():
@@ -115,10 +117,11 @@ def main():
                 size = db.scalar(sql.text("SELECT pg_total_relation_size('readings')"))
             count = stack.count(schema.readings)
             print(f"{count:,} readings of {size / count:.0f} bytes, {stack.count(schema.alerts):,} alerts\n")
-            print("| request | p50, ms | p95, ms |\n| --- | --- | --- |")
+            print("| request | p50, ms | p95, ms | servers' CPU, ms |\n| --- | --- | --- | --- |")
+            servers = stack["api"], postgres
             for name, request in requests.items():
-                print(f"| {name} | {percentiles_ms(request)} |", flush=True)
-            print(f"| baseline: the 30-day buckets from raw readings | {percentiles_ms(raw_trend, 20)} |")
+                print(f"| {name} | {milliseconds(request, servers)} |", flush=True)
+            print(f"| baseline: 30 days from raw readings | {milliseconds(raw_trend, servers, 20)} |")
             print(f"\nLoad average {psutil.getloadavg()[0]:.1f}")
 
 

@@ -11,7 +11,7 @@ from rotorwatch.monitor.reading import Fault
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.inbox import Delivery
 from rotorwatch_cloud.cloud import renew_epoch
-from rotorwatch_cloud.ingest import letters, reports, service
+from rotorwatch_cloud.ingest import decoding, letters, reports, service
 from rotorwatch_cloud.ingest.manifests import move_machine, rename
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import DAY, START, Edge, Rig, train, verdict
@@ -127,6 +127,19 @@ def test_one_edges_junk_is_bounded_in_time_and_in_space(rig, monkeypatch):
     with rig.cloud.write() as tx:
         letters.trim_dead_letters(tx)
     assert [letter.payload[0] for letter in rig.rows(schema.dead_letters)] == [2, 3]
+
+
+def test_a_manifest_of_too_many_points_is_refused(lite, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_EDGE_POINTS", 3)
+    assert "at most 3 points" in lite.send(lite.edge.manifest(START + 1, "v2")).rejected[0].reason
+
+
+def test_a_machine_that_its_edge_no_longer_declares_is_retired_with_its_history(rig):
+    rig.run(1)
+    rig.send(Edge(machines=[train("K-2")]).manifest(rig.now, "v2"))
+    assert [machine["name"] for machine in rig.items("machines")] == ["K-2"]
+    assert [machine["name"] for machine in rig.items("machines", retired=True)] == ["K-1"]
+    assert len(rig.items("readings", machine_id=1)) == 4
 
 
 def test_the_first_edge_owns_a_machine_until_an_admin_moves_it(rig):

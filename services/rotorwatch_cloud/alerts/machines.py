@@ -43,7 +43,7 @@ def alert_machines(tx: Transaction, changes: Changes) -> Mapping[int, float]:
         .join(health, health.c.machine_id == machines.c.id)
         .where(dialect.among(tx.db, machines.c.id, list(changes)))
     )
-    found = {row.id: row for row in tx.db.execute(query)}
+    found = {row.id: row for row in tx.db.execute(query).all()}
     past = _past_faults(tx, changes)
     conditions = [
         condition for row in found.values() if not row.retired for condition in _conditions(row, tx.now)

@@ -76,7 +76,7 @@ class Listing(Generic[Item]):
 
     def all(self, cloud: Cloud, *where: Any) -> list[Item]:
         with cloud.read() as db:
-            return [self.view(row) for row in db.execute(self.query.where(*where))]
+            return [self.view(row) for row in db.execute(self.query.where(*where)).all()]
 
     def page(self, cloud: Cloud, paging: Window, *where: Any) -> Page[Item]:
         query = self.query.where(*where).add_columns(*(key.label(None) for key in self.keys))

@@ -164,7 +164,9 @@ def get_trend(
             query = _merged(
                 sql.union_all(closed.where(rollups.c.at < rolled_until), recent).subquery(), width_s
             )
-        items = [Bucket.model_validate(dict(row)) for row in db.execute(query.order_by("at")).mappings()]
+        result = db.execute(query.order_by("at"))
+        names = list(result.keys())
+        items: list[Any] = [dict(zip(names, row, strict=True)) for row in result.all()]
     return PointTrend(point_id=id, unit=point.definition["unit"], bucket_s=width_s, items=items)
 
 

@@ -11,11 +11,12 @@ from typing import Annotated
 
 import typer
 
+from rotorwatch.cli.signal_options import command_app
 from rotorwatch.errors import InputError
 from rotorwatch.operation.logs import configure_logs
 from rotorwatch.operation.shutdown import stop_on_signals
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = command_app()
 
 
 @app.command()

@@ -120,7 +120,7 @@ def _watch_silence(
         .where(dialect.among(tx.db, machines.c.id, list(states)))
     )
     due = {}
-    for key, layout, retired, heard_at, link_changed_at in tx.db.execute(query):
+    for key, layout, retired, heard_at, link_changed_at in tx.db.execute(query).all():
         state, allowed_s = states[key], max(tx.settings.silent_after_s, layout["stale_after_s"])
         silent, deadline = silent_points(
             state,

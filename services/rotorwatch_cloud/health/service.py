@@ -38,7 +38,7 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
         .outerjoin(health, health.c.machine_id == machines.c.id)
         .where(dialect.among(tx.db, machines.c.id, list(changes)))
     )
-    found = {row.id: row for row in tx.db.execute(query)}
+    found = {row.id: row for row in tx.db.execute(query).all()}
     open_hours = {key: hour_of(row.detection["through"]) for key, row in found.items()}
     spans = {}
     for key, row in found.items():

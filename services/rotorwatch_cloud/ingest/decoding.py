@@ -15,6 +15,7 @@ from rotorwatch.protocol.messages import STORED, Manifest, Report, unpack
 EARLIEST_PLAUSIBLE = 1_009_843_200.0
 """2002. Clocks that lose power restart in 1970 or 2000; recordings worth replaying are younger."""
 CLOCK_TOLERANCE_S = 300.0
+MAX_EDGE_POINTS = 20_000
 LARGEST_LEVEL = 1e12
 """Beyond any sensor, and small enough to sum and square."""
 
@@ -35,6 +36,10 @@ class Letter:
 
 def plausible(time: float, received_at: float) -> bool:
     return EARLIEST_PLAUSIBLE <= time <= received_at + CLOCK_TOLERANCE_S
+
+
+def points_in(manifest: Manifest) -> int:
+    return sum(len(machine.points) for machine in manifest.plant.machines)
 
 
 def decode(edge: str, payload: bytes, received_at: float) -> Letter:
@@ -84,6 +89,8 @@ def _check(message: Report | Manifest) -> None:
     if not version.isprintable() or len(version) > 64:
         raise ValueError("the manifest's version is not a short line of text")
     if isinstance(message, Manifest):
+        if points_in(message) > MAX_EDGE_POINTS:
+            raise ValueError(f"one edge may declare at most {MAX_EDGE_POINTS} points")
         return
     if len({reading.point for reading in message.readings}) < len(message.readings):
         raise ValueError("a point is listed twice")

@@ -1,18 +1,22 @@
 """Manifests create machines and points. The first edge to declare a machine owns it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import sqlalchemy as sql
 
 from rotorwatch.errors import InputError
-from rotorwatch.plant.schema import Machine
+from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.messages import Manifest, PointLevels
 from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.ingest.decoding import plausible
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.layout import Layout, lay_out
+from rotorwatch_cloud.store.layout import lay_out
 from rotorwatch_cloud.store.schema import bindings, edges, machines, manifests, points, sites
 from rotorwatch_cloud.store.work import NO_NEW_REPORTS, mark
 
 MISSED_SUMMARIES = 3
+YEAR_S = 366 * 86_400.0
 
 
 def store_manifest(tx: Transaction, edge_id: int, manifest: Manifest, received_at: float) -> list[int]:
@@ -55,80 +59,86 @@ def rename(tx: Transaction, table: sql.Table, item_id: int, name: str) -> None:
 
 
 def _apply(tx: Transaction, edge_id: int, manifest: Manifest, current: bool) -> list[int]:
-    site_id = tx.db.scalar(sql.select(sites.c.id).where(sites.c.name == manifest.plant.site))
-    if site_id is None:
-        site_id = tx.db.scalar(sites.insert().values(name=manifest.plant.site).returning(sites.c.id))
-    names = [machine.name for machine in manifest.plant.machines]
-    query = sql.select(machines.c.name, machines.c.id, machines.c.edge_id).where(
-        machines.c.site_id == site_id, dialect.among(tx.db, machines.c.name, names)
-    )
-    existing = {row.name: row for row in tx.db.execute(query)}
-    owned, bound = [], []
-    for machine in manifest.plant.machines:
-        known = existing.get(machine.name)
-        axial = [point.name for point in machine.points if point.acts_as == "axial"]
-        binding = {"edge_id": edge_id, "version": manifest.version, "name": machine.name, "axial": axial}
-        if known and known.edge_id != edge_id:
-            bound.append({**binding, "machine_id": known.id, "point_ids": {}})
-            continue
-        if known:
-            machine_id = known.id
-        else:
-            blank = {
-                "site_id": site_id,
-                "edge_id": edge_id,
-                "name": machine.name,
-                "definition": {},
-                "layout": {},
-            }
-            machine_id = tx.db.scalar(machines.insert().returning(machines.c.id), blank)
-        point_ids = _describe(tx, machine_id, machine, manifest, current, replace=current or not known)
-        bound.append({**binding, "machine_id": machine_id, "point_ids": point_ids})
-        owned.append(machine_id)
-    dialect.upsert(tx.db, bindings, bound)
+    """A handful of statements, however many machines. Returns those that the edge owns, or has dropped."""
+    db, plant = tx.db, manifest.plant
+    dialect.upsert(db, sites, [{"name": plant.site}], key=("name",), update=False)
+    site_id = db.execute(sql.select(sites.c.id).where(sites.c.name == plant.site)).scalar_one()
+    declared = {machine.name: machine for machine in plant.machines}
+    named = machines.c.site_id == site_id, dialect.among(db, machines.c.name, list(declared))
+    new = declared.keys() - set(db.scalars(sql.select(machines.c.name).where(*named)))
+    place = {"site_id": site_id, "edge_id": edge_id}
+    blanks = [{**place, "name": name, "definition": {}, "layout": {}} for name in declared if name in new]
+    dialect.upsert(db, machines, blanks, key=("site_id", "name"))
+    found = db.execute(sql.select(*machines.c["id", "name", "edge_id"]).where(*named)).all()
+    owned = {row.id: declared[row.name] for row in found if row.edge_id == edge_id}
+
+    point_ids = _store_points(db, owned, manifest, current)
+    described = [
+        {"id": key, **place, **_description(machine, point_ids[key], manifest), "retired": not current}
+        for key, machine in owned.items()
+        if current or machine.name in new
+    ]
+    dialect.upsert(db, machines, described)
+    bound = [
+        {
+            "edge_id": edge_id,
+            "version": manifest.version,
+            "name": row.name,
+            "machine_id": row.id,
+            "point_ids": point_ids.get(row.id, {}),
+            "axial": [point.name for point in declared[row.name].points if point.acts_as == "axial"],
+        }
+        for row in found
+    ]
+    dialect.upsert(db, bindings, bound)
+
+    changed = list(owned)
     if current:
         dropped = (
-            (machines.c.edge_id == edge_id)
-            & ~dialect.among(tx.db, machines.c.id, owned)
-            & ~machines.c.retired
+            machines.c.edge_id == edge_id,
+            ~dialect.among(db, machines.c.id, changed),
+            ~machines.c.retired,
         )
-        owned += tx.db.scalars(machines.update().where(dropped).values(retired=True).returning(machines.c.id))
-    tx.updates.update(("machine", machine_id) for machine_id in owned)
-    return owned
+        changed += db.scalars(machines.update().where(*dropped).values(retired=True).returning(machines.c.id))
+    tx.updates.update(("machine", machine_id) for machine_id in changed)
+    return changed
 
 
-def _describe(
-    tx: Transaction, machine_id: int, machine: Machine, manifest: Manifest, current: bool, replace: bool
-) -> dict[str, int]:
-    """Write a machine's points, and return their ids by name."""
-    levels = manifest.levels.get(machine.name, {})
-    mine = points.c.machine_id == machine_id
+def _store_points(
+    db: sql.Connection, owned: Mapping[int, Machine], manifest: Manifest, current: bool
+) -> dict[int, dict[str, int]]:
+    """Returns each machine's point ids by name."""
+    theirs = dialect.among(db, points.c.machine_id, list(owned))
     if current:
-        tx.db.execute(points.update().where(mine).values(retired=True))
+        db.execute(points.update().where(theirs).values(retired=True))
     rows = [
-        {
-            "machine_id": machine_id,
-            "name": point.name,
-            "definition": {
-                **point.model_dump(mode="json"),
-                "role": point.acts_as,
-                "shaft": machine.shaft_of(point).name,
-                "casing": casing.name if (casing := machine.casing_of(point)) else None,
-                "bearing_type": machine.bearing_type_of(point),
-            },
-            "levels": levels.get(point.name, PointLevels(limits=point.limits)).model_dump(mode="json"),
-            "retired": not current,
-        }
+        {"machine_id": key, **_point(machine, point, manifest), "retired": not current}
+        for key, machine in owned.items()
         for point in machine.points
     ]
-    dialect.upsert(tx.db, points, rows, key=("machine_id", "name"), update=replace)
-    ids = dict(tx.db.execute(sql.select(points.c.name, points.c.id).where(mine)).all())
-    if replace:
-        stale_after_s = max(
-            MISSED_SUMMARIES * manifest.summary_interval_s, manifest.stale_after_s.get(machine.name, 0)
-        )
-        layout: Layout = lay_out(machine, ids, levels, min(stale_after_s, 366 * 86_400))
-        definition = machine.model_dump(mode="json", exclude={"name", "points"})
-        values = {"definition": definition, "layout": layout, "retired": not current}
-        tx.db.execute(machines.update().where(machines.c.id == machine_id).values(values))
-    return {point.name: ids[point.name] for point in machine.points}
+    dialect.upsert(db, points, rows, key=("machine_id", "name"), update=current)
+    stored = db.execute(sql.select(*points.c["machine_id", "name", "id"]).where(theirs)).all()
+    ids = {(row.machine_id, row.name): row.id for row in stored}
+    return {key: {p.name: ids[key, p.name] for p in machine.points} for key, machine in owned.items()}
+
+
+def _point(machine: Machine, point: Point, manifest: Manifest) -> dict[str, Any]:
+    casing = machine.casing_of(point)
+    resolved = {
+        "role": point.acts_as,
+        "shaft": machine.shaft_of(point).name,
+        "casing": casing.name if casing else None,
+        "bearing_type": machine.bearing_type_of(point),
+    }
+    levels = manifest.levels.get(machine.name, {}).get(point.name) or PointLevels(limits=point.limits)
+    definition = point.model_dump(mode="json") | resolved
+    return {"name": point.name, "definition": definition, "levels": levels.model_dump(mode="json")}
+
+
+def _description(machine: Machine, point_ids: Mapping[str, int], manifest: Manifest) -> dict[str, Any]:
+    quiet_s = max(MISSED_SUMMARIES * manifest.summary_interval_s, manifest.stale_after_s.get(machine.name, 0))
+    return {
+        "name": machine.name,
+        "definition": machine.model_dump(mode="json", exclude={"name", "points"}),
+        "layout": lay_out(machine, point_ids, manifest.levels.get(machine.name, {}), min(quiet_s, YEAR_S)),
+    }

@@ -113,7 +113,7 @@ def _bindings(
         .where(dialect.among(tx.db, bindings.c.edge_id, list(set(edge_ids))))
         .where(dialect.among(tx.db, bindings.c.version, list(versions)))
     )
-    return {(row.edge_id, row.version, row.name): row for row in tx.db.execute(query)}
+    return {(row.edge_id, row.version, row.name): row for row in tx.db.execute(query).all()}
 
 
 def _explain_unbound(tx: Transaction, letter: Letter, report: Report, edge_id: int) -> None:

@@ -14,10 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.client import MqttClient
 from rotorwatch.protocol.inbox import Delivery
-from rotorwatch.protocol.messages import Receipt, Rejection, Status, pack, unpack
+from rotorwatch.protocol.messages import Manifest, Receipt, Rejection, Status, pack, unpack
 from rotorwatch.protocol.topics import EdgeName, Topic, every_edge, parse_topic
 from rotorwatch_cloud.cloud import Cloud, epoch
-from rotorwatch_cloud.ingest.decoding import Letter, decode
+from rotorwatch_cloud.ingest.decoding import Letter, decode, points_in
 from rotorwatch_cloud.ingest.letters import release_waiting, store_letters, trim_dead_letters
 from rotorwatch_cloud.ingest.statuses import note_listening, store_statuses
 from rotorwatch_cloud.running import Chore, Chores, keep_going, pace
@@ -26,6 +26,8 @@ from rotorwatch_cloud.store.dialect import UNAVAILABLE
 BATCH_MESSAGES = 500
 EDGE_BUDGET_S = 0.25
 """Decoding time that one edge may take of a batch. The rest of its messages are dropped, and it resends."""
+DECLARED_POINT_S = 1e-4
+"""What storing a manifest will cost, which counts against that budget too."""
 MAX_STATUS_BYTES = 256_000
 
 _MESSAGES = Counter("rotorwatch_ingest_messages", "Messages from edges, by what became of them.", ["outcome"])
@@ -75,6 +77,8 @@ def _decode(deliveries: Sequence[Delivery], now: float) -> tuple[list[Letter], l
         started = time.thread_time()
         if sender.channel == "reports":
             letters.append(decode(sender.edge, delivery.payload, now))
+            if isinstance(manifest := letters[-1].message, Manifest):
+                spent_s[sender.edge] += DECLARED_POINT_S * points_in(manifest)
         elif status := _status(delivery.payload):
             statuses.append((sender.edge, status))
         spent_s[sender.edge] += time.thread_time() - started

@@ -183,7 +183,7 @@ def for_each(
     each = sql.func.json_each_text(packed).table_valued("key", "value")
     inner = query(sql.cast(each.c.key, sql.BigInteger), sql.cast(each.c.value, sql.Double))
     lateral = inner.offset(0).lateral()  # OFFSET keeps the planner from trading the index for a join
-    return list(db.execute(sql.select(lateral).select_from(each.join(lateral, sql.true()))))
+    return list(db.execute(sql.select(lateral).select_from(each.join(lateral, sql.true()))).all())
 
 
 def lesser(db: Connection, first: Any, second: Any) -> Any:

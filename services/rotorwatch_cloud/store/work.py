@@ -75,7 +75,9 @@ def _attempt(cloud: Cloud, stage: Stage, step: Step, claimed: list[int], *only: 
             .limit(BATCH_MACHINES)
             .with_for_update(skip_locked=True)
         )
-        changes = {key: NO_NEW_REPORTS if since is None else since for key, since in tx.db.execute(claim)}
+        changes = {
+            key: NO_NEW_REPORTS if since is None else since for key, since in tx.db.execute(claim).all()
+        }
         claimed.extend(changes)
         if changes:
             due = step(tx, changes)
