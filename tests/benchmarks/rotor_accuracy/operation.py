@@ -217,7 +217,8 @@ def healthy_month(exam):
                 states[name][
                     reading.state if reading.state != "healthy" else f"healthy ({reading.basis})"
                 ] += 1
-                faults[name].update(f"{fault.type} on {reading.point}" for fault in reading.faults)
+                causes = [reading.reason] if reading.reason else [fault.type for fault in reading.faults]
+                faults[name].update(f"{cause} on {reading.point}" for cause in causes)
     stops = sum(a > 0 and b == 0 for (_, a), (_, b) in zip(schedule.speed, schedule.speed[1:], strict=False))
 
     def listed(counts):
@@ -226,7 +227,7 @@ def healthy_month(exam):
     rows = [[name, listed(states[name]), listed(faults[name])] for name in learned]
     show(
         f"{exam.days:g} healthy days with {stops} stops (synthetic)",
-        ["commissioned on", "smoothed readings", "faults"],
+        ["commissioned on", "smoothed readings", "false ones"],
         rows,
     )
     for name in learned:
