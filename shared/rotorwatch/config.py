@@ -1,7 +1,8 @@
 """Configuration files: YAML checked against a model that refuses unknown keys."""
 
+from collections.abc import Hashable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -30,6 +31,25 @@ def first_problem(error: ValidationError) -> str:
     return f"{key}: {cause}" if key else cause
 
 
+def _parse(text: bytes) -> object:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        """PyYAML lets a repeated key silently replace the first."""
+
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+            keys: set[str] = set()
+            for key, _ in node.value:
+                if str(key.value) in keys:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"line {key.start_mark.line + 1}: {key.value} is given twice"
+                    )
+                keys.add(str(key.value))
+            return super().construct_mapping(node, deep)
+
+    return yaml.load(text, Loader)
+
+
 def load_config(path: Path, model: type[Model]) -> Model:
     """Read a YAML file as `model`. Validators find the file's folder in `info.context["folder"]`."""
     import yaml
@@ -37,7 +57,7 @@ def load_config(path: Path, model: type[Model]) -> Model:
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path}: larger than {MAX_CONFIG_BYTES // 1_000_000} MB")
-        content = yaml.safe_load(path.read_bytes())
+        content = _parse(path.read_bytes())
         if content is None:
             raise InputError(f"{path}: the file is empty")
         return model.model_validate(content, context={"folder": path.parent})

@@ -37,9 +37,9 @@ _RECIPE = Recipe(
 
 @dataclass(frozen=True)
 class Effort:
-    machines: int = 12_000
-    generation_iterations: int = 600
-    diagnosis_iterations: int = 5_000
+    machines: int = 10_000
+    generation_iterations: int = 400
+    diagnosis_iterations: int = 4_000
 
     def scaled(self, share: float) -> "Effort":
         return Effort(*(max(round(count * share), 2) for count in vars(self).values()))

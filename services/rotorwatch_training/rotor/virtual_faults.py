@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from rotorwatch.monitor.reading import FaultType
 
@@ -19,6 +20,10 @@ class Signature:
     """Order and size. Their phases are random."""
     one_x: complex = 0j
     """Added to the healthy 1X, taken as 1."""
+    harmonics: NDArray[np.complex128] = field(default_factory=lambda: np.zeros(15, complex))
+    """1X to 15X with their phases, counted from the healthy 1X's peak."""
+    aligned: bool = False
+    """Whether `lines` all peak together instead."""
     floor: float = 0.0
     """The RMS of added broadband noise."""
     unsteady: float = 0.0
@@ -29,6 +34,13 @@ class Signature:
 
     def add_family(self, rng: Generator, orders: np.ndarray, sizes: np.ndarray, scatter: float) -> None:
         self.lines += zip(orders, sizes * rng.lognormal(0, scatter, len(orders)), strict=True)
+
+    def stands_out_beside(self, misaligned: "Signature") -> bool:
+        """Whether it adds more above 2X than that misalignment could have added alone, or any line below 1X."""
+        above = np.linalg.norm(
+            [*(size for order, size in self.lines if order > 2), *np.abs(self.harmonics[2:])]
+        )
+        return any(order < 1 for order, _ in self.lines) or bool(above > 0.65 * misaligned.lines[0][1])
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -87,7 +99,7 @@ def imbalance(rng: Generator) -> Signature:
     if rng.random() < 0.6:  # a larger orbit distorts, and shakes a casing's rattles harder
         orders = np.arange(2, 13)
         signature.add_family(
-            rng, orders, size * rng.uniform(0, 0.12) * rng.random(11) ** rng.choice([1, 4]), 0.2
+            rng, orders, size * rng.uniform(0, 0.17) * rng.random(11) ** rng.choice([1, 4]), 0.2
         )
         signature.lines.append((2, size * rng.uniform(0, 0.13)))
     return signature
@@ -109,44 +121,73 @@ def misalignment(rng: Generator) -> Signature:
     return signature
 
 
+def _knock(rng: Generator) -> NDArray[np.complex128]:
+    """The harmonics of one pulse a turn through a damped mode, scaled so that the largest above 1X is 1."""
+    orders = np.arange(1, 16)
+    pulse = np.exp(-0.5 * (orders * rng.uniform(0.03, 0.35)) ** 2 - 1j * orders * rng.uniform(0, 2 * np.pi))
+    tuning = orders / log_uniform(rng, 2, 7)
+    response = pulse / (1 - tuning**2 + 2j * tuning * log_uniform(rng, 0.15, 1.2))
+    # The rotor's own first mode lies below 1X, and adds to or takes from the lowest orders.
+    response[0] *= rng.uniform(-0.45, 0.8) + 1j * rng.normal(0, 0.15)
+    response[1] *= rng.uniform(0.65, 1.0) * _turn(rng, 0.3)
+    scaled: NDArray[np.complex128] = response * _turn(rng) / np.abs(response[1:]).max()
+    return scaled
+
+
 def rub(rng: Generator) -> Signature:
-    size, form = log_uniform(rng, 0.12, 1.5), rng.random()
+    size, form = log_uniform(rng, 0.15, 1.5), rng.random()
     signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]))
     orders = np.arange(2, 16)
-    if form < 0.12:  # the paper's own
-        signature.lines.append((4, size))
-    elif form < 0.47:  # the rotor bounces off the stator every second or third turn
+    if form < 0.1:  # the paper's own
+        signature.lines.append((4, max(size, rng.uniform(0.2, 0.5))))
+    elif form < 0.35:  # the rotor bounces off the stator every second or third turn
         divisor = rng.choice([2, 2, 3])
         signature.lines.append((1 / divisor, size))
         signature.precession = rng.uniform(-1, 0.7)
+        if rng.random() < 0.3:  # most readily with the first mode just below that order
+            signature.critical_order = rng.uniform(0.95, 1) / divisor
         multiples = np.arange(2, 6 * divisor) / divisor
         falling = rng.uniform(0, 0.7) * (multiples * divisor - 1) ** -rng.uniform(0.7, 2.5)
         signature.add_family(rng, multiples, size * falling, 0.4)
-    elif form < 0.8:  # each touch rings a mode, which lifts the harmonics near it
+    elif form < 0.57:  # each touch rings a mode, which lifts the harmonics near it
         mode = rng.uniform(3, 7.5)
         hump = np.exp(-(((orders - mode) / rng.uniform(1, 3)) ** 2))
         signature.add_family(rng, orders, size * hump, 0.35)
         signature.lines.append((2, size * rng.uniform(0, 0.4)))
         if rng.random() < 0.4:
             signature.add_family(rng, mode + rng.uniform(-1.5, 2.5, 4), size * rng.uniform(0, 0.8, 4), 0.1)
-    else:  # the orbit is cut off on one side
+    elif form < 0.62:  # several places touch
         signature.add_family(
-            rng, orders, size * rng.uniform(0.55, 0.8) ** (orders - 2.0) * (orders < 9), 0.15
+            rng, orders, size * rng.uniform(0.65, 0.9) ** (orders - 2.0) * (orders < 7), 0.15
         )
-    if rng.random() < (0.3 if form < 0.12 else 0.7):  # friction heats and bows the shaft
-        signature.one_x = rng.uniform(-0.3, 0.65) * _turn(rng, 0.8)
+    elif form < 0.67:  # the orbit is cut off on one side
+        wave = np.cos(np.arange(64) * np.pi / 32)
+        signature.harmonics = np.fft.rfft(np.minimum(rng.uniform(0.3, 0.8) - wave, 0))[1:16] / 32
+        return signature
+    else:  # a high spot wipes a seal
+        signature.harmonics = size * _knock(rng)
+        return signature
+    if rng.random() < (0.3 if form < 0.1 else 0.7):  # friction heats and bows the shaft
+        signature.one_x = rng.uniform(-0.3, 0.6) * _turn(rng, 0.8)
     return signature
 
 
 def looseness(rng: Generator) -> Signature:
     size = log_uniform(rng, 0.12, 1)
-    signature = Signature(unsteady=rng.uniform(0.1, 0.6), floor=size * rng.uniform(0.05, 0.8))
-    orders = np.arange(2, 16)
-    signature.add_family(rng, orders, size * (orders - 1.0) ** -rng.uniform(0, 0.8), 0.35)
+    signature = Signature(unsteady=rng.uniform(0, 0.6), one_x=rng.uniform(-0.2, 0.6) * _turn(rng, 1.0))
+    if rng.random() < 0.25:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
+        spread = np.abs(rng.normal(rng.uniform(0.3, 0.5), rng.uniform(0.05, 0.2), 14))
+        sizes = min(size, 0.4) * rng.rayleigh(0.3, 14)
+        for orders, share in ((spread, 1), (1 + spread, 0.4), (1 - spread, 0.3), (2 - spread, 0.2)):
+            signature.add_family(rng, orders, sizes * share * rng.uniform(0.5, 1.2), 0.3)
+        signature.one_x, signature.precession = rng.uniform(0.2, 0.9) * _turn(rng), rng.uniform(-1, 1)
+        return signature
+    signature.floor = size * log_uniform(rng, 0.05, 1)
+    orders = np.arange(2, rng.choice([9, 11, 13, 16, 16]))
+    signature.add_family(rng, orders, size * (orders - 1.0) ** -rng.uniform(0, 0.9), rng.uniform(0.05, 0.4))
     if rng.random() < 0.4:
         halves = np.arange(8) + 0.5
         signature.add_family(rng, halves, np.full(8, size * rng.uniform(0, 0.4)), 0.4)
-    signature.one_x = rng.uniform(-0.2, 0.6) * _turn(rng, 1.0)
     return signature
 
 
@@ -154,26 +195,25 @@ def unknown(rng: Generator) -> Signature:
     """Changes that fit no class: other machines, blades, gears, resonances, broadband noise."""
     size, form = log_uniform(rng, 0.08, 3), rng.random()
     signature = Signature(precession=rng.uniform(-1, 1))
-    if form < 0.55:
+    if form < 0.5:
         for _ in range(rng.choice([1, 1, 1, 2, 3])):
             order = rng.choice([rng.uniform(0.53, 0.93), rng.uniform(1.07, 4), rng.uniform(1.07, 15.8)])
             if abs(order - round(order)) > 0.06:
                 signature.lines.append((order, size * rng.uniform(0.5, 1)))
-    elif form < 0.72:
-        order = int(rng.integers(5, 16))
+    elif form < 0.65:
+        order = int(rng.choice([3, *range(5, 16)]))
         signature.lines.append((order, size))
         if rng.random() < 0.3:
             signature.lines += [(multiple * order, size * rng.uniform(0, 0.5)) for multiple in (2, 3)]
-    elif form < 0.8:  # a family that is not the shaft's, as a bearing or a belt makes
+    elif form < 0.73:  # a family that is not the shaft's, as a bearing or a belt makes
         order = rng.integers(1, 7) + rng.uniform(0.1, 0.9)
         signature.add_family(rng, order * np.arange(1, 5), size * 0.7 ** np.arange(4), 0.3)
-    elif form < 0.86:  # modulation
+    elif form < 0.78:  # modulation
         spacing = rng.uniform(0.07, 0.4)
         signature.add_family(rng, 1 + spacing * np.array([-1, 1]), np.full(2, min(size, 0.6)), 0.1)
-    elif form < 0.93:  # a resonance stirred by noise
-        signature.add_family(
-            rng, rng.uniform(1.5, 14) + rng.normal(0, rng.uniform(0.1, 1), 20), np.full(20, size / 3), 0.5
-        )
+    elif form < 0.95:  # a resonance stirred by noise
+        band = rng.uniform(1.2, 10) + rng.uniform(0, log_uniform(rng, 0.3, 6), 50)
+        signature.add_family(rng, band, size * rng.rayleigh(0.2, 50), 0.1)
     else:
         signature.floor = log_uniform(rng, 0.2, 6)
     return signature

@@ -94,7 +94,9 @@ class VirtualMachine:
         wander = rng.normal(0, self.scatter * drift, (2, len(self.orders)))
         lines = self.sizes * np.exp(wander[0] + 1j * wander[1])
         lines[0] += sum(signature.one_x for signature in signatures)
+        added_harmonics = sum(signature.harmonics for signature in signatures)
         lines *= np.exp(1j * np.r_[self.phases, rng.uniform(0, 2 * np.pi, len(lines) - 15)])
+        lines[:15] += added_harmonics * np.exp(1j * self.orders[:15] * self.phases[0])
         samples = _tones(turns, self.orders, np.abs(lines), np.angle(lines))
         noise = self.noise
         for signature in signatures:
@@ -102,7 +104,8 @@ class VirtualMachine:
             if signature.lines:
                 orders, sizes = np.array(signature.lines).T
                 sizes = sizes * (np.abs(orders) < TOP_ORDER)
-                added = _tones(turns, orders, sizes, rng.uniform(0, 2 * np.pi, len(orders)))
+                phases = rng.uniform(0, 2 * np.pi, 1 if signature.aligned else len(orders))
+                added = _tones(turns, orders, sizes, phases * np.ones(len(orders)))
                 if signature.unsteady:
                     gains = 1 + rng.normal(0, signature.unsteady, self.revolutions + 1)
                     added *= np.interp(turns, np.arange(self.revolutions + 1), gains)

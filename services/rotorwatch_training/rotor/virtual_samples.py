@@ -14,7 +14,7 @@ from rotorwatch.monitor.rotor.absolute import Rules, absolute_rows
 from rotorwatch.monitor.rotor.analyser import CLASSES
 from rotorwatch.monitor.rotor.change import Running, measure_change
 from rotorwatch.monitor.rotor.reference import HARMONICS, baseline_row
-from rotorwatch.signals.spectra import REVOLUTIONS, SAMPLES_PER_REV
+from rotorwatch.signals.spectra import SAMPLES_PER_REV
 from rotorwatch.signals.waveform import Samples, Waveform
 from rotorwatch_training.rotor.virtual_faults import FAULTS, Signature
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
@@ -22,8 +22,12 @@ from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 RECORDS_A_MACHINE = 48
 FAULT_COUNTS = (0.14, 0.56, 0.28, 0.02)
 """The shares of records with no fault, one, two and three."""
-PREVALENCE = np.array([1.0, 1.0, 1.0, 1.0, 1.6, 0.35, 0.6, 1.0])
+PREVALENCE = np.array([1.0, 1.0, 1.0, 1.0, 2.2, 0.35, 0.6, 1.0])
 """In the order of `CLASSES`. Rub has the most forms to learn."""
+ALIGNED = 0.1
+"""Of all faults: even phases hint at contact, but do not prove it."""
+RUB_WITH_ITS_CAUSE = 0.4
+"""Rubs are mostly secondary: unbalance or misalignment has used up the clearance."""
 WITHOUT_BASELINE = 0.1
 UNCHANGED_KEPT = 0.1
 """A record with no material change is healthy whatever the network says, so few are needed."""
@@ -44,7 +48,9 @@ class Labelled(NamedTuple):
 def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
     """Commission the machine on its own healthy records, then judge records with faults added."""
     names = [_draw_faults(rng) for _ in range(RECORDS_A_MACHINE)]
-    faults = [[FAULTS[name](rng) for name in together] for together in names]
+    faults = [_signatures(together, rng) for together in names]
+    for signature in (signature for signatures in faults for signature in signatures):
+        signature.aligned = rng.random() < ALIGNED
     records = [machine.record(rng, signatures, drift=rng.uniform(1, 2)) for signatures in faults]
     measured = _measured(machine, records)
 
@@ -52,7 +58,8 @@ def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
     precession = np.array([_precession(signatures, rng) * paired for signatures in faults], np.float32)
     critical = np.array([_critical_order(signatures) for signatures in faults], np.float32)
     running = Running(
-        measured.lines[:, REVOLUTIONS] * np.complex64(1 if machine.keyphased else np.nan),
+        measured.lines,
+        np.array(measured.phased, np.float32),
         np.zeros(len(records), np.float32),
         critical.__getitem__,
         lambda rows, _: precession[rows],
@@ -69,8 +76,19 @@ def _draw_faults(rng: Generator) -> list[FaultType]:
             len(CLASSES), rng.choice(4, p=FAULT_COUNTS), replace=False, p=PREVALENCE / PREVALENCE.sum()
         )
         names = [CLASSES[index] for index in drawn]
+        if names == ["rub"] and rng.random() < RUB_WITH_ITS_CAUSE:
+            names.append("imbalance" if rng.random() < 0.5 else "misalignment")
         if not any(rivals <= set(names) for rivals in _RIVALS):
             return names
+
+
+def _signatures(names: Sequence[FaultType], rng: Generator) -> list[Signature]:
+    """A rub hidden under a misalignment's own harmonics is drawn again: its label would teach only guessing."""
+    while True:
+        drawn = {name: FAULTS[name](rng) for name in names}
+        hideable = [drawn[name] for name in ("rub", "looseness") if name in drawn]
+        if "misalignment" not in drawn or all(s.stands_out_beside(drawn["misalignment"]) for s in hideable):
+            return list(drawn.values())
 
 
 def _measured(machine: VirtualMachine, records: Sequence[Samples]) -> Measurement:

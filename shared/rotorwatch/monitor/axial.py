@@ -1,10 +1,8 @@
 """Thrust position: the signed DC value of an axial probe, against the site's limits and its baseline."""
 
+from rotorwatch.monitor.channel import Channel
 from rotorwatch.monitor.findings import Findings
-from rotorwatch.monitor.grading import level_grade
-from rotorwatch.monitor.profile import PointProfile
 from rotorwatch.monitor.reading import Evidence, Fault
-from rotorwatch.plant.schema import Point
 from rotorwatch.signals.units import conversion
 
 SHIFT_ALERT_SHARE = 0.5
@@ -14,12 +12,11 @@ SHIFT_UM = 150.0
 DEVIATIONS = 5.0
 
 
-def examine_position(
-    position: float, point: Point, learned: PointProfile | None, *, steady: bool
-) -> Findings:
+def examine_position(position: float, channel: Channel, *, steady: bool) -> Findings:
     """`position` is in the point's unit. The baseline counts only under the thrust of steady running."""
+    point, learned = channel.point, channel.learned
     baseline = learned.position if learned and steady else None
-    grade = level_grade(abs(position), point.limits, None)
+    grade = channel.limits.grade(abs(position), None, 1.0)
     if not grade and learned and baseline is not None:
         material = (
             SHIFT_ALERT_SHARE * point.limits.alert

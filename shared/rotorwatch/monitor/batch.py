@@ -51,6 +51,7 @@ class Channels(dict[str, Channel]):
 
 class Batch:
     def __init__(self, captures: Sequence[Capture], channels: Mapping[str, Channels]) -> None:
+        self.machines = channels
         try:
             self.channels = [channels[c.machine][w.point] for c in captures for w in c.waveforms]
         except KeyError as error:
@@ -107,6 +108,8 @@ class Batch:
         still = rms < channel.still_rms
         if still and measured.span[row] and (rpm is None or not measured.confirmed[row]):
             return "stopped"  # whatever shape the converter's last bits give the noise
+        if problem == "too_short" and rpm and channel.plan(rpm, None, 0)[0].regime == "slow_roll":
+            return None  # nothing is judged at slow roll, so nothing is missing
         if problem:
             return problem
         if rpm is None:
@@ -160,13 +163,14 @@ def status_only(capture: Capture, channels: Mapping[str, Channel]) -> Iterator[t
 
 
 def shaft_rpm(capture: Capture, channels: Mapping[str, Channel], channel: Channel) -> float | None:
-    """A channel's speed, from any waveform of the capture that is geared to its shaft."""
+    """The speed of a channel with only a status: from any waveform geared to its shaft, or the rack's."""
     head, ratio = channel.machine.drive_of(channel.shaft)
     for waveform in capture.waveforms:
         other_head, other_ratio = channel.machine.drive_of(channels[waveform.point].shaft)
         if other_head is head and waveform.rpm is not None and np.isfinite(waveform.rpm):
             return waveform.rpm * ratio / other_ratio
-    return None
+    rpm = capture.status[channel.name].rpm
+    return rpm if rpm is not None and np.isfinite(rpm) else None
 
 
 def _converted(waveform: Waveform, channel: Channel) -> Waveform:

@@ -1,22 +1,21 @@
 """A point with all that the plant description and its profile say about it, worked out once."""
 
 from dataclasses import dataclass, field
-from math import inf
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor import operating_state
-from rotorwatch.monitor.grading import limits_of
+from rotorwatch.monitor.grading import LevelLimits
 from rotorwatch.monitor.measurement import window_shape
 from rotorwatch.monitor.operating_state import Regime
 from rotorwatch.monitor.profile import Baseline, PointProfile
 from rotorwatch.monitor.reading import Basis, FaultType, State
 from rotorwatch.monitor.rotor.absolute import Rules
 from rotorwatch.monitor.rotor.reference import Sensor, baseline_row
-from rotorwatch.plant.schema import Limits, Machine, Point
+from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.orbits import DEFAULT_ANGLES_DEG, circle_weights
 from rotorwatch.signals.units import Unit, conversion, detector, detector_gain, quantity
 
@@ -82,7 +81,14 @@ class Channel:
         self.name = point.name
         self.has_more = bool(point.bearing or self.runout is not None)
         """Whether even a healthy reading takes more than the rotor analyser."""
-        self.pairing = _pairing(machine, point)
+        self.pairing = pairing_of(machine, point)
+        head, ratio = machine.drive_of(self.shaft)
+        drives = {shaft.name: machine.drive_of(shaft) for shaft in machine.shafts if shaft is not self.shaft}
+        self.geared_orders = {name: own / ratio for name, (top, own) in drives.items() if top is head}
+        """The speeds of the shafts geared to this one, as its orders."""
+        self.free_shafts = [
+            s for s in machine.shafts if s is not self.shaft and s.name not in self.geared_orders
+        ]
         self.excluded = _excluded(machine, point)
         self.no_baseline_basis: Basis = "outside_baseline" if self.baselines else unlearned
         rated_rpm = machine.rated_rpm(self.shaft) or 0.0
@@ -93,18 +99,8 @@ class Channel:
             (operating_state.STILL_SHARE * baseline.rms for baseline in self.baselines),
             default=operating_state.STILL_RMS[quantity(point.unit)] * conversion(base_unit, point.unit),
         )
-        # ISO's shaft limits fall with the root of speed, so one at 1 rpm gives them all.
-        self._limits = limits, source = limits_of(machine, point, 1.0)
-        self._alert = limits.alert if limits else inf
-        self._alert_power = -0.5 if source == "iso" and point.acts_as == "radial" else 0.0
+        self.limits = LevelLimits(machine, point)
         self._plans: dict[tuple[Regime, int, int], Plan] = {}
-
-    def alert_at(self, rpm: float) -> float:
-        alert: float = self._alert * rpm**self._alert_power
-        return alert
-
-    def limits_at(self, rpm: float) -> tuple[Limits | None, Literal["rack", "iso"] | None]:
-        return limits_of(self.machine, self.point, rpm) if self._alert_power else self._limits
 
     def nearest_baseline(self, rpm: float) -> Baseline | None:
         return min(self.baselines, key=lambda baseline: abs(baseline.rpm - rpm), default=None)
@@ -143,7 +139,9 @@ class Channel:
                 notes.append(f"{revolutions} revolutions do not resolve the lowest orders.")
         if band >= 0:
             baseline = self.baselines[band]
-            row = baseline_row(baseline, self.sensor, revolutions, self.runout or 0j)
+            row = baseline_row(
+                baseline, self.sensor, revolutions, self.runout or 0j, self.geared_orders.values()
+            )
             return Plan(
                 regime, "baseline", baseline, row, None, self._possible(tuple(unjudged)), _joined(notes)
             )
@@ -189,7 +187,7 @@ def _excluded(machine: Machine, point: Point) -> dict[FaultType, str]:
     return excluded
 
 
-def _pairing(machine: Machine, point: Point) -> Pairing | None:
+def pairing_of(machine: Machine, point: Point) -> Pairing | None:
     pair = next((pair for pair in machine.pairs if point.name in (pair.x, pair.y)), None)
     rotation = machine.shaft_of(point).rotation
     if pair is None or rotation is None:

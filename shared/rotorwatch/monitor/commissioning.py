@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import isfinite
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from rotorwatch.monitor.profile import Baseline, PointProfile, Profile
 from rotorwatch.monitor.reading import Reading
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import REVOLUTIONS
+from rotorwatch.signals.thinning import Thinned
 from rotorwatch.signals.waveform import Capture, Waveform
 
 MIN_RECORDS = 12
@@ -31,29 +32,12 @@ FAULTY_SHARE = 0.25
 _CHECKED_CAPTURES = 64
 _KEPT_WAVEFORMS = 128
 
-Item = TypeVar("Item")
-
 
 class Commissioned(NamedTuple):
     profile: Profile
     warnings: list[str]
     used: dict[str, int]
     dropped: dict[str, int]
-
-
-class _Thinned(Generic[Item]):
-    """Keeps at most `limit` of a stream of any length, evenly spread over it."""
-
-    def __init__(self, limit: int) -> None:
-        self.kept: list[Item] = []
-        self._limit, self._every, self._offered = limit, 1, 0
-
-    def offer(self, item: Item) -> None:
-        if self._offered % self._every == 0:
-            self.kept.append(item)
-            if len(self.kept) > self._limit:
-                self.kept, self._every = self.kept[::2], self._every * 2
-        self._offered += 1
 
 
 @dataclass
@@ -63,7 +47,7 @@ class _Seen:
     records: list[Record] = field(default_factory=list)
     slow: list[Record] = field(default_factory=list)
     positions: list[float] = field(default_factory=list)
-    waveforms: _Thinned[Waveform] = field(default_factory=lambda: _Thinned(_KEPT_WAVEFORMS))
+    waveforms: Thinned[Waveform] = field(default_factory=lambda: Thinned(_KEPT_WAVEFORMS))
     dropped: Counter[str] = field(default_factory=Counter)
 
 
@@ -71,7 +55,7 @@ def commission(machine: Machine, captures: Iterable[Capture]) -> Commissioned:
     """Learn each point that the captures hold. Bad, stopped, transient and outlying records are left out."""
     channels = channels_of(machine, None)
     seen: defaultdict[str, _Seen] = defaultdict(_Seen)
-    checked: _Thinned[Capture] = _Thinned(_CHECKED_CAPTURES)
+    checked: Thinned[Capture] = Thinned(_CHECKED_CAPTURES)
     for some in batches(captures):
         if any(capture.waveforms for capture in some):
             _collect(Batch(some, {machine.name: channels}), seen)

@@ -14,6 +14,9 @@ AXIAL_SWING_UM = 30.0
 RADIAL_SWING_UM = 12.0
 """Well above what load and temperature move a shaft within seconds."""
 BURST_RATIO = 2.0
+"""Of the overall level."""
+BURST_SHARE = 0.2
+"""Of 1X: a line in the surge range that comes and goes by this much."""
 GAP_V_PER_UM = 0.00787
 GRADE = 3
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from typing import Literal
 
 from rotorwatch.monitor.reading import BEARING_FAULTS, Fault, FaultType
@@ -13,14 +14,6 @@ PLAN_RATIO = 0.5
 SIGNIFICANT_CHANGE = 0.25
 """Of the alert limit, after ISO 20816."""
 LEAST_GRADE: dict[FaultType, int] = {"oil_whip": 3}
-# Among equal grades: a cause before what may only be its symptom, and a name before no name.
-_RANK: dict[FaultType, int] = {
-    "outer_race": 0,
-    "inner_race": 0,
-    "rolling_element": 0,
-    "imbalance": 2,
-    "unknown": 3,
-}
 
 
 def severity(line_amplitude: float, one_x_amplitude: float) -> int:
@@ -28,37 +21,59 @@ def severity(line_amplitude: float, one_x_amplitude: float) -> int:
     return 1 if line_amplitude < PLAN_RATIO * one_x_amplitude else 2
 
 
-def limits_of(
-    machine: Machine, point: Point, rpm: float | None
-) -> tuple[Limits | None, Literal["rack", "iso"] | None]:
-    """The rack's setpoints, or else zone boundaries B/C and C/D after ISO 20816-3, in the point's unit."""
-    if point.limits:
-        return point.limits, "rack"
-    if point.acts_as == "radial" and quantity(point.unit) == "displacement" and rpm:
-        factor = conversion("um", point.unit) / rpm**0.5
-        return Limits(alert=9000 * factor, danger=13200 * factor), "iso"
-    if point.acts_as == "casing" and quantity(point.unit) == "velocity":
-        casing = machine.casing_of(point)
-        # With no power given, the large machine's zones: a fallback should err toward silence.
-        medium = bool(casing and casing.power_kw and casing.power_kw <= 300)
-        rigid = bool(casing and casing.foundation == "rigid")
-        alert, danger = ((7.1, 11.0), (4.5, 7.1), (2.8, 4.5))[medium + rigid]
-        factor = conversion("mm/s", point.unit)
-        return Limits(alert=alert * factor, danger=danger * factor), "iso"
-    return None, None
+class LevelLimits:
+    """A point's alert and danger levels in its unit: the rack's setpoints, or else zone boundaries B/C and
+    C/D after ISO 20816-3. Both are infinite for an accelerometer with no setpoints."""
 
+    def __init__(self, machine: Machine, point: Point) -> None:
+        self.source: Literal["rack", "iso"] | None = "iso"
+        self._rpm_power = 0.0
+        if point.limits:
+            self.source, alert, danger, unit = "rack", point.limits.alert, point.limits.danger, point.unit
+        elif point.acts_as == "radial" and quantity(point.unit) == "displacement":
+            self._rpm_power, alert, danger, unit = -0.5, 9000.0, 13200.0, "um"
+        elif point.acts_as == "casing" and quantity(point.unit) == "velocity":
+            casing = machine.casing_of(point)
+            # With no power given, the large machine's zones: a fallback should err toward silence.
+            medium = bool(casing and casing.power_kw and casing.power_kw <= 300)
+            rigid = bool(casing and casing.foundation == "rigid")
+            (alert, danger), unit = ((7.1, 11.0), (4.5, 7.1), (2.8, 4.5))[medium + rigid], "mm/s"
+        else:
+            self.source, alert, danger, unit = None, inf, inf, point.unit
+        self._alert, self._danger = (
+            alert * conversion(unit, point.unit),
+            danger * conversion(unit, point.unit),
+        )
 
-def level_grade(level: float, limits: Limits | None, baseline: float | None) -> int:
-    """The least grade that a point's level gives its faults: 0 if it says nothing."""
-    if limits is None:
-        return 0
-    if level >= limits.alert:
-        return 4 if level >= limits.danger else 3
-    return 2 if baseline is not None and level - baseline > SIGNIFICANT_CHANGE * limits.alert else 0
+    def alert(self, rpm: float) -> float:
+        alert: float = self._alert * rpm**self._rpm_power
+        return alert
+
+    def at(self, rpm: float | None) -> Limits | None:
+        if self.source is None or (self._rpm_power and not rpm):
+            return None
+        factor = (rpm or 1.0) ** self._rpm_power
+        return Limits(alert=self._alert * factor, danger=self._danger * factor)
+
+    def breached(self, level: float, usual: float | None, rpm: float) -> bool:
+        """A setpoint is the site's word, but a machine may always have run above an ISO zone."""
+        alert = self.alert(rpm)
+        return level >= alert and (
+            self.source == "rack" or usual is None or level > usual + SIGNIFICANT_CHANGE * alert
+        )
+
+    def grade(self, level: float, usual: float | None, rpm: float) -> int:
+        """The least grade that a level gives the faults behind it: 0 if it says nothing."""
+        alert = self.alert(rpm)
+        if level >= alert:
+            return 4 if level >= self._danger * rpm**self._rpm_power else 3
+        return 2 if usual is not None and level - usual > SIGNIFICANT_CHANGE * alert else 0
 
 
 def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
     """The faults, most important first, with `by_level` raising those that account for the level."""
+    if len(faults) == 1:
+        return (faults[0] if faults[0].grade >= by_level else replace(faults[0], grade=by_level),)
     if by_level:
         sizes = [max((line.amplitude for line in fault.evidence), default=0.0) for fault in faults]
         faults = [
@@ -67,8 +82,5 @@ def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]
-    if len(faults) == 1:
-        return (faults[0],)
-    return tuple(
-        sorted(faults, key=lambda fault: (-fault.grade, _RANK.get(fault.type, 1), -fault.confidence))
-    )
+    # Among equal grades the analysers' own order stands, but a name comes before no name.
+    return tuple(sorted(faults, key=lambda fault: (-fault.grade, fault.type == "unknown")))

@@ -13,11 +13,11 @@ from rotorwatch.monitor.axial import examine_position
 from rotorwatch.monitor.batch import Batch, Channels, Idle, batches, shaft_rpm, status_only
 from rotorwatch.monitor.bearing.analyser import BearingAnalyser
 from rotorwatch.monitor.channel import Channel
+from rotorwatch.monitor.conclusion import conclude, joined
 from rotorwatch.monitor.findings import Findings
-from rotorwatch.monitor.grading import SIGNIFICANT_CHANGE, level_grade, limits_of, ranked
 from rotorwatch.monitor.measurement import TURNING_RPM
 from rotorwatch.monitor.profile import Phasor, Profile
-from rotorwatch.monitor.reading import BEARING_FAULTS, Basis, Evidence, Fault, Level, Orbit, Reading, Vector
+from rotorwatch.monitor.reading import BEARING_FAULTS, Basis, Fault, Level, Orbit, Reading, Vector
 from rotorwatch.monitor.rotor.analyser import RotorAnalyser, circles
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import REVOLUTIONS, phase_lag_deg
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 
 BEARING_SPEED_RANGE = 0.15
 """Envelope lines keep their orders, so a bearing's baseline serves further than the rotor's."""
-_BEARING_SYMPTOMS = ("rub", "looseness", "unknown")
-"""What a damaged bearing's impacts look like in the direct spectrum."""
 _ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 
 
@@ -89,8 +87,8 @@ class Monitor:
         for name, channel in self._channels[machine].items():
             baseline = max(channel.baselines, key=lambda baseline: baseline.records, default=None)
             rpm = baseline.rpm if baseline else channel.machine.rated_rpm(channel.shaft)
-            limits, source = limits_of(channel.machine, channel.point, rpm)
-            levels[name] = PointLevels(limits=limits, limits_from=source)
+            limits = channel.limits.at(rpm)
+            levels[name] = PointLevels(limits=limits, limits_from=channel.limits.source if limits else None)
             if baseline:
                 levels[name].rpm, levels[name].overall = baseline.rpm, baseline.overall
                 levels[name].one_x = _vector(baseline.mean[REVOLUTIONS] * channel.gain, baseline.one_x)
@@ -135,63 +133,37 @@ class Monitor:
             )  # fmt: skip
             if channel.axial:
                 _judge_position(reading, channel, batch.position(row))
-            elif row in rotor_faults or channel.has_more or level >= channel.alert_at(rpm):
-                self._conclude(reading, batch, row, rotor_faults.get(row, ()))
+            elif channel.has_more:
+                conclude(
+                    reading, self._look_further(reading, batch, row, rotor_faults.get(row, ())), channel, plan
+                )
+            elif row in rotor_faults or level >= channel.limits.alert(rpm or 1.0):
+                conclude(reading, rotor_faults.get(row, ()), channel, plan)
             readings.append(reading)
         if partners:
             _add_orbits(readings, batch, partners)
         return readings
 
-    def _conclude(self, reading: Reading, batch: Batch, row: int, rotor_faults: Sequence[Fault]) -> None:
-        """Join the analysers' findings, and grade and rank them."""
+    def _look_further(
+        self, reading: Reading, batch: Batch, row: int, faults: Sequence[Fault]
+    ) -> Sequence[Fault]:
+        """Add what only some points have: runout compensation, and a rolling bearing's faults."""
         channel, plan, rpm = batch.channels[row], batch.plans[row], reading.rpm
-        assert plan and rpm and reading.overall
+        assert plan and rpm
         if (runout := batch.runout(row)) is not None:
             moving = complex(batch.measured.lines[row, REVOLUTIONS]) - runout
             reading.one_x_compensated = _vector(abs(moving) * channel.gain, moving)
-        faults = list(rotor_faults)
-        if channel.point.bearing:
-            findings = self._examine_bearing(batch, row, rpm)
-            if any(fault.type in BEARING_FAULTS for fault in findings.faults):
-                faults = [fault for fault in faults if fault.type not in _BEARING_SYMPTOMS]
-            elif findings.faults:
-                faults = [fault for fault in faults if fault.type != "unknown"]
-            faults += findings.faults
-            reading.not_assessed += findings.not_assessed
-            reading.note = " ".join(filter(None, (reading.note, findings.note))) or None
-
-        level, usual = reading.overall.value, plan.baseline.overall if plan.baseline else None
-        if not faults and (plan.regime != "steady" or level < channel.alert_at(rpm)):
-            return
-        limits, source = channel.limits_at(rpm)
-        if not faults:
-            # A setpoint is the site's word, but a machine may always have run above an ISO zone.
-            if (
-                limits
-                and source == "iso"
-                and usual is not None
-                and level < usual + SIGNIFICANT_CHANGE * limits.alert
-            ):
-                return
-            note = (
-                "The level is over the rack's setpoint."
-                if source == "rack"
-                else "The level is in ISO zone C or D."
-            )
-            faults = [Fault("unknown", 1.0, 1, (Evidence("overall", 0.0, 0.0, level, usual),), note)]
-        reading.state, reading.faults = "fault", ranked(faults, level_grade(level, limits, usual))
-        if reading.not_assessed:
-            named = {fault.type for fault in faults}
-            reading.not_assessed = tuple(kind for kind in reading.not_assessed if kind not in named)
-
-    def _examine_bearing(self, batch: Batch, row: int, rpm: float) -> Findings:
-        channel, plan = batch.channels[row], batch.plans[row]
-        assert self._bearings and channel.point.bearing and plan
-        if plan.regime != "steady":
-            return Findings((), BEARING_FAULTS)
-        nearest = channel.nearest_baseline(rpm)
-        baseline = nearest.bearing if nearest and abs(rpm / nearest.rpm - 1) < BEARING_SPEED_RANGE else None
-        return self._bearings.examine(replace(batch.waveforms[row], rpm=rpm), channel.point.bearing, baseline)
+        if not (self._bearings and channel.point.bearing):
+            return faults
+        findings = Findings((), BEARING_FAULTS)
+        if plan.regime == "steady":
+            near = channel.nearest_baseline(rpm)
+            baseline = near.bearing if near and abs(rpm / near.rpm - 1) < BEARING_SPEED_RANGE else None
+            waveform = replace(batch.waveforms[row], rpm=rpm)
+            findings = self._bearings.examine(waveform, channel.point.bearing, baseline)
+        reading.not_assessed += findings.not_assessed
+        reading.note = " ".join(filter(None, (reading.note, findings.note))) or None
+        return joined(faults, findings)
 
     def _idle_row(self, batch: Batch, row: int) -> Reading:
         channel, idle = batch.channels[row], batch.idle[row]
@@ -253,7 +225,7 @@ def channels_of(machine: Machine, profile: Profile | None, *, learning: bool = F
 
 
 def _judge_position(reading: Reading, channel: Channel, position: float) -> None:
-    findings = examine_position(position, channel.point, channel.learned, steady=reading.state == "healthy")
+    findings = examine_position(position, channel, steady=reading.state == "healthy")
     reading.position = position
     reading.faults, reading.not_assessed, reading.note = findings
     if channel.learned and channel.learned.position is not None:

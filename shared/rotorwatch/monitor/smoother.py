@@ -58,7 +58,8 @@ class Smoother:
 class _History:
     def __init__(self, machine: Machine, point: Point, window: int) -> None:
         self._votes: deque[tuple[Fault, ...]] = deque(maxlen=window)
-        self._faulty = 0
+        self._faulty = self._streak = 0
+        self._verdict: list[tuple[str, int]] = []
         self._fingerprint: float | None = None
         self._repeats = 0
         self._revolutions = 0
@@ -77,6 +78,8 @@ class _History:
             self._per_volt = conversion("um", point.unit) / deep_surge.GAP_V_PER_UM
             self._position = Swings(swing_um * conversion("um", point.unit))
             self._gap = Swings(swing_um * deep_surge.GAP_V_PER_UM)
+        self._bursts = Swings(deep_surge.BURST_SHARE) if can_surge(machine, point) else None
+        self._bursting = False
         if self._surely_surges and not self._axial:
             self._level = Swings(log(deep_surge.BURST_RATIO))
 
@@ -93,6 +96,8 @@ class _History:
         self._revolutions += REVOLUTIONS
         if self._position or self._level:
             self._watch_for_surge(reading)
+        if reading.faults or self._bursting:
+            self._watch_for_bursts(reading)
         if rpm and abs(rpm - self._speed[0]) > SPEED_STEP * rpm:
             self._note_speed(reading, rpm)
         if self._transient_until_s > -inf:
@@ -106,6 +111,11 @@ class _History:
         if not faults and not self._faulty and not self._surge:
             return reading
         self._faulty += bool(faults)
+        verdict = [(fault.type, fault.grade) for fault in faults]
+        unbroken = len(votes) > 1 and votes[-2] and verdict == self._verdict
+        self._verdict, self._streak = verdict, self._streak + 1 if unbroken else 1
+        if faults is reading.faults and self._streak >= len(votes) and not self._surge:
+            return reading  # the window is all one verdict
         return self._smoothed(reading)
 
     def _smoothed(self, reading: Reading) -> Reading:
@@ -160,6 +170,15 @@ class _History:
         if self._level and level > 0 and self._level.moved(log(level)):
             self._swung(self._level, reading, level, "level")
 
+    def _watch_for_bursts(self, reading: Reading) -> None:
+        lines = [fault.evidence[0].amplitude for fault in reading.faults if fault.type == "surge"]
+        if self._bursts and reading.one_x and (lines or self._bursting):
+            if not self._bursting:
+                self._bursts.moved(0.0)
+            self._bursting = bool(lines)
+            if share := self._bursts.moved(sum(lines) / (reading.one_x.amplitude or inf)):
+                self._swung(self._bursts, reading, share * reading.one_x.amplitude, "lowest line")
+
     def _swung(self, swings: Swings, reading: Reading, size: float, what: str) -> None:
         now_s = self._time_s(reading)
         hz = swings.cycling_hz(now_s)
@@ -192,11 +211,11 @@ class _History:
 def _commonest(votes: Sequence[tuple[Fault, ...]]) -> list[Fault]:
     """Faults in at least half of the votes, or else the commonest: each as last seen, at its modal grade."""
     by_type: dict[str, list[Fault]] = {}
-    for vote in votes:
+    for vote in reversed(votes):
         for fault in vote:
             by_type.setdefault(fault.type, []).append(fault)
     common = [found for found in by_type.values() if 2 * len(found) >= len(votes)] or [
         max(by_type.values(), key=len)
     ]
-    graded = [(found[-1], mode([fault.grade for fault in found])) for found in common]
+    graded = [(found[0], mode([fault.grade for fault in reversed(found)])) for found in common]
     return [fault if fault.grade == grade else replace(fault, grade=grade) for fault, grade in graded]

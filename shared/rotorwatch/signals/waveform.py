@@ -47,6 +47,8 @@ class ChannelStatus:
     """The rack's own overall level, in the point's unit."""
     stale: bool = False
     """The source's value has stopped updating, or its status is not good."""
+    rpm: float | None = None
+    """Of the point's shaft, for a point that has no waveform to carry it."""
 
 
 @dataclass(slots=True)

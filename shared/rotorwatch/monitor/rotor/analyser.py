@@ -67,9 +67,9 @@ def change_of(
     batch: Batch, partners: dict[int, int], references: NDArray[np.float32] | None = None
 ) -> Change:
     measured = batch.measured
-    one_x = measured.lines[:, REVOLUTIONS]
     running = Running(
-        one_x if all(measured.phased) else np.where(measured.phased, one_x, np.complex64(nan)),
+        measured.lines,
+        np.array(measured.phased, np.float32),
         np.array(batch.off_speed, np.float32),
         partial(_critical_order, batch),
         partial(_precession, batch, partners),
@@ -94,7 +94,7 @@ def _references(batch: Batch) -> NDArray[np.float32]:
         alerts, known = [], np.tile(_NO_HARMONICS, (len(rows), 1))
         for index, row in enumerate(rows):
             channel, rpm = batch.channels[row], batch.measured.rpm[row] or 0.0
-            alerts.append(channel.alert_at(rpm) / channel.gain)
+            alerts.append(channel.limits.alert(rpm) / channel.gain)
             if channel.baselines and (nearest := channel.nearest_baseline(rpm)):
                 known[index] = nearest.mean[reference.HARMONICS]
         references[rows] = absolute_rows(
@@ -115,7 +115,7 @@ def _precession(batch: Batch, partners: dict[int, int], rows: Indices, lines: In
     if not partners:
         return np.zeros(len(rows), np.float32)
     forward, reverse = circles(batch, partners, rows, lines)
-    return ((forward - reverse) / (forward + reverse + 1e-30)).astype(np.float32)
+    return np.asarray((forward - reverse) / (forward + reverse + 1e-30))
 
 
 def circles(
@@ -148,21 +148,11 @@ def _subject(batch: Batch, row: int) -> Subject:
 
 def _other_shafts(batch: Batch, row: int, rpm: float) -> dict[str, float]:
     """By gear ratio where they are geared to this shaft, and else by their own keyphasors or rated speeds."""
-    channel = batch.channels[row]
-    machine = channel.machine
-    if len(machine.shafts) == 1:
-        return {}
-    head, own_ratio = machine.drive_of(channel.shaft)
-    orders = {}
-    for shaft in machine.shafts:
-        other_head, ratio = machine.drive_of(shaft)
-        if other_head is head:
-            orders[shaft.name] = ratio / own_ratio
-            continue
-        speeds = (
-            w.rpm for w in batch.captures[row].waveforms if machine.shaft_of(machine.point(w.point)) is shaft
-        )
-        if other_rpm := next(speeds, None) or machine.rated_rpm(shaft):
-            orders[shaft.name] = other_rpm / rpm
-    del orders[channel.shaft.name]
+    channel, capture = batch.channels[row], batch.captures[row]
+    orders = channel.geared_orders
+    for shaft in channel.free_shafts:
+        channels = batch.machines[capture.machine]
+        speeds = (waveform.rpm for waveform in capture.waveforms if channels[waveform.point].shaft is shaft)
+        if other_rpm := next(speeds, None) or channel.machine.rated_rpm(shaft):
+            orders = orders | {shaft.name: other_rpm / rpm}
     return orders

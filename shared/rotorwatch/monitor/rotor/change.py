@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from rotorwatch.monitor.rotor import reference
 from rotorwatch.monitor.rotor.reference import HARMONICS, SUBSYNCHRONOUS, TOLERANCES
-from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes, refine_peaks
+from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes, Lines, refine_peaks
 
-FEATURES_NAME = "order-change-1"
+FEATURES_NAME = "order-change-2"
 """Changes whenever the features do, so that a model trained on others is refused."""
 MOST_PEAKS = 14
 SUPPORTING = 0.4
@@ -32,7 +32,12 @@ _TOTAL = 67
 _SHAPE = slice(68, 84)
 """The harmonics and the 1X vector again, over the greatest cell, so that shape is seen apart from size."""
 _TO_HALF, _TO_THIRD, _PRECESSION, _AT_CRITICAL, _CASING, _WIDTH, _PHASED = range(84, 91)
-FEATURES = 91
+_BENDS = slice(91, 103)
+_BEYOND_PULSE = slice(103, 105)
+FEATURES = 105
+_LARGEST_FEATURE = 2.2
+"""Thirty times 1X. Training has nothing larger, and the network's answer beyond it would be a guess."""
+_ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 
 
 def _material() -> tuple[Amplitudes, Amplitudes]:
@@ -75,8 +80,9 @@ class Change(NamedTuple):
 class Running(NamedTuple):
     """What else is known of each row."""
 
-    one_x: NDArray[np.complex64]
-    """NaN without a keyphasor."""
+    lines: Lines
+    phased: Amplitudes
+    """1 where the record starts at a keyphasor mark, else 0."""
     off_speed: Amplitudes
     """Relative, outside the speeds that the baseline saw."""
     critical_order: Callable[[Indices], Amplitudes]
@@ -86,48 +92,77 @@ class Running(NamedTuple):
 
 def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], running: Running) -> Change:
     """Compare (n, 512) amplitudes with n references, or all of them with one."""
-    count = len(amplitudes)
     excess = amplitudes - references[:, reference.LIMIT]
-    excess *= references[:, reference.SCALE]
-    excess[:, HARMONICS] -= running.off_speed[:, None] * references[:, reference.DRIFT]
-    np.maximum(excess, 0, out=excess)
+    scale = references[:, reference.SCALE]
+    excess *= scale
+    moved = running.lines[:, _ONE_X_TWO_X] - references[:, reference.VECTORS].view(np.complex64)
+    vector_limits = references[:, reference.VECTOR_LIMITS]
+    swing = (np.abs(moved) - vector_limits) * scale[:, _ONE_X_TWO_X] * running.phased[:, None]
+    if running.off_speed.any():
+        drift = running.off_speed[:, None] * references[:, reference.DRIFT]
+        excess[:, HARMONICS] -= drift
+        swing -= drift[:, :2]
 
-    vector = references[:, reference.VECTOR_REAL : reference.VECTOR_IMAG + 1].view(np.complex64)[:, 0]
-    moved = (np.abs(running.one_x - vector) - references[:, reference.VECTOR_LIMIT]) * references[
-        :, reference.VECTOR_SCALE
-    ] - running.off_speed * references[:, reference.DRIFT.start]
-    features = np.zeros((count, FEATURES), np.float32)
-    features[:, _SUB] = excess[:, SUBSYNCHRONOUS]
-    features[:, _HARMONIC] = excess[:, HARMONICS]
-    features[:, _VECTOR] = np.fmax(moved, 0)
-    features[:, _HALF] = excess[:, 48 : 8 * REVOLUTIONS : REVOLUTIONS]
+    features = np.zeros((len(amplitudes), FEATURES), np.float32)
     features[:, _CASING] = references[:, reference.KIND]
     features[:, _WIDTH] = np.log(references[:, reference.WIDTH])
-    features[:, _PHASED] = (moved == moved) & (references[:, reference.VECTOR_SCALE] > 0)
+    features[:, _PHASED] = running.phased * (vector_limits[:, 0] < reference.NO_LIMIT)
     # Most rows of a healthy plant have no line over its limit, and so nothing more to compute.
-    rows = np.flatnonzero(np.maximum(excess.max(axis=1), features[:, _VECTOR]))
+    rows = np.flatnonzero(np.maximum(excess.max(axis=1), np.maximum(swing[:, 0], swing[:, 1])) > 0)
     if len(rows) == 0:
         return Change(features, {})
 
-    excess, changed = excess[rows], features[rows]
+    excess, swing, changed = np.maximum(excess[rows], 0), np.maximum(swing[rows], 0), features[rows]
     kinds, width = changed[:, _CASING].astype(np.intp), np.exp(changed[:, _WIDTH])
+    # A 2X that has only shrunk is no misalignment.
+    swing[:, 1] *= np.abs(moved[rows, 1]) < 2 * amplitudes[rows, 2 * REVOLUTIONS]
+    changed[:, _VECTOR], grown = swing[:, 0], excess[:, REVOLUTIONS].copy()
+    np.maximum(excess[:, _ONE_X_TWO_X], swing, out=excess[:, _ONE_X_TWO_X])
+    changed[:, _SUB], changed[:, _HARMONIC] = excess[:, SUBSYNCHRONOUS], excess[:, HARMONICS]
+    changed[:, _HARMONIC.start] = grown
+    changed[:, _HALF] = excess[:, 48 : 8 * REVOLUTIONS : REVOLUTIONS]
     changed[:, _GAP] = excess.reshape(-1, 16, REVOLUTIONS)[:, 1:, 1:].max(axis=2)
     cells = changed[:, :_CELLS]
-    material = (cells > _MATERIAL_CELLS[kinds]).any(axis=1)
+    material = np.flatnonzero((cells > _MATERIAL_CELLS[kinds]).any(axis=1))
     changed[:, _TOTAL] = (
-        np.sqrt(np.maximum(excess.sum(axis=1) - cells[:, _HARMONIC].sum(axis=1), 0) / width) / 4
+        np.sqrt(np.maximum(excess.sum(axis=1) - excess[:, HARMONICS].sum(axis=1), 0) / width) / 4
     )
     changed[:, _SHAPE] = cells[:, _HARMONIC.start : _VECTOR + 1] / (cells.max(axis=1, keepdims=True) + 0.03)
-    # The 1X peak stands for a moved vector too.
-    excess[:, REVOLUTIONS] = np.maximum(excess[:, REVOLUTIONS], cells[:, _VECTOR])
     cells[:] = np.log1p(cells * 25) / 3
-    features[rows] = changed
-    if not material.any():
+    features[rows] = np.minimum(changed, _LARGEST_FEATURE)
+    if len(material) == 0:
         return Change(features, {})
-    peaks = _peaks(
-        amplitudes, rows[material], excess[material], kinds[material], width[material], running, features
+
+    rows, excess = rows[material], excess[material]
+    harmonics = running.lines[rows, HARMONICS][:, :8]
+    harmonics[:, :2] = np.where(features[rows, _PHASED, None], moved[rows], harmonics[:, :2])
+    harmonics *= scale[rows if len(scale) > 1 else [0], HARMONICS][:, :8]
+    features[rows, _BENDS], features[rows, _BEYOND_PULSE] = _pulse_features(
+        harmonics, excess[:, HARMONICS][:, :8]
     )
-    return Change(features, peaks)
+    return Change(
+        features, _peaks(amplitudes, rows, excess, kinds[material], width[material], running, features)
+    )
+
+
+def _pulse_features(harmonics: Lines, excess: Amplitudes) -> tuple[Amplitudes, Amplitudes]:
+    """How far 1X to 8X are the series of one pulse a turn, as contact makes, and what 1X and 2X hold besides.
+
+    A pulse's harmonics step evenly in phase, whenever in the turn it comes, so the second differences of
+    their phases are near zero. The series also foretells its own 1X and 2X; the rest is unbalance or
+    misalignment on top of the rub.
+    """
+    size = np.abs(harmonics) + np.float32(1e-9)
+    turn = harmonics / size
+    present = np.minimum(excess * 20, 1)
+    present[:, 0] = 1
+    together = np.minimum(np.minimum(present[:, :-2], present[:, 1:-1]), present[:, 2:])
+    bends = turn[:, :-2] * turn[:, 2:] * turn[:, 1:-1].conj() ** 2 * together
+    step = turn[:, 2:3] * turn[:, 3:4].conj()
+    rise = np.minimum(size[:, 2:3] / size[:, 3:4], 1.5)
+    foretold = harmonics[:, 2:3] * step ** np.float32([2, 1]) * rise * np.float32([0.2, 0.75])
+    besides = np.abs(harmonics[:, :2] - foretold) / (size[:, 2:3] + np.float32(0.1)) * together[:, 2:3]
+    return np.ascontiguousarray(bends, np.complex64).view(np.float32), np.tanh(besides / 2)
 
 
 def _peaks(
@@ -155,7 +190,6 @@ def _peaks(
     # The excess may peak on the flank of the line itself, whose top is a step away.
     top = np.clip(lines, 2, LINES - 3)
     top = top + amplitudes[row[:, None], top[:, None] + (-1, 0, 1)].argmax(axis=1) - 1
-    top = np.where((lines == REVOLUTIONS) & (features[row, _VECTOR] > 0), lines, top)
     offset, amplitude = refine_peaks(amplitudes[row[:, None], top[:, None] + (-1, 0, 1)], width[which])
     order = (top + offset) / REVOLUTIONS
     precession = running.precession(row, top)

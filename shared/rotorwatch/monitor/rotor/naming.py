@@ -14,6 +14,10 @@ LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
 UNMISTAKABLE = 2.0
 """A change of this many times the material is reported even if the discriminator takes it for scatter."""
+IMBALANCE_WEIGHT = 0.3
+"""In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
+_MOVE_ONE_X = ("rub", "looseness", "misalignment")
+"""A moved 1X beside one of these may be its work, so it is at least as serious as the imbalance."""
 MOST_EVIDENCE = 5
 CLEAR_PRECESSION = 0.15
 INSTABILITIES: tuple[FaultType, ...] = ("oil_whirl", "oil_whip", "rub")
@@ -56,13 +60,22 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
         names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
     if "oil_whip" in names and "oil_whirl" in names:
         names.remove("oil_whirl")
-    for kind in names:
+    if "misalignment" in names:  # its 2X is no evidence of anything else
+        for kind in ("rub", "looseness"):
+            support[kind] = [p for p in support[kind] if _harmonic(p, subject) != 2] or support[kind]
+    weights = {kind: scores[kind] * hypot(*(p.excess for p in support[kind])) for kind in names}
+    if "imbalance" in weights:
+        weights["imbalance"] *= IMBALANCE_WEIGHT
+    for kind in sorted(names, key=weights.__getitem__, reverse=True):
         if kind in subject.excluded:
             unnamed += support[kind]
             notes.append(subject.excluded[kind])
         else:
             faults.append(_fault(kind, scores[kind], support[kind], subject))
-    _share_one_x(faults)
+    if faults and faults[0].type in _MOVE_ONE_X:
+        faults[0].grade = max(
+            fault.grade for fault in faults if fault is faults[0] or fault.type == "imbalance"
+        )
 
     unexplained = [p for p in own if p.material > 1 and not any(p in support[kind] for kind in names)]
     if unexplained and (scores["unknown"] >= NAMED or (not names and unexplained[0].material > UNMISTAKABLE)):
@@ -139,11 +152,3 @@ def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subjec
 
 def _precession(value: float) -> Precession | None:
     return None if abs(value) < CLEAR_PRECESSION else "forward" if value > 0 else "reverse"
-
-
-def _share_one_x(faults: list[Fault]) -> None:
-    """A rub bows the shaft, so a grown 1X beside one may be its work: the rub is at least as serious."""
-    imbalance = max((fault.grade for fault in faults if fault.type == "imbalance"), default=0)
-    for fault in faults:
-        if fault.type in ("rub", "looseness", "misalignment"):
-            fault.grade = max(fault.grade, imbalance)

@@ -1,5 +1,6 @@
 """What a spectrum is compared with. A change counts when it is both significant and material."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -25,12 +26,15 @@ LIMIT = slice(0, LINES)
 """Above this a line is significant."""
 SCALE = slice(LINES, 2 * LINES)
 """Turns an amplitude into a share of the point's largest low harmonic. Zero hides a line."""
-DRIFT = slice(2 * LINES, 2 * LINES + 15)
+VECTORS = slice(2 * LINES, 2 * LINES + 4)
+"""The baseline's 1X and 2X, as two complex numbers."""
+VECTOR_LIMITS = slice(VECTORS.stop, VECTORS.stop + 2)
+"""How far each may move."""
+DRIFT = slice(VECTOR_LIMITS.stop, VECTOR_LIMITS.stop + 15)
 """The share by which each harmonic may grow for a unit of relative speed outside the baseline's."""
-VECTOR_REAL, VECTOR_IMAG, VECTOR_LIMIT, VECTOR_SCALE, RMS_LIMIT, KIND, WIDTH = range(
-    DRIFT.stop, DRIFT.stop + 7
-)
-COLUMNS = WIDTH + 1
+RMS_LIMIT, KIND, WIDTH, COLUMNS = range(DRIFT.stop, DRIFT.stop + 4)
+NO_LIMIT = 1e15
+"""Finite, so that a scale of zero still hides it."""
 
 
 class Tolerance(NamedTuple):
@@ -83,13 +87,21 @@ def blank_rows(count: int, sensor: Sensor, revolutions: int) -> NDArray[np.float
     """References against which nothing is a change."""
     rows = np.zeros((count, COLUMNS), np.float32)
     rows[:, RMS_LIMIT], rows[:, KIND], rows[:, WIDTH] = np.inf, sensor.casing, REVOLUTIONS / revolutions
+    rows[:, VECTOR_LIMITS] = NO_LIMIT
     return rows
 
 
 def baseline_row(
-    baseline: Baseline, sensor: Sensor, record_revolutions: int, runout: complex = 0j
+    baseline: Baseline,
+    sensor: Sensor,
+    record_revolutions: int,
+    runout: complex = 0j,
+    geared: Iterable[float] = (),
 ) -> NDArray[np.float32]:
-    """The reference for records of this length, whatever length the baseline was learned on."""
+    """The reference for records of this length, whatever length the baseline was learned on.
+
+    `geared` are the orders of other shafts' 1X.
+    """
     tolerance = TOLERANCES[sensor.casing]
     revolutions, windows = window_shape(record_revolutions)
     mean, spread = np.array(baseline.mean), np.array(baseline.spread)
@@ -108,8 +120,10 @@ def baseline_row(
     own = skirts(baseline.revolutions).copy()
     own[HARMONICS] = True
     wandering = _widened(np.where(own, 0, limit), reach)
-    if blur == 1:
+    if blur == 1:  # but what is locked to this shaft stays put, and whirl may be growing right beside it
         wandering[HARMONICS] = 0
+        for order in geared if baseline.synchronous else ():
+            wandering[np.abs(ORDERS - order) < 3 / revolutions] = 0
     limit = np.maximum(limit, wandering)
 
     weight = weights(sensor, revolutions)
@@ -118,15 +132,15 @@ def baseline_row(
     row[LIMIT], row[SCALE] = limit, weight / largest
     row[DRIFT] = SPEED_SENSITIVITY * (mean * weight)[HARMONICS] / largest
     row[RMS_LIMIT] = max(tolerance.rms_ratio * baseline.rms, baseline.rms + deviations * baseline.rms_spread)
-    if baseline.one_x is not None:
-        vector = complex(baseline.one_x)
-        moving = max(abs(vector - runout), abs(vector) / 2)
-        row[VECTOR_REAL], row[VECTOR_IMAG], row[VECTOR_SCALE] = vector.real, vector.imag, 1 / largest
-        row[VECTOR_LIMIT] = max(
-            tolerance.vector_ratio * moving * doubt,
-            0.8 * deviations * baseline.one_x.spread,  # the spread already sums two dimensions
-            NOISE_DEVIATIONS * floor[REVOLUTIONS],
-        )
+    for index, phasor in enumerate((baseline.one_x, baseline.two_x)):
+        if phasor is not None:
+            vector = row[VECTORS].view(np.complex64)[index] = complex(phasor)
+            moving = 1.5 * abs(vector) if index else max(abs(vector - runout), abs(vector) / 2)
+            row[VECTOR_LIMITS][index] = max(
+                tolerance.vector_ratio * moving * doubt,
+                0.8 * deviations * phasor.spread,  # the spread already sums two dimensions
+                NOISE_DEVIATIONS * floor[(index + 1) * REVOLUTIONS],
+            )
     return row
 
 

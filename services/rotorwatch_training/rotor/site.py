@@ -1,0 +1,48 @@
+"""Training for one machine: virtual faults on its own baselines, and any real faults that it has had."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.batch import Batch, batches
+from rotorwatch.monitor.monitor import channels_of
+from rotorwatch.monitor.profile import Profile
+from rotorwatch.monitor.rotor.analyser import CLASSES, change_of
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_training.rotor.virtual_machines import VirtualMachine
+from rotorwatch_training.rotor.virtual_samples import Labelled
+
+OWN_SHARE = 0.7
+"""The rest are random machines, so that the model still serves the next baseline and other speeds."""
+
+
+def machines_like(profile: Profile) -> Callable[[Generator], VirtualMachine]:
+    channels = channels_of(profile.machine, profile).values()
+    known = [(baseline, channel.sensor) for channel in channels for baseline in channel.baselines]
+    if not known:
+        raise InputError("the profile holds no radial or casing point")
+
+    def draw(rng: Generator) -> VirtualMachine:
+        if rng.random() > OWN_SHARE:
+            return VirtualMachine.random(rng)
+        return VirtualMachine.like(*known[rng.integers(len(known))], rng)
+
+    return draw
+
+
+def real_samples(profile: Profile, names: Sequence[str], captures: Iterable[Capture]) -> Labelled:
+    """Features of the records that differ from the profile, all labelled as having these faults."""
+    if stray := [name for name in names if name not in CLASSES]:
+        raise InputError(f"{stray[0]} is not one of {', '.join(CLASSES)}")
+    channels = {profile.machine.name: channels_of(profile.machine, profile)}
+    rows = []
+    for some in batches(capture for capture in captures if capture.waveforms):
+        batch = Batch(some, channels)
+        change = change_of(batch, batch.partners())
+        rows += [change.features[row] for row in change.peaks]
+    if not rows:
+        raise InputError("no record differs from the profile's baseline, so there is no fault to learn")
+    label = np.array([name in names for name in CLASSES], np.float32)
+    return Labelled(np.array(rows), np.tile(label, (len(rows), 1)))
