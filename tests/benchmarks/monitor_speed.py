@@ -1,4 +1,4 @@
-"""`Monitor` and `Smoother` on one core, beside an FFT and the paper-size network. All signals are synthetic."""
+"""`Monitor` and `Smoother` on one core, beside an FFT and the paper-size network. Signals are synthetic."""
 
 import time
 from dataclasses import replace

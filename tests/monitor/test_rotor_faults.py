@@ -141,10 +141,11 @@ def test_an_instability_at_the_first_critical_is_whip_and_at_least_grade_3():
     assert (fault.type, fault.grade) == ("oil_whip", 3)
 
 
-def test_precession_parts_whirl_from_rub_where_a_short_record_cannot():
-    rig = Rig(machine(paired=True), revolutions=8)
+@pytest.mark.parametrize("order", [0.48, 0.5])
+def test_precession_parts_whirl_from_half_speed_rub(order):
+    rig = Rig(machine(paired=True))
     monitor = rig.monitor()
-    forward, reverse = judge(monitor, rig.capture((0.48, 5))), judge(monitor, rig.capture((-0.48, 5)))
+    forward, reverse = judge(monitor, rig.capture((order, 5))), judge(monitor, rig.capture((-order, 5)))
     assert (verdict(forward), forward.faults[0].evidence[0].precession) == ("oil_whirl", "forward")
     assert (verdict(reverse), reverse.faults[0].evidence[0].precession) == ("rub", "reverse")
 

@@ -9,7 +9,8 @@ machines:
   - name: 101
     shafts: [{name: slow, rpm: 4000}, {name: fast, driven_by: slow, ratio: 2.5}]
     casings: [{name: turbine, shaft: slow}, {name: compressor, type: compressor, shaft: fast}]
-    points: [{name: X, casing: compressor}, {name: Y, casing: compressor}, {name: A, unit: g, casing: turbine}]
+    points: [{name: X, casing: compressor}, {name: Y, casing: compressor},
+             {name: A, unit: g, casing: turbine}]
     pairs: [{x: X, y: Y}]
 """
 

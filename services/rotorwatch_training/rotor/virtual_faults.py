@@ -5,7 +5,7 @@ fault adds to one record.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -36,7 +36,7 @@ class Signature:
         self.lines += zip(orders, sizes * rng.lognormal(0, scatter, len(orders)), strict=True)
 
     def stands_out_beside(self, misaligned: "Signature") -> bool:
-        """Whether it adds more above 2X than that misalignment could have added alone, or any line below 1X."""
+        """Whether it adds any line below 1X, or more above 2X than that misalignment alone could."""
         above = np.linalg.norm(
             [*(size for order, size in self.lines if order > 2), *np.abs(self.harmonics[2:])]
         )
@@ -65,6 +65,8 @@ def _instability(rng: Generator, order: float) -> Signature:
 
 
 def oil_whirl(rng: Generator) -> Signature:
+    if rng.random() < 0.05:  # at half speed only a round forward orbit tells it from a rub
+        return replace(_instability(rng, rng.uniform(0.494, 0.502)), precession=rng.uniform(0.8, 1))
     return _instability(rng, rng.uniform(0.345, 0.494))
 
 
@@ -140,6 +142,9 @@ def rub(rng: Generator) -> Signature:
     orders = np.arange(2, 16)
     if form < 0.1:  # the paper's own
         signature.lines.append((4, max(size, rng.uniform(0.2, 0.5))))
+    elif form < 0.115:  # friction drives the rotor round backward, locked to nothing
+        signature.lines.append((rng.uniform(0.35, 0.5), size))
+        signature.precession = rng.uniform(-1, -0.2)
     elif form < 0.35:  # the rotor bounces off the stator every second or third turn
         divisor = rng.choice([2, 2, 3])
         signature.lines.append((1 / divisor, size))
@@ -156,13 +161,13 @@ def rub(rng: Generator) -> Signature:
         signature.lines.append((2, size * rng.uniform(0, 0.4)))
         if rng.random() < 0.4:
             signature.add_family(rng, mode + rng.uniform(-1.5, 2.5, 4), size * rng.uniform(0, 0.8, 4), 0.1)
-    elif form < 0.62:  # several places touch
+    elif form < 0.61:  # several places touch
         signature.add_family(
             rng, orders, size * rng.uniform(0.65, 0.9) ** (orders - 2.0) * (orders < 7), 0.15
         )
     elif form < 0.67:  # the orbit is cut off on one side
         wave = np.cos(np.arange(64) * np.pi / 32)
-        signature.harmonics = np.fft.rfft(np.minimum(rng.uniform(0.3, 0.8) - wave, 0))[1:16] / 32
+        signature.harmonics = np.fft.rfft(np.minimum(rng.uniform(0.2, 0.8) - wave, 0))[1:16] / 32
         return signature
     else:  # a high spot wipes a seal
         signature.harmonics = size * _knock(rng)

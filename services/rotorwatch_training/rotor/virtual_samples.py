@@ -83,7 +83,7 @@ def _draw_faults(rng: Generator) -> list[FaultType]:
 
 
 def _signatures(names: Sequence[FaultType], rng: Generator) -> list[Signature]:
-    """A rub hidden under a misalignment's own harmonics is drawn again: its label would teach only guessing."""
+    """A rub hidden under a misalignment's harmonics is drawn again: its label would teach guessing."""
     while True:
         drawn = {name: FAULTS[name](rng) for name in names}
         hideable = [drawn[name] for name in ("rub", "looseness") if name in drawn]

@@ -108,7 +108,7 @@ class Batch:
         still = rms < channel.still_rms
         if still and measured.span[row] and (rpm is None or not measured.confirmed[row]):
             return "stopped"  # whatever shape the converter's last bits give the noise
-        if problem == "too_short" and rpm and channel.plan(rpm, None, 0)[0].regime == "slow_roll":
+        if problem == "too_short" and rpm and channel.regime(rpm)[0] == "slow_roll":
             return None  # nothing is judged at slow roll, so nothing is missing
         if problem:
             return problem

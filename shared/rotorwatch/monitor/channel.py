@@ -105,8 +105,8 @@ class Channel:
     def nearest_baseline(self, rpm: float) -> Baseline | None:
         return min(self.baselines, key=lambda baseline: abs(baseline.rpm - rpm), default=None)
 
-    def plan(self, rpm: float, rpm_per_s: float | None, revolutions: int) -> tuple[Plan, float]:
-        """The plan for a record, and how far its speed is outside what the baseline saw."""
+    def regime(self, rpm: float, rpm_per_s: float | None = None) -> tuple[Regime, int, float]:
+        """The regime, the index of the baseline that holds or -1, and how far outside its speeds this is."""
         band, off_speed = -1, operating_state.BAND_MARGIN
         for index, baseline in enumerate(self.baselines):
             distance = max(baseline.lowest_rpm - rpm, rpm - baseline.highest_rpm, 0.0) / baseline.rpm
@@ -119,9 +119,14 @@ class Channel:
             running_rpm=self._running_rpm,
             operating_rpm=self._operating_rpm,
         )
+        return (regime, band, off_speed) if regime == "steady" and band >= 0 else (regime, -1, 0.0)
+
+    def plan(self, rpm: float, rpm_per_s: float | None, revolutions: int) -> tuple[Plan, float]:
+        """The plan for a record, and how far its speed is outside what the baseline saw."""
+        regime, band, off_speed = self.regime(rpm, rpm_per_s)
         if revolutions > 64:
             revolutions = 1 << (revolutions.bit_length() - 1)  # few plans serve every length
-        key = (regime, band if regime == "steady" else -1, revolutions)
+        key = (regime, band, revolutions)
         plan = self._plans.get(key)
         if plan is None:
             plan = self._plans[key] = self._new_plan(*key)

@@ -63,7 +63,7 @@ def commission(machine: Machine, captures: Iterable[Capture]) -> Commissioned:
             checked.offer(capture)
             for channel, position in status_only(capture, channels):
                 rpm = shaft_rpm(capture, channels, channel)
-                steady = rpm is None or (rpm > 0 and channel.plan(rpm, None, 0)[0].regime == "steady")
+                steady = rpm is None or (rpm > 0 and channel.regime(rpm)[0] == "steady")
                 trusted = not quality.status_problem(capture.status[channel.name], channel.point)
                 if position is not None and isfinite(position) and steady and trusted:
                     seen[channel.name].positions.append(position)

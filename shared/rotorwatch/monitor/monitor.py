@@ -201,7 +201,7 @@ class Monitor:
                 idle = "stopped"
             reading = self._bare_reading(capture, channel, rpm, idle)
             if position is not None and not idle:
-                reading.state = channel.plan(rpm, None, 0)[0].state if rpm else "healthy"
+                reading.state = "healthy" if not rpm or channel.regime(rpm)[0] == "steady" else "transient"
                 reading.overall, reading.gap_v = Level(0.0, channel.unit, channel.detector), status.gap_v
                 _judge_position(reading, channel, position)
             readings.append(reading)

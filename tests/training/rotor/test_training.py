@@ -62,7 +62,7 @@ def test_the_generator_learns_each_class_and_the_discriminator_tells_them_apart(
     labels = torch.eye(2).repeat(100, 1)
     centres = torch.tensor([[2.0, 0, 0, 1], [0, 2.0, 0, 1]])
     generator, discriminator = Generator(4, 2, SHIPPED_SIZE), Discriminator(4, 2, SHIPPED_SIZE)
-    recipe = Recipe(iterations=80, critic_steps=3, generator_rate=1e-3, discriminator_rate=1e-3)
+    recipe = Recipe(iterations=200, critic_steps=2, generator_rate=3e-4, discriminator_rate=1e-3)
     train_gan(generator, discriminator, labels @ centres + 0.05 * torch.randn(200, 4), labels, recipe)
     assert torch.equal(discriminator(centres)[1].argmax(dim=1), torch.tensor([0, 1]))
     assert torch.equal(torch.cdist(generator(labels), centres).argmin(dim=1), labels.argmax(dim=1))

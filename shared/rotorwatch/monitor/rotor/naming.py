@@ -107,17 +107,22 @@ def _support(peaks: Sequence[Peak], subject: Subject) -> dict[FaultType, list[Pe
     }  # fmt: skip
     for peak in peaks:
         harmonic, order = _harmonic(peak, subject), peak.order
+        backward = order < 0.51 and peak.precession < -CLEAR_PRECESSION  # an oil film only drives forward
         if harmonic == 1:
             support["imbalance"].append(peak)
-        elif harmonic or any(abs(order * n - round(order * n)) < n * subject.exact_within for n in (2, 3)):
+        elif (
+            harmonic
+            or backward
+            or any(abs(order * n - round(order * n)) < n * subject.exact_within for n in (2, 3))
+        ):
             support["rub"].append(peak)
         if 2 <= harmonic <= 4:
             support["misalignment"].append(peak)
         if order < 0.335:
             support["surge"].append(peak)
-        if 0.31 < order < 0.51:
+        if 0.31 < order < 0.51 and not backward:
             support["oil_whirl"].append(peak)
-        if 0.1 < order < 0.51:
+        if 0.1 < order < 0.51 and not backward:
             support["oil_whip"].append(peak)
     support["looseness"] = support["rub"]
     return support
