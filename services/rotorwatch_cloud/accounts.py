@@ -71,7 +71,7 @@ def add_user(tx: Transaction, name: str, role: Role, password_hash: str | None) 
     if not (0 < len(name) <= 120 and name.isprintable()):
         raise InputError("a user's name is 1 to 120 printable characters")
     row = {"name": name, "role": role, "password_hash": password_hash}
-    added = dialect.upsert(tx.db, users, [row], key=("name",), update=False, returning=[users.c.id])
+    added = dialect.upsert(tx.db, users, [row], key=("name",), update=False, returning=("id",))
     if not added:
         raise InputError(f"there is already a user named {name}")
     return int(added[0][0])

@@ -15,6 +15,7 @@ from rich.text import Text
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.settings import load_settings
+from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges
 
 DataDir = Annotated[Path | None, typer.Option(help="Holds the embedded database, as for serve and demo.")]
@@ -40,7 +41,7 @@ def edge_named(db: sql.Connection, name: str) -> int:
     return int(edge_id)
 
 
-def show(data_dir: Path | None, query: sql.Select[*tuple[Any, ...]]) -> None:
+def show(data_dir: Path | None, query: Selection) -> None:
     with opened(data_dir) as cloud, cloud.read() as db:
         result = db.execute(query)
         names = list(result.keys())

@@ -14,6 +14,7 @@ from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SIL
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion, conclude
 from rotorwatch_cloud.health.assessment import Health, SensorProblem, recommended_action
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import alerts, events, health, machines
 from rotorwatch_cloud.store.work import Changes, by_machine
 
@@ -154,15 +155,7 @@ def _held(tx: Transaction, known: Sequence[Alert], found: Mapping[int, Any], pre
 
 def _past_faults(tx: Transaction, changes: Changes) -> list[tuple[int, Conclusion]]:
     """Faults that ended within the changed time, oldest first. One in a backlog was never active."""
-    ended = dialect.for_each(
-        tx.db,
-        changes,
-        lambda key, since: sql.select(events.c.machine_id, events.c.body).where(
-            events.c.machine_id == key,
-            events.c.settled_at >= since,
-            events.c.condition.not_in(SENSOR_CONDITIONS),
-        ),
-    )
+    ended = dialect.for_each(tx.db, changes, _settled_since)
     episodes: dict[int, list[list[Event]]] = defaultdict(list)
     for key, event in sorted(ended, key=lambda row: row.body["started_at"]):
         if event["finding"]:
@@ -174,6 +167,12 @@ def _past_faults(tx: Transaction, changes: Changes) -> list[tuple[int, Conclusio
     return [
         (key, c) for key, own in episodes.items() for episode in own if (c := conclude(layouts[key], episode))
     ]
+
+
+def _settled_since(machine_id: Any, since: Any) -> Selection:
+    faults = (events.c.condition != name for name in SENSOR_CONDITIONS)
+    own = sql.select(events.c.machine_id, events.c.body).where(events.c.machine_id == machine_id)
+    return own.where(events.c.settled_at >= since, *faults)
 
 
 def _record_past(tx: Transaction, ledger: Ledger, condition: Condition) -> None:

@@ -13,9 +13,9 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, StringCon
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.store.dialect import Selection
 
 Item = TypeVar("Item")
-Selection = sql.Select[*tuple[Any, ...]]
 Id = Annotated[int, Field(ge=0, lt=2**53)]
 Grade = Annotated[int, Field(ge=0, le=4, description="0 none, 1 watch, 2 plan, 3 act this shift, 4 act now.")]
 Line = Annotated[

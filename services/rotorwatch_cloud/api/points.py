@@ -19,6 +19,7 @@ from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.api.readings import READINGS, Reading
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.health.rollups import HOUR_S, bucket, hour_of, summarised
+from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges, health, machines, points, readings, rollups
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])
@@ -170,7 +171,7 @@ def get_trend(
     return PointTrend(point_id=id, unit=point.definition["unit"], bucket_s=width_s, items=items)
 
 
-def _merged(hours: sql.Subquery, width_s: float) -> sql.Select[*tuple[Any, ...]]:
+def _merged(hours: sql.Subquery, width_s: float) -> Selection:
     at = bucket(hours.c.at, width_s)
     totals: dict[Any, tuple[str, ...]] = {
         sql.func.sum: ("readings", "waveforms"),

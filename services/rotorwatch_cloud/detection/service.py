@@ -11,6 +11,7 @@ from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, confirmed_events
 from rotorwatch_cloud.detection.silence import silent_points
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import (
     checkpoints,
     detections,
@@ -37,9 +38,7 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     starts |= _rewind(tx, late, states)
 
     new_reports = defaultdict(list)
-    for row in dialect.for_each(
-        tx.db, starts, lambda key, start: _reports(key, start).limit(REPORTS_AT_ONCE)
-    ):
+    for row in dialect.for_each(tx.db, starts, _first_reports):
         new_reports[row[0]].append(row)
     event_rows: list[dict[str, Any]] = []
     checkpoint_rows: list[dict[str, Any]] = []
@@ -64,12 +63,21 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     return due
 
 
-def _reports(machine_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+def _reports(machine_id: Any, start: Any) -> Selection:
     return (
         sql.select(reports.c.machine_id, reports.c.measured_at, reports.c.received_at, reports.c.verdicts)
         .where(reports.c.machine_id == machine_id, reports.c.measured_at >= start)
         .order_by(reports.c.measured_at, reports.c.id)
     )
+
+
+def _first_reports(machine_id: Any, start: Any) -> Selection:
+    return _reports(machine_id, start).limit(REPORTS_AT_ONCE)
+
+
+def _checkpoint_before(machine_id: Any, time: Any) -> Selection:
+    earlier = sql.select(checkpoints).where(checkpoints.c.machine_id == machine_id, checkpoints.c.at <= time)
+    return earlier.order_by(checkpoints.c.at.desc()).limit(1)
 
 
 def _snapshot(state: Detection) -> Detection:
@@ -81,16 +89,8 @@ def _rewind(tx: Transaction, late: Changes, states: dict[int, Detection]) -> dic
     if not late:
         return {}
     pruned_before = by_machine(tx, machines.c.pruned_before, late)
-    found = dialect.for_each(
-        tx.db,
-        {key: max(since, pruned_before[key]) for key, since in late.items()},
-        lambda key, since: (
-            sql.select(checkpoints)
-            .where(checkpoints.c.machine_id == key, checkpoints.c.at <= since)
-            .order_by(checkpoints.c.at.desc())
-            .limit(1)
-        ),
-    )
+    targets = {key: max(since, pruned_before[key]) for key, since in late.items()}
+    found = dialect.for_each(tx.db, targets, _checkpoint_before)
     earlier = {row.machine_id: (row.at, row.body) for row in found}
     starts = {}
     for key in late:

@@ -5,7 +5,9 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.store.schema import points, readings, rollups
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.dialect import Selection
+from rotorwatch_cloud.store.schema import readings, rollups
 
 HOUR_S = 3600.0
 RUNNING = readings.c.state.in_(("healthy", "fault"))
@@ -21,7 +23,7 @@ def bucket(time: Any, width_s: float) -> Any:
     return sql.func.floor(time / width, type_=sql.Double) * width
 
 
-def summarised(width_s: float) -> sql.Select[*tuple[Any, ...]]:
+def summarised(width_s: float) -> Selection:
     """Readings in buckets, with the columns of `rollups`."""
     at, level = bucket(readings.c.measured_at, width_s), readings.c.level
     return sql.select(
@@ -42,14 +44,13 @@ def summarised(width_s: float) -> sql.Select[*tuple[Any, ...]]:
 
 def roll_up(db: sql.Connection, spans: Mapping[int, tuple[float, float]]) -> None:
     """Work out each machine's whole hours from the first time up to the second."""
-    if not spans:
-        return
-    given = [{"machine": key, "start": start, "end": end} for key, (start, end) in spans.items()]
-    machine = sql.bindparam("machine", type_=sql.BigInteger)
-    start, end = (sql.bindparam(name, type_=sql.Double) for name in ("start", "end"))
-    own = rollups.c.point_id.in_(sql.select(points.c.id).where(points.c.machine_id == machine))
-    db.execute(rollups.delete().where(own, rollups.c.at >= start, rollups.c.at < end), given)
-    hours = summarised(HOUR_S).where(
-        readings.c.machine_id == machine, readings.c.measured_at >= start, readings.c.measured_at < end
-    )
-    db.execute(rollups.insert().from_select(rollups.c.keys(), hours), given)
+
+    names = rollups.c.keys()
+    found = dialect.for_each(db, {key: start for key, (start, _) in spans.items()}, _hours)
+    closed = [dict(zip(names, row[:-1], strict=True)) for row in found if row.at < spans[row.machine_id][1]]
+    dialect.upsert(db, rollups, closed)
+
+
+def _hours(machine_id: Any, start: Any) -> Selection:
+    own = summarised(HOUR_S).where(readings.c.machine_id == machine_id, readings.c.measured_at >= start)
+    return own.add_columns(readings.c.machine_id).group_by(readings.c.machine_id)

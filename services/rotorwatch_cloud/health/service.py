@@ -12,6 +12,7 @@ from rotorwatch_cloud.health.index import point_index
 from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
 from rotorwatch_cloud.health.trend import Trend, fit_trend
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import detections, diagnoses, health, machines, points, readings, rollups
 from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, mark
 
@@ -121,13 +122,13 @@ def _trends(
     return trends
 
 
-def _hours(point_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+def _hours(point_id: Any, start: Any) -> Selection:
     return sql.select(
         rollups.c.point_id, (rollups.c.at + HOUR_S / 2).label("at"), rollups.c.running_mean
     ).where(rollups.c.point_id == point_id, rollups.c.at >= start, rollups.c.running_mean.is_not(None))
 
 
-def _readings(point_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
+def _readings(point_id: Any, start: Any) -> Selection:
     return (
         sql.select(readings.c.point_id, readings.c.measured_at, readings.c.level)
         .where(
@@ -144,22 +145,23 @@ def _readings(point_id: Any, start: Any) -> sql.Select[*tuple[Any, ...]]:
 def _worst_points(
     db: sql.Connection, found: Mapping[int, Any], open_hours: Mapping[int, float]
 ) -> dict[int, int]:
-    def last_closed_hour(key: Any, open_hour: Any) -> sql.Select[*tuple[Any, ...]]:
-        level = (
-            sql.select(rollups.c.running_mean)
-            .where(rollups.c.point_id == points.c.id, rollups.c.at < open_hour)
-            .order_by(rollups.c.at.desc())
-            .limit(1)
-            .correlate_except(rollups)
-        )
-        return sql.select(points.c.machine_id, points.c.id, level.scalar_subquery().label("level")).where(
-            points.c.machine_id == key
-        )
-
     ranks = defaultdict(list)
     for key, point_id, level in dialect.for_each(
-        db, {key: open_hours[key] for key in found}, last_closed_hour
+        db, {key: open_hours[key] for key in found}, _last_closed_hour
     ):
         if level is not None and (point := found[key].layout["points"].get(str(point_id))):
             ranks[key].append((point_index(level, point), point_id))
     return {key: min(ranked)[1] for key, ranked in ranks.items()}
+
+
+def _last_closed_hour(key: Any, open_hour: Any) -> Selection:
+    level = (
+        sql.select(rollups.c.running_mean)
+        .where(rollups.c.point_id == points.c.id, rollups.c.at < open_hour)
+        .order_by(rollups.c.at.desc())
+        .limit(1)
+        .correlate_except(rollups)
+    )
+    return sql.select(points.c.machine_id, points.c.id, level.scalar_subquery().label("level")).where(
+        points.c.machine_id == key
+    )

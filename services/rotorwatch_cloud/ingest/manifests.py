@@ -25,7 +25,7 @@ def store_manifest(tx: Transaction, edge_id: int, manifest: Manifest, received_a
     issued_at = manifest.issued_at.timestamp()
     issued_at = issued_at if plausible(issued_at, received_at) else received_at
     row = {"edge_id": edge_id, "version": manifest.version, "content": manifest.model_dump_json()}
-    is_new = dialect.upsert(tx.db, manifests, [row], update=False, returning=[manifests.c.version])
+    is_new = dialect.upsert(tx.db, manifests, [row], update=False, returning=("version",))
     edge = tx.db.execute(sql.select(edges).where(edges.c.id == edge_id)).one()
     current = edge.manifest is None or issued_at >= edge.manifest_issued_at
     if current:

@@ -39,7 +39,7 @@ def store_reports(
             letter.problem = problem
 
     in_lock_order = [rows[key][0] for key in sorted(rows)]
-    new = dialect.upsert(tx.db, reports, in_lock_order, update=False, returning=[reports.c.id])
+    new = dialect.upsert(tx.db, reports, in_lock_order, update=False, returning=("id",))
     fresh = [rows[key] for (key,) in new]
     fresh.sort(key=lambda pair: pair[0]["measured_at"])
     dialect.append(tx.db, readings, READING_COLUMNS, [line for _, lines in fresh for line in lines])

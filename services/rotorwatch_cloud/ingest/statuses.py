@@ -22,17 +22,16 @@ def hear_edges(tx: Transaction, heard_at: Mapping[str, float]) -> dict[str, int]
         for name, at in sorted(heard_at.items())
     ]
 
-    def heard(new: Any) -> dict[str, Any]:
-        back = new.heard_at - edges.c.heard_at > MISSED_HEARTBEATS * edges.c.heartbeat_s
-        return {
-            "heard_at": sql.case((new.heard_at > edges.c.heard_at, new.heard_at), else_=edges.c.heard_at),
-            "link_changed_at": sql.case((back, new.heard_at), else_=edges.c.link_changed_at),
-        }
-
-    found = dialect.upsert(
-        tx.db, edges, rows, key=("name",), update=heard, returning=edges.c["name", "id"].values()
-    )
+    found = dialect.upsert(tx.db, edges, rows, key=("name",), update=_heard, returning=("name", "id"))
     return {row.name: row.id for row in found}
+
+
+def _heard(new: Any) -> dict[str, Any]:
+    back = new.heard_at - edges.c.heard_at > MISSED_HEARTBEATS * edges.c.heartbeat_s
+    return {
+        "heard_at": sql.case((new.heard_at > edges.c.heard_at, new.heard_at), else_=edges.c.heard_at),
+        "link_changed_at": sql.case((back, new.heard_at), else_=edges.c.link_changed_at),
+    }
 
 
 def store_statuses(tx: Transaction, statuses: Sequence[tuple[str, Status]]) -> None:

@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,11 +108,12 @@ def lineage(db: Connection) -> str:
 
 def among(db: Connection, column: ColumnElement[Any], values: Sequence[int] | Sequence[str]) -> Any:
     """`column IN values`, as one parameter however many they are."""
-    packed = to_json(values)
-    if is_postgres(db):
-        items = sql.func.json_array_elements_text(sql.cast(sql.literal(packed), sql.JSON))
-        return column == sql.any_(sql.func.array(sql.select(sql.cast(items, column.type)).scalar_subquery()))
-    return column.in_(sql.select(sql.func.json_each(packed).table_valued("value").c.value))
+    if not is_postgres(db):
+        return column.in_(sql.select(sql.func.json_each(to_json(values)).table_valued("value").c.value))
+    return column == sql.any_(sql.literal(values, postgresql.ARRAY(column.type)))
+
+
+Update = Callable[[Any], Mapping[str, Any]] | bool
 
 
 def upsert(
@@ -119,40 +121,54 @@ def upsert(
     table: Table,
     rows: Sequence[Mapping[str, Any]],
     *,
-    key: Sequence[str] = (),
-    update: Callable[[Any], Mapping[str, Any]] | bool = True,
-    returning: Sequence[ColumnElement[Any]] = (),
+    key: tuple[str, ...] = (),
+    update: Update = True,
+    returning: tuple[str, ...] = (),
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     """Insert rows in the order given. One whose `key` (default: the primary key) exists is replaced, kept
-    (`update=False`, and then not returned), or given what `update(new row)` says."""
+    (`update=False`, and then not returned), or given what `update(new row)` says.
+
+    Statements are built once, so `update` must be a function of a module, not a closure.
+    """
     if not rows:
         return ()
-    names = [str(name) for name in rows[0]]  # orjson refuses SQLAlchemy's kind of str
-    key = key or table.primary_key.columns.keys()
-    statement: postgresql.Insert | sqlite.Insert
-    parameters = None
-    if is_postgres(db) and not any(isinstance(table.c[name].type, sql.LargeBinary) for name in names):
-        # One parameter for the whole batch: several times quicker than one a value.
+    names = tuple(str(name) for name in rows[0])  # orjson refuses SQLAlchemy's kind of str
+    packed = is_postgres(db) and not any(isinstance(table.c[name].type, sql.LargeBinary) for name in names)
+    parameters: Any = rows
+    if packed:  # one parameter for the whole batch is several times quicker than one a value
         flat = [{name: row[name] for name in names} for row in rows]
         for name in (name for name in names if isinstance(table.c[name].type, Json)):
             for row in flat:
                 row[name] = None if row[name] is None else to_json(row[name])
-        source = sql.func.json_populate_recordset(
-            sql.literal_column(f"NULL::{table.name}"), sql.cast(sql.literal(to_json(flat)), sql.JSON)
-        ).table_valued(*names)
-        statement = postgresql.insert(table).from_select(names, sql.select(source))
-    else:
-        statement, parameters = (postgresql if is_postgres(db) else sqlite).insert(table), rows
+        parameters = {"packed_rows": to_json(flat)}
+    result = db.execute(_upsert(is_postgres(db), packed, table, names, key, update, returning), parameters)
+    return result.all() if returning else ()
+
+
+@cache
+def _upsert(
+    postgres: bool,
+    packed: bool,
+    table: Table,
+    names: tuple[str, ...],
+    key: tuple[str, ...],
+    update: Update,
+    returning: tuple[str, ...],
+) -> sql.Executable:
+    statement: Any = (postgresql if postgres else sqlite).insert(table)
+    if packed:
+        rows = sql.cast(sql.bindparam("packed_rows", type_=sql.Text), sql.JSON)
+        source = sql.func.json_populate_recordset(sql.literal_column(f"NULL::{table.name}"), rows)
+        statement = statement.from_select(names, sql.select(source.table_valued(*names)))
+    unique = key or table.primary_key.columns.keys()
     if update is False:
-        statement = statement.on_conflict_do_nothing(index_elements=key)
+        statement = statement.on_conflict_do_nothing(index_elements=unique)
     else:
         new = statement.excluded
-        values = {name: new[name] for name in names if name not in key} if update is True else update(new)
-        statement = statement.on_conflict_do_update(index_elements=key, set_=values)
-    if returning:
-        return db.execute(statement.returning(*returning), parameters).all()
-    db.execute(statement, parameters)
-    return ()
+        values = {name: new[name] for name in names if name not in unique} if update is True else update(new)
+        statement = statement.on_conflict_do_update(index_elements=unique, set_=values)
+    finished: sql.Executable = statement.returning(*table.c[*returning]) if returning else statement
+    return finished
 
 
 def append(db: Connection, table: Table, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -169,23 +185,31 @@ def append(db: Connection, table: Table, names: Sequence[str], rows: Sequence[Se
         db.exec_driver_sql(f"INSERT INTO {columns} VALUES ({', '.join('?' * len(names))})", list(rows))
 
 
+Selection = Select[*tuple[Any, ...]]
+
+
 def for_each(
-    db: Connection, times: Mapping[int, float], query: Callable[[Any, Any], Select[*tuple[Any, ...]]]
+    db: Connection, times: Mapping[int, float], query: Callable[[Any, Any], Selection]
 ) -> list[Row[*tuple[Any, ...]]]:
-    """The rows of `query(id, time)` for every pair, in one round trip where round trips cost."""
-    if not is_postgres(db):
-        statement = query(sql.bindparam("each_id"), sql.bindparam("each_time"))
-        pairs = ({"each_id": key, "each_time": time} for key, time in times.items())
-        return [row for pair in pairs for row in db.execute(statement, pair)]
-    if not times:
-        return []
-    packed = sql.cast(sql.literal(to_json({str(key): time for key, time in times.items()})), sql.JSON)
+    """The rows of `query(id, time)` for every pair, in one round trip where round trips cost.
+
+    Statements are built once, so `query` must be a function of a module, not a closure.
+    """
+    statement = _for_each(is_postgres(db), query)
+    if is_postgres(db) and times:
+        return list(
+            db.execute(statement, {"each": to_json({str(k): time for k, time in times.items()})}).all()
+        )
+    pairs = ({"each_id": key, "each_time": time} for key, time in times.items())
+    return [row for pair in pairs for row in db.execute(statement, pair).all()]
+
+
+@cache
+def _for_each(postgres: bool, query: Callable[[Any, Any], Selection]) -> Selection:
+    if not postgres:
+        return query(sql.bindparam("each_id"), sql.bindparam("each_time"))
+    packed = sql.cast(sql.bindparam("each", type_=sql.Text), sql.JSON)
     each = sql.func.json_each_text(packed).table_valued("key", "value")
     inner = query(sql.cast(each.c.key, sql.BigInteger), sql.cast(each.c.value, sql.Double))
     lateral = inner.offset(0).lateral()  # OFFSET keeps the planner from trading the index for a join
-    return list(db.execute(sql.select(lateral).select_from(each.join(lateral, sql.true()))).all())
-
-
-def lesser(db: Connection, first: Any, second: Any) -> Any:
-    """The lesser of two values, of which the first may be NULL."""
-    return (sql.func.least if is_postgres(db) else sql.func.min)(sql.func.coalesce(first, second), second)
+    return sql.select(lateral).select_from(each.join(lateral, sql.true()))

@@ -30,17 +30,28 @@ BATCH_MACHINES = 250
 SET_ASIDE_AFTER_FAILURES = 3
 LONGEST_RETRY_S = 300.0
 
+_CLAIM = (
+    sql.select(work.c.machine_id, work.c.since)
+    .where(work.c.stage == sql.bindparam("stage"))
+    .where(work.c.since.is_not(None) | (work.c.due_at <= sql.bindparam("now")))
+    .where(work.c.retry_at.is_(None) | (work.c.retry_at <= sql.bindparam("now")))
+    .order_by(work.c.worked_at)
+    .limit(BATCH_MACHINES)
+    .with_for_update(skip_locked=True)
+)
 _DONE = Counter("rotorwatch_work_done", "Machines worked on.", ["stage"])
 _FAILED = Counter("rotorwatch_work_failed", "Attempts at one machine that raised an error.", ["stage"])
 
 
 def mark(tx: Transaction, stage: Stage, changes: Changes) -> None:
     rows = [{"stage": stage, "machine_id": key, "since": since} for key, since in sorted(changes.items())]
-    dialect.upsert(
-        tx.db, work, rows, update=lambda new: {"since": dialect.lesser(tx.db, work.c.since, new.since)}
-    )
+    dialect.upsert(tx.db, work, rows, update=_keep_earliest)
     if rows:
         tx.wake.add(stage)
+
+
+def _keep_earliest(new: Any) -> dict[str, Any]:
+    return {"since": sql.case((work.c.since < new.since, work.c.since), else_=new.since)}
 
 
 def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
@@ -66,18 +77,9 @@ def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
 
 def _attempt(cloud: Cloud, stage: Stage, step: Step, claimed: list[int], *only: Any) -> None:
     with cloud.write() as tx:
-        claim = (
-            sql.select(work.c.machine_id, work.c.since)
-            .where(work.c.stage == stage, *only)
-            .where(work.c.since.is_not(None) | (work.c.due_at <= tx.now))
-            .where(work.c.retry_at.is_(None) | (work.c.retry_at <= tx.now))
-            .order_by(work.c.worked_at)
-            .limit(BATCH_MACHINES)
-            .with_for_update(skip_locked=True)
-        )
-        changes = {
-            key: NO_NEW_REPORTS if since is None else since for key, since in tx.db.execute(claim).all()
-        }
+        claim = _CLAIM.where(*only) if only else _CLAIM
+        found = tx.db.execute(claim, {"stage": stage, "now": tx.now}).all()
+        changes = {key: NO_NEW_REPORTS if since is None else since for key, since in found}
         claimed.extend(changes)
         if changes:
             due = step(tx, changes)
