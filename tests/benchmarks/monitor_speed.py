@@ -83,9 +83,8 @@ def main():
     ]
     model = paper_size_model()
     table = np.array([waveform.samples for capture in healthy for waveform in capture.waveforms])[:2048]
-    print(
-        "| `Monitor` and `Smoother` | us a waveform | baseline, us | times its rate |\n| --- | --- | --- | --- |"
-    )
+    print("| `Monitor` and `Smoother` | us a waveform | baseline, us | times its rate |")
+    print("| --- | --- | --- | --- |")
     for name, subject, work, captures_a_call, options in cases:
         ours, theirs = best_times(
             diagnosis_path(subject, work, captures_a_call, **options),

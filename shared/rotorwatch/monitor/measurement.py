@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from math import inf
+from math import ceil, inf
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor import quality
@@ -20,6 +19,8 @@ from rotorwatch.signals.waveform import Samples, Waveform
 MIN_REVOLUTIONS = 4
 """With fewer, a Hann window cannot part one harmonic from the next."""
 MIN_SAMPLES_PER_REV = 4
+PIECE_REVOLUTIONS = 512
+"""A longer record with no keyphasor is tracked in pieces, each at its own speed, since speed drifts."""
 TURNING_RPM = 5.0
 """Below this a speed reading means "not turning", or a lost keyphasor."""
 
@@ -119,32 +120,34 @@ def _measure_alike(waveforms: Sequence[Waveform]) -> Measurement:
     return measurement
 
 
-def _track_orders(
-    measurement: Measurement, waveforms: Sequence[Waveform], centred: NDArray[np.float32]
-) -> None:
+def _track_orders(measurement: Measurement, waveforms: Sequence[Waveform], centred: Samples) -> None:
     for row, waveform in enumerate(waveforms):
-        tracked = _tracked(waveform, centred[row], measurement.rpm[row])
+        pieces = _tracked(waveform, centred[row], measurement.rpm[row])
         measurement.phased[row] = False
-        if tracked is None:
+        if not pieces:
             continue
-        measurement.rpm[row], measurement.confirmed[row] = tracked.rpm, tracked.confirmed
-        if tracked.rpm_per_s is not None:
-            measurement.rpm_per_s[row], measurement.phased[row] = tracked.rpm_per_s, True
-        if len(tracked.samples) >= MIN_REVOLUTIONS * SAMPLES_PER_REV:
-            measurement.revolutions[row] = len(tracked.samples) // SAMPLES_PER_REV
-            measurement.lines[row], measurement.amplitudes[row] = order_lines(
-                tracked.samples, SAMPLES_PER_REV
+        measurement.rpm[row] = sum(piece.rpm for piece in pieces) / len(pieces)
+        measurement.confirmed[row] = any(piece.confirmed for piece in pieces)
+        if pieces[0].rpm_per_s is not None:
+            measurement.rpm_per_s[row], measurement.phased[row] = pieces[0].rpm_per_s, True
+        if len(pieces[0].samples) >= MIN_REVOLUTIONS * SAMPLES_PER_REV:
+            measurement.revolutions[row] = sum(len(piece.samples) for piece in pieces) // SAMPLES_PER_REV
+            lines, amplitudes = zip(
+                *(order_lines(piece.samples, SAMPLES_PER_REV) for piece in pieces), strict=True
             )
+            measurement.lines[row] = lines[0]
+            measurement.amplitudes[row] = np.sqrt(sum(np.square(amplitudes)) / len(pieces))
 
 
-def _tracked(waveform: Waveform, centred: Samples, rpm: float | None) -> Tracked | None:
+def _tracked(waveform: Waveform, centred: Samples, rpm: float | None) -> list[Tracked]:
     rate_hz, marks = waveform.sample_rate_hz, waveform.marks
     if rate_hz is None or not 0 < rate_hz < inf:
         raise InputError(f"{waveform.point}: a waveform needs a sample rate or samples a revolution")
     if marks is not None:
         marks = marks[(marks >= 0) & (marks <= len(centred) - 1)]
         if len(marks) > MIN_REVOLUTIONS and np.diff(marks).min() >= MIN_SAMPLES_PER_REV:
-            return track(centred, rate_hz, marks=marks)
+            return [track(centred, rate_hz, marks=marks)]
     if rpm is None or not MIN_SAMPLES_PER_REV <= 60 * rate_hz / rpm <= len(centred) / (MIN_REVOLUTIONS - 1):
-        return None
-    return track(centred, rate_hz, nominal_rpm=rpm)
+        return []
+    pieces = np.array_split(centred, ceil(len(centred) / rate_hz * rpm / 60 / PIECE_REVOLUTIONS))
+    return [track(piece, rate_hz, nominal_rpm=rpm) for piece in pieces]

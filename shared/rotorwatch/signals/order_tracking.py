@@ -4,9 +4,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-from rotorwatch.signals.spectra import SAMPLES_PER_REV, hann, refine_peaks
+from rotorwatch.signals.spectra import SAMPLES_PER_REV, fast_length, hann, refine_peaks, rfft
 from rotorwatch.signals.waveform import Samples
 
 SPEED_SEARCH = 0.065
@@ -65,7 +64,7 @@ def resample_at_marks(samples: Samples, marks: NDArray[np.float64]) -> Samples:
 def _low_pass(samples: Samples, period: float) -> tuple[Samples, float]:
     """The signal below 16 cycles a `period` of samples, oversampled, and its samples per original one."""
     count = samples.shape[-1]
-    length = fft.next_fast_len(count + min(count, int(2 * period) + 16), real=True)
+    length = fast_length(count + min(count, int(2 * period) + 16))
     # The FFT joins the end to the start. Bridge them by fading between their point reflections, since a
     # step or a kink there would ring into the record.
     gap = length - count
@@ -73,11 +72,11 @@ def _low_pass(samples: Samples, period: float) -> tuple[Samples, float]:
     reach = np.minimum(np.arange(1, gap + 1), count - 1)
     after = 2 * samples[..., -1:] - samples[..., count - 1 - reach]
     before = 2 * samples[..., :1] - samples[..., reach[::-1]]
-    spectrum = fft.rfft(np.concatenate([samples, after * fade + before * (1 - fade)], axis=-1))
+    spectrum = rfft(np.concatenate([samples, after * fade + before * (1 - fade)], axis=-1))
     kept = min(int(length * _TOP_ORDER / period) + 1, spectrum.shape[-1])
-    new_length = fft.next_fast_len(2 * _OVERSAMPLING * kept, real=True)
-    scale = new_length / length
-    return fft.irfft(spectrum[..., :kept], new_length) * np.float32(scale), scale
+    new_length = fast_length(2 * _OVERSAMPLING * kept)
+    smooth = np.fft.irfft(spectrum[..., :kept] * np.float32(new_length), new_length)
+    return smooth.astype(np.float32, copy=False), new_length / length
 
 
 def _cubic(values: NDArray[Value], positions: NDArray[np.floating]) -> NDArray[Value]:
@@ -116,9 +115,9 @@ def _speed_ratio(samples: Samples, period: float) -> float | None:
 
 def _peaks(samples: Samples, period: float) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """The nominal orders of the peaks that stand out, and their height over the median around them."""
-    length = fft.next_fast_len(len(samples), real=True)
+    length = fast_length(len(samples))
     per_order = length / period
-    spectrum = np.abs(fft.rfft((samples - samples.mean()) * hann(len(samples)), length))
+    spectrum = np.abs(rfft((samples - samples.mean()) * hann(len(samples), length), length))
     width = max(int(per_order), 24)
     bands = min(int((HARMONICS[-1] + 1) * per_order / width) + 1, len(spectrum) // width)
     if bands == 0:

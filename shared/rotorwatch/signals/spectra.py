@@ -4,7 +4,6 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
 from rotorwatch.signals.waveform import Samples
 
@@ -14,21 +13,32 @@ REVOLUTIONS = 32
 LINES = SAMPLES_PER_REV * REVOLUTIONS // 2
 ORDERS = np.arange(LINES, dtype=np.float32) / REVOLUTIONS
 
+_WINDOWS_AT_ONCE = 64
+
 Amplitudes = NDArray[np.float32]
 Lines = NDArray[np.complex64]
 
 
+def rfft(samples: Samples, length: int | None = None) -> Lines:
+    """The FFT over its length. With any other scaling numpy works in double precision, eight times slower."""
+    return np.fft.rfft(samples, length, norm="forward").astype(np.complex64, copy=False)
+
+
+def fast_length(least: int) -> int:
+    """A length with no prime factor above 5, at most a fifth over `least`."""
+    return min(base << max(-(-least // base) - 1, 0).bit_length() for base in (16, 18, 20, 24, 25, 27, 30))
+
+
 def order_spectrum(samples: Samples) -> Amplitudes:
     """The paper's spectrum, 2|FFT|/L with no window: (..., L) samples give (..., L / 2) peak amplitudes."""
-    length = samples.shape[-1]
-    amplitudes: Amplitudes = np.abs(fft.rfft(samples)[..., : length // 2]) * np.float32(2 / length)
+    amplitudes: Amplitudes = 2 * np.abs(rfft(samples)[..., : samples.shape[-1] // 2])
     return amplitudes
 
 
-@lru_cache(maxsize=64)
-def hann(length: int) -> Samples:
-    """A periodic Hann window, scaled so that a tone's line reads its peak amplitude."""
-    return ((1 - np.cos(2 * np.pi * np.arange(length) / length)) * (2 / length)).astype(np.float32)
+@lru_cache(maxsize=32)
+def hann(length: int, padded: int) -> Samples:
+    """A periodic Hann window, scaled so that a tone's line in `rfft(..., padded)` reads its peak amplitude."""
+    return ((1 - np.cos(2 * np.pi * np.arange(length) / length)) * (2 * padded / length)).astype(np.float32)
 
 
 def order_lines(centred: Samples, samples_per_rev: int) -> tuple[Lines, Amplitudes]:
@@ -39,20 +49,25 @@ def order_lines(centred: Samples, samples_per_rev: int) -> tuple[Lines, Amplitud
     as its resolution makes them.
     """
     revolutions = centred.shape[-1] // samples_per_rev
-    length = min(revolutions, REVOLUTIONS) * samples_per_rev
     if revolutions <= REVOLUTIONS:
-        lines = _on_grid(centred[..., :length] * hann(length), samples_per_rev)
+        lines = _on_grid(centred[..., : revolutions * samples_per_rev], samples_per_rev)
         return lines, np.abs(lines)
-    starts = (
-        np.linspace(0, revolutions - REVOLUTIONS, -(-revolutions // 16) - 1).astype(int) * samples_per_rev
+    # Windows overlap by half, until there are so many that overlap adds only work.
+    count = (
+        -(-revolutions // 16) - 1 if revolutions < _WINDOWS_AT_ONCE * 16 else -(-revolutions // REVOLUTIONS)
     )
-    windows = np.lib.stride_tricks.sliding_window_view(centred, length, axis=-1)[..., starts, :]
-    lines = _on_grid(windows * hann(length), samples_per_rev)
-    return lines[..., 0, :], np.sqrt(np.mean(np.abs(lines) ** 2, axis=-2))
+    starts = np.linspace(0, revolutions - REVOLUTIONS, count).astype(int) * samples_per_rev
+    windows = np.lib.stride_tricks.sliding_window_view(centred, REVOLUTIONS * samples_per_rev, axis=-1)
+    power = np.zeros((*centred.shape[:-1], LINES), np.float32)
+    for first in reversed(range(0, count, _WINDOWS_AT_ONCE)):
+        lines = _on_grid(windows[..., starts[first : first + _WINDOWS_AT_ONCE], :], samples_per_rev)
+        power += np.square(np.abs(lines)).sum(axis=-2)
+    return lines[..., 0, :], np.sqrt(power / np.float32(count))
 
 
-def _on_grid(windowed: Samples, samples_per_rev: int) -> Lines:
-    lines: Lines = fft.rfft(windowed, samples_per_rev * REVOLUTIONS, overwrite_x=True)[..., :LINES]
+def _on_grid(window: Samples, samples_per_rev: int) -> Lines:
+    padded = samples_per_rev * REVOLUTIONS
+    lines = rfft(window * hann(window.shape[-1], padded), padded)[..., :LINES]
     if lines.shape[-1] < LINES:
         lines = np.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, LINES - lines.shape[-1])])
     return lines

@@ -12,7 +12,7 @@ from rotorwatch.signals.spectra import REVOLUTIONS
 NAMED = 0.5
 LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
-UNMISTAKABLE = 2.0
+UNMISTAKABLE = 1.5
 """A change of this many times the material is reported even if the discriminator takes it for scatter."""
 IMBALANCE_WEIGHT = 0.3
 """In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
@@ -53,7 +53,13 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
                 notes.append(f"The line at {peak.order:.3f}X belongs to shaft {shaft}.")
 
     support = _support(own, subject)
-    raisable = {kind: scores[kind] for kind, lines in support.items() if lines and lines[0].material > 1}
+    # A rub that cuts off the orbit may show mostly in 1X, with harmonics too small to raise it alone.
+    moved = any(peak.material > 1 for peak in support["imbalance"])
+    raisable = {
+        kind: scores[kind]
+        for kind, lines in support.items()
+        if lines and (lines[0].material > 1 or (moved and kind == "rub"))
+    }
     names = [kind for kind, score in raisable.items() if score >= NAMED]
     if not names and raisable:
         best = max(raisable, key=raisable.__getitem__)

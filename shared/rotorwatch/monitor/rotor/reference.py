@@ -50,7 +50,7 @@ class Tolerance(NamedTuple):
     other: float
 
 
-SHAFT_PROBE = Tolerance(1.25, 1.5, 2.0, 0.33, one_x=0.04, harmonic=0.08, subsynchronous=0.03, other=0.05)
+SHAFT_PROBE = Tolerance(1.25, 1.5, 2.0, 0.33, one_x=0.04, harmonic=0.06, subsynchronous=0.03, other=0.05)
 """Load moves a healthy 1X by a fifth and its phase by ten degrees. Any new subsynchronous line matters."""
 CASING_SENSOR = Tolerance(1.5, 2.3, 2.5, 0.8, one_x=0.1, harmonic=0.35, subsynchronous=0.25, other=0.35)
 """A casing also carries belts, mains hum and the neighbours, whose lines double on a healthy machine."""
@@ -135,7 +135,7 @@ def baseline_row(
     for index, phasor in enumerate((baseline.one_x, baseline.two_x)):
         if phasor is not None:
             vector = row[VECTORS].view(np.complex64)[index] = complex(phasor)
-            moving = 1.5 * abs(vector) if index else max(abs(vector - runout), abs(vector) / 2)
+            moving = 1.2 * abs(vector) if index else max(abs(vector - runout), abs(vector) / 2)
             row[VECTOR_LIMITS][index] = max(
                 tolerance.vector_ratio * moving * doubt,
                 0.8 * deviations * phasor.spread,  # the spread already sums two dimensions
