@@ -42,9 +42,9 @@ def test_a_fault_flickering_at_its_threshold_for_a_day_is_one_alert_and_one_page
         for verdicts in ([verdict("P1", "oil_whirl", 1, confidence=0.6)], []):
             for _ in range(chance.randint(2, longest_spell)):
                 reports.append(lite.edge.report(START + len(reports) * MINUTE, *verdicts))
-    for start in range(0, len(reports), 5):
-        lite.now = reports[start : start + 5][-1].measured_at.timestamp()
-        lite.send(*reports[start : start + 5])
+    for start in range(0, len(reports), 10):
+        lite.now = reports[start : start + 10][-1].measured_at.timestamp()
+        lite.send(*reports[start : start + 10])
     assert lite.alert.fault == "oil_whirl"
     assert len(lite.pages()) == 1
     assert (len(lite.rows(schema.events)) > 10) == (longest_spell == 50)

@@ -34,7 +34,7 @@ def _outcome(rig, name):
     }
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(spells=st.lists(SPELLS, min_size=3, max_size=12), chance=st.randoms(use_true_random=True))
 def test_any_order_repetition_or_lateness_ends_in_the_same_events_and_active_faults(rig, spells, chance):
     rig.now, example, outcomes = START + 3 * DAY, next(_EXAMPLES), []

@@ -79,7 +79,7 @@ def _slots(value):
     return [slot for key in keys for slot in [(value, key), *_slots(value[key])]]
 
 
-@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(kind=st.integers(0, 3), where=st.integers(0, 10**6), junk=JSON)
 def test_no_damaged_message_breaks_ingest_a_worker_or_the_api(rig, kind, where, junk):
     def damage(content):

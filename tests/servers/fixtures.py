@@ -44,8 +44,9 @@ def postgres_cluster():
 @pytest.fixture
 def postgres(postgres_cluster):
     """A running server whose `url` names a new, empty database."""
-    postgres_cluster.start().new_database()
-    return postgres_cluster
+    url = postgres_cluster.start().new_database()
+    yield postgres_cluster
+    postgres_cluster.start().drop_database(url)
 
 
 @pytest.fixture(scope="session")

@@ -184,6 +184,9 @@ class Postgres(Process):
         self.url = self._url(name)
         return self.url
 
+    def drop_database(self, url):
+        self._execute(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
+
     def close(self):
         if self.alive:
             self.stop(signal.SIGQUIT)  # unlike kill -9, this frees its shared memory
