@@ -21,8 +21,7 @@ class Outcome(NamedTuple):
 
 def runner(monkeypatch, capfd, folder):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("gc.set_threshold", lambda threshold: None)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setattr("rotorwatch.cli.signal_options._tune_for_one_batch_job", lambda: None)
 
     def run(words):
         monkeypatch.setattr(sys, "argv", ["rotorwatch", *words.split()])

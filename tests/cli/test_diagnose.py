@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 
+from rotorwatch.cli.reading_output import OCCASIONAL_FIELDS
 from rotorwatch.formats.packed import pack
+from rotorwatch.monitor.reading import Reading
 from rotorwatch.simulation.plant import SimulatedMachine
 from rotorwatch.simulation.racks.folder import system1_csv
 from tests.cli.running import runner
@@ -56,6 +59,7 @@ def test_a_line_has_the_public_fields(commissioned):
         "detector": "pp",
     }
     assert line["one_x"].keys() == {"amplitude", "phase_deg"}
+    assert {field.name for field in fields(Reading)} - {*line, *OCCASIONAL_FIELDS} == {"fingerprint"}
     fault = line["faults"][0]
     assert (fault["type"], fault["grade"]) == ("oil_whirl", 2)
     assert 0.5 < fault["confidence"] <= 1
@@ -81,7 +85,7 @@ def test_a_bad_record_or_file_never_stops_the_rest(commissioned):
     np.save("spoilt.npy", records)
     Path("empty.csv").touch()
     outcome = commissioned("diagnose missing.npy spoilt.npy empty.csv --profile profile --json")
-    assert [(line["state"], line["reason"]) for line in outcome.lines] == [
+    assert [(line["state"], line.get("reason")) for line in outcome.lines] == [
         ("bad_signal", "not_finite"),
         ("bad_signal", "flat_line"),
         ("fault", None),

@@ -56,7 +56,9 @@ def test_fuzzing_gives_only_clear_errors(tmp_path, name):
     assert all(cause.isprintable() and len(cause) < 500 for cause in causes), causes
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith((".csv", ".tsv", "paper.txt"))])
+@pytest.mark.parametrize(
+    "name", [name for name in FILES if name == "system1.csv" or not name.endswith(("sv", "paper.txt"))]
+)
 def test_a_file_that_states_its_length_is_never_read_cut_short(tmp_path, name):
     write, options, _ = FILES[name]
     write(path := tmp_path / name)

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 SET_ASIDE = "set-aside"
 FORGET_AFTER_S = 3600.0
 """A file must be gone this long to be forgotten, so that a share that drops out is not read again."""
+_MID_LINE_SETTLING = 5
+"""Text that ends in mid-line waits this many times longer. Some programs do end their files so."""
 _IDLE_PER_SCAN = 20
 """A large folder is listed less often, so that listing takes a twentieth of the time at most."""
 
@@ -39,8 +41,8 @@ class Settings(SourceSettings):
     poll_s: float = Field(default=1.0, gt=0, le=3600)
     settle_s: float = Field(default=3.0, ge=0, le=3600)
     """How long a file must stay unchanged before it is read."""
-    patience_s: float = Field(default=60.0, ge=0, le=86_400)
-    """The same, for a file that looks unfinished or cannot be read, before it is given up."""
+    patience_s: float = Field(default=30.0, ge=0, le=86_400)
+    """The same, for a file that is cut short or cannot be read, before it is set aside."""
     stale_after_s: float = Field(default=26 * 3600.0, gt=0)
 
     def check(self, plant: Plant) -> None:
@@ -127,7 +129,10 @@ class _Watcher:
         seen = self._waiting[name]
         patient = time.monotonic() < seen.since + self._settings.patience_s
         try:
-            if patient and _ends_mid_line(path):
+            if (
+                time.monotonic() < seen.since + _MID_LINE_SETTLING * self._settings.settle_s
+                and _ends_mid_line(path)
+            ):
                 return
             self._report(name, path, seen.version)
         except (InputError, OSError) as error:

@@ -158,7 +158,8 @@ class _Gatherer:
 
     def hand_over(self, *, everything: bool = False) -> None:
         """While the agent is behind this blocks the client, and the server's queues hold what comes."""
-        captures, marks = [], {}
+        captures = []
+        marks: dict[str, str] = {}
         for when, (since, values) in sorted(self._held.items()):
             complete = len(values) >= self.expected or time.monotonic() - since > self._settings.gather_s
             if not (complete or everything or len(self._held) > MAX_HELD_CAPTURES):

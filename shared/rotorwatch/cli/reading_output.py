@@ -3,12 +3,17 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 import orjson
 import typer
 
 from rotorwatch.html_report import verdicts
 from rotorwatch.monitor.reading import Reading
+
+OCCASIONAL_FIELDS = ("reason", "ne107", "note", "gap_v", "orbit", "one_x_compensated")
+"""Left out of a line where they do not apply."""
+_occasional = attrgetter(*OCCASIONAL_FIELDS)
 
 _EACH_RECORD_UP_TO = 120
 """A file with more readings than this gets a row for each point and verdict, showing the worst."""
@@ -25,12 +30,41 @@ _COLUMNS = (
 _COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
 
 
+def _fields(file: str, record: int, reading: Reading) -> dict[str, object]:
+    """The public line. Spelling out the parts that every reading has halves the time to write it."""
+    level, one_x, two_x = reading.overall, reading.one_x, reading.two_x
+    fields: dict[str, object] = {
+        "file": file,
+        "record": record,
+        "machine": reading.machine,
+        "point": reading.point,
+        "measured_at": reading.measured_at,
+        "rpm": reading.rpm,
+        "state": reading.state,
+        "basis": reading.basis,
+        "not_assessed": reading.not_assessed,
+        "faults": reading.faults,
+        "overall": level and {"value": level.value, "unit": level.unit, "detector": level.detector},
+        "one_x": one_x and {"amplitude": one_x.amplitude, "phase_deg": one_x.phase_deg},
+        "two_x": two_x and {"amplitude": two_x.amplitude, "phase_deg": two_x.phase_deg},
+        "model": reading.model,
+        "profile": reading.profile,
+    }
+    if (occasional := _occasional(reading)).count(None) < len(OCCASIONAL_FIELDS):
+        fields |= {
+            name: value
+            for name, value in zip(OCCASIONAL_FIELDS, occasional, strict=True)
+            if value is not None
+        }
+    fields["position"] = reading.position
+    return fields
+
+
 class JsonLines:
     def add(self, file: str, records: Sequence[int], readings: Sequence[Reading]) -> None:
-        start, dumps = b'{"file":%b,"record":' % orjson.dumps(file), orjson.dumps
         options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
         lines = [
-            b"%b%d,%b" % (start, record, dumps(reading, option=options)[1:])
+            orjson.dumps(_fields(file, record, reading), option=options)
             for record, reading in zip(records, readings, strict=True)
         ]
         sys.stdout.buffer.write(b"".join(lines))

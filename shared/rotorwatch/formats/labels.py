@@ -54,7 +54,7 @@ def tidy(text: str) -> str:
     """One printable line, the same however its accents, spaces and brackets were typed."""
     text = re.sub(r"\x1b\[[\d;]*m", "", text[:MAX_CELL_CHARACTERS])
     words = unicodedata.normalize("NFKC", text).split()
-    return "".join(c for c in " ".join(words) if unicodedata.category(c) not in ("Cc", "Cs")).strip()
+    return "".join(c for c in " ".join(words) if c.isprintable()).strip()
 
 
 def key(text: str) -> str:

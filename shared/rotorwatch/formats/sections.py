@@ -9,7 +9,7 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import DecimalMark, is_missing, looks_like_time, number
 from rotorwatch.formats.delimited import Row
-from rotorwatch.formats.labels import key, purpose, tidy
+from rotorwatch.formats.labels import key, purpose
 from rotorwatch.formats.limits import MAX_HEADER_LINES
 from rotorwatch.formats.record import Values
 
@@ -30,14 +30,24 @@ class Section:
     rows: int = 0
     width: int = 0
     _blocks: list[Values] = field(default_factory=list)
+    _exact: dict[int, dict[int, Values]] = field(default_factory=dict)
+    """By column and block."""
     _pending: list[list[float]] = field(default_factory=list)
     _cells: int = 0
 
     def add_block(self, block: Values) -> None:
         self._flush()
-        # A record a row has no column of times, the only thing that needs double precision.
-        self._blocks.append(block.astype(np.float32) if block.shape[1] >= MIN_ROW_RECORD else block)
+        self._keep(block)
         self._grow(*block.shape)
+
+    def _keep(self, block: Values) -> None:
+        """In single precision, with an exact copy of each column that climbs as times do."""
+        if block.shape[1] < MIN_ROW_RECORD:
+            start = block[:50]
+            falls = (start[1:] < start[:-1]).sum(axis=0)
+            for index in np.flatnonzero(falls <= 2).tolist():
+                self._exact.setdefault(index, {})[len(self._blocks)] = block[:, index].copy()
+        self._blocks.append(block.astype(np.float32))
 
     def add_row(self, line: int, cells: list[str], values: list[float | None]) -> None:
         if not self.rows:
@@ -67,22 +77,31 @@ class Section:
     def _flush(self) -> None:
         if self._pending:
             width = max(map(len, self._pending))
-            self._blocks.append(np.array([row + [math.nan] * (width - len(row)) for row in self._pending]))
+            self._keep(np.array([row + [math.nan] * (width - len(row)) for row in self._pending]))
             self._pending = []
 
     def blocks(self) -> list[Values]:
         """The numbers, a few thousand rows a block, all padded to the section's width."""
         self._flush()
-        return [
+        self._blocks = [
             block
             if block.shape[1] == self.width
             else np.pad(block, ((0, 0), (0, self.width - block.shape[1])), constant_values=math.nan)
             for block in self._blocks
         ]
+        return list(self._blocks)
+
+    def column(self, index: int) -> Values:
+        if index >= self.width:
+            return np.full(self.rows, math.nan)
+        blocks, exact = self.blocks(), self._exact.get(index, {})
+        parts = [exact.get(number, block[:, index]) for number, block in enumerate(blocks)]
+        mostly_exact = 2 * sum(map(len, exact.values())) > self.rows
+        return np.concatenate(parts, dtype=np.float64 if mostly_exact else np.float32)
 
 
 def not_a_number(line: int, cell: str) -> InputError:
-    return InputError(f"line {line}: {tidy(cell)!r:.50} is not a number")
+    return InputError(f"line {line}: {cell[:40]!r} is not a number")
 
 
 def _is_data(cells: list[str], values: list[float | None], section: Section) -> bool:

@@ -25,7 +25,7 @@ def is_export(stated: Mapping[str, str]) -> bool:
     return bool(stated.keys() & {"wfamp", "numberofrevs"}) or "wf(" in stated.get("variable", "").casefold()
 
 
-def described(record: Record, stated: Mapping[str, str], mark: DecimalMark) -> Record:
+def described(record: Record, stated: Mapping[str, str], mark: DecimalMark, *, last: bool) -> Record:
     """The section's one signal with the sampling that its heading names, since its times are rounded."""
     uses = {purpose(channel.name, channel.unit): channel for channel in reversed(record.channels)}
     if "signal" not in uses:
@@ -39,7 +39,10 @@ def described(record: Record, stated: Mapping[str, str], mark: DecimalMark) -> R
         rate = rate_of(time.values * seconds)
     if named := re.search(r"\((\d{1,5})X/(\d{1,5}) ?revs", variable, re.IGNORECASE):
         per_rev = int(named[1])
-        if len(signal.values) != per_rev * int(named[2]):
+        declared = per_rev * int(named[2])
+        if last and len(signal.values) < declared - 1:
+            raise InputError(f"cut short: its last waveform has {len(signal.values)} of {declared} samples")
+        if len(signal.values) != declared:
             log.warning("%s has %d samples where %s is stated", signal.name, len(signal.values), variable)
     elif span := re.search(r"\((\d{1,6}(?:\.\d+)?) ?(k?)Hz", variable, re.IGNORECASE):
         rate = RATE_PER_SPAN * float(span[1]) * (1000 if span[2] else 1)

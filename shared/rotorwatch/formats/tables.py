@@ -17,6 +17,7 @@ from rotorwatch.formats.options import DateOrder
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.sections import MIN_ROW_RECORD, Section, not_a_number, sections_of
 
+_BLOCKS_A_RECORD = 16
 _WORD_AND_NUMBER = re.compile(r"[^\d:=\s]{1,20} ?[-+]?\d+[.,]\d{2,}")
 
 
@@ -126,19 +127,11 @@ def _not_numbers(column: str | int, texts: list[str]) -> InputError:
     return InputError(f"column {column}: {tidy(texts[0])!r:.50} is not a number")
 
 
-def _column(blocks: list[Values], index: int) -> Values:
-    """In single precision, unless it climbs as times do."""
-    start = blocks[0][:100, index]
-    climbs = np.mean(start[1:] < start[:-1]) < 0.1 if len(start) > 8 else True
-    return np.concatenate([block[:, index] for block in blocks], dtype=np.float64 if climbs else np.float32)
-
-
 def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Record:
-    blocks = section.blocks()
     channels, started = [], None
     for i, (name, unit) in enumerate(heading.labels):
         texts = section.text_columns.get(i)
-        values = _column(blocks, i) if i < section.width else np.full(section.rows, np.nan)
+        values = section.column(i)
         if texts is None:
             if name or not (np.isnan(values[0]) and np.isnan(values).all()):
                 channels.append(Channel(values, name, unit))
@@ -168,8 +161,8 @@ def _by_row(section: Section, heading: _Heading, facts: Facts, order: DateOrder 
     }
     beside = {*section.text_columns, *named, *([0] if numbered else [])}
     speed = next((i for i, use in named.items() if use == "speed" and i < section.width), None)
-    for block in blocks:
-        if len(block):
+    for start in range(0, len(blocks), _BLOCKS_A_RECORD):
+        if len(block := np.concatenate(blocks[start : start + _BLOCKS_A_RECORD])):
             channels = [
                 Channel(
                     np.delete(block, [i for i in beside if i < section.width], axis=1) if beside else block
@@ -198,7 +191,11 @@ def records_of(rows: Iterable[Row], mark: DecimalMark, order: DateOrder | None) 
         if not system1.is_export(stated):
             yield record
             continue
-        record = system1.described(record, stated, mark)
+        try:
+            record = system1.described(record, stated, mark, last=section is sections[-1])
+        except InputError:
+            yield from filter(None, [held])
+            raise
         if held and system1.simultaneous(held, record):
             record = replace(held, channels=[*held.channels, *record.channels])
         elif held:

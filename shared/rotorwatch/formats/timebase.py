@@ -17,11 +17,12 @@ MAX_TIME_ERROR_STEPS = 2.0
 MIN_RECORD_SAMPLES = 16
 _PROBE = 64
 _FITTED = 10_000
+_STEPS_AT_ONCE = 1 << 16
 
 
 def rate_of(times_s: Values) -> float | None:
     """The rate fitted to the whole span, since rounding puts any single step percents out."""
-    index = np.unique(np.linspace(0, len(times_s) - 1, min(len(times_s), _FITTED)).astype(int))
+    index = np.linspace(0, len(times_s) - 1, min(len(times_s), _FITTED)).round().astype(int)
     index = index[np.isfinite(times_s[index])]
     if len(index) < 2:
         return None
@@ -50,16 +51,20 @@ def _is_row_number(channel: Channel) -> bool:
 
 def _breaks(times: Values) -> list[int]:
     """Where time goes back or jumps."""
-    steps = np.diff(times)
-    steps[np.isinf(steps)] = np.nan
-    sample = steps[:: max(len(steps) // _FITTED, 1) | 1]
-    sample = sample[sample >= 0]
+    probed = np.arange(0, len(times) - 1, max(len(times) // _FITTED, 1) | 1)
+    sample = times[probed + 1] - times[probed]
+    sample = sample[(sample >= 0) & (sample < np.inf)]
     if not sample.any():
         return []
     short, usual = np.sort(sample)[[len(sample) // 10, len(sample) * 9 // 10]]
     # Exact times show one dropped sample; rounded or jittery ones only a longer gap.
     longest = 1.6 * usual if usual < 1.2 * short else 3 * (usual or sample[sample > 0].min())
-    return (np.flatnonzero((steps < -longest / 3) | (steps > longest)) + 1).tolist()
+    breaks = []
+    for start in range(0, len(times), _STEPS_AT_ONCE):
+        steps = np.diff(times[start : start + _STEPS_AT_ONCE + 1])
+        at = np.flatnonzero((steps < -longest / 3) | (steps > longest))
+        breaks += (start + 1 + at[np.isfinite(steps[at])]).tolist()
+    return breaks
 
 
 def _stated_rate(time: Channel, times: Values) -> float | None:

@@ -16,7 +16,6 @@ from rotorwatch.html_report.figures import (
 )
 from rotorwatch.html_report.history import History
 from rotorwatch.html_report.verdicts import figure
-from rotorwatch.monitor.grading import limits_of
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS
 from rotorwatch.signals.units import detector
 
@@ -56,8 +55,8 @@ def _trend(history: History) -> Chart:
     traces = [dots(index, np.array(levels, float), "position" if axial else "overall", colours, text=times)]
     if not axial:
         traces.append(line(index, [r.one_x.amplitude if r.one_x else np.nan for r in shown], "1X"))
-    limits, source = limits_of(history.machine, history.point, history.worst.rpm)
-    if limits and source == "rack":
+    limits = history.point.limits
+    if limits:
         for name, level, colour in (("alert", limits.alert, AMBER), ("danger", limits.danger, RED)):
             traces.append(
                 line([0, index[-1]], [level] * 2, name, line={"color": colour, "dash": "dash", "width": 1})

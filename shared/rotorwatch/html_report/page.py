@@ -59,7 +59,7 @@ class Page:
             if (history := self._histories.get(key)) is None:
                 profile = self._profiles.get(machine.name)
                 history = self._histories[key] = History(
-                    machine, point, profile and profile.points.get(point.name)
+                    machine, point, profile.points.get(point.name) if profile else None
                 )
             if not history.charted:
                 self._offer_charts(history, reading)

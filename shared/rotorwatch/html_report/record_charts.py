@@ -70,7 +70,7 @@ def _waveform(waveform: Waveform, title: str, length: int | None = None) -> Char
 def _order_spectrum(history: History, reading: Reading, waveform: Waveform) -> Chart:
     gain = detector_gain(waveform.unit)
     amplitudes = measure([waveform]).amplitudes[0] * gain
-    hover = {
+    hover: Trace = {
         "customdata": short(ORDERS * (reading.rpm or 0) / 60),
         "hovertemplate": "%{x:.2f}X, %{customdata:.1f} Hz: %{y}",
     }
