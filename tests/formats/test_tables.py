@@ -91,6 +91,7 @@ def test_the_clean_file_gives_what_was_written(read):
     "heading",
     [
         "rpm,1480\nt,VT-1\ns,um",
+        "rpm,1480,checked\nPoint,VT-1,checked\nunit,um\ntime,Probe X 1",
         "# rpm: 1480\n# Unit = micron\n# seconds,VT-1",
         "Speed,1,480 rpm\nunit,um pp\ntime_s,VT-1",
         "Shaft speed (Hz),24.666666666666668\nZeit [s],VT-1_um",

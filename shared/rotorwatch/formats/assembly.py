@@ -53,7 +53,9 @@ class Assembler:
         channels, pulses, speed = self._sort(record.channels)
         if len({np.atleast_2d(c.values).shape[0] for c in [*channels, pulses, speed] if c}) > 1:
             raise InputError("the channels hold different numbers of records")
-        names = [c.name if len(channels) > 1 or names_a_point(c.name) else None for c in channels]
+        names = [channel.name for channel in channels]
+        if len(names) == 1 and not (names_a_point(names[0]) or self.naming.holds(names[0])):
+            names = [None]
         if record.point and len(names) == 1:
             names = [record.point]
         machine_name, points, machine = self.naming.place(record.machine, names)

@@ -41,11 +41,13 @@ _NEEDS_BRACKETS = {"v", "m", "in", "min", "rev"}
 _PURPOSES: dict[Purpose, re.Pattern[str]] = {
     "time": re.compile(r"t|(elapsed|relative|sample|date)?time(s|stamp)?|seconds|elapsed|zeit|xaxisvalue"),
     "speed": re.compile(r"(shaft|rotor|motor|running|machine|sample|rotational|rotating)?(speed|rpm)"),
-    "keyphasor": re.compile(r".*keyph.*|(kph?|kt|key|tach|tacho|tachometer|trigger|pulse|1ppr)\d*"),
+    "keyphasor": re.compile(
+        r".*(keyph|tacho|onceper).*|(kph?|kt|key|tach|trigger|pulses?|1ppr)(pulses?|signal)?\d*v?"
+    ),
     "record": re.compile(r"(record|segment|capture|waveform)(id|no|number|index)|record|segment"),
 }
 _GENERIC = re.compile(
-    r"[xy0]|values?|amp(litude)?|signals?|samples?|data|wave(form)?s?|vib(ration)?|yaxisvalue|arr0|none"
+    r"[xy0]|values?|amp(litude)?|signals?|samples?|data\d*|wave(form)?s?|vib(ration)?|yaxisvalue|arr0|none"
     r"|disp(lacement)?|vel(ocity)?|acc(el|eleration)?|untitled"
 )
 

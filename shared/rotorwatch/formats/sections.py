@@ -10,7 +10,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import DecimalMark, is_missing, looks_like_time, number
 from rotorwatch.formats.delimited import Row
 from rotorwatch.formats.labels import key, purpose
-from rotorwatch.formats.limits import MAX_HEADER_LINES
+from rotorwatch.formats.limits import MAX_HEADER_LINES, refuse_above
 from rotorwatch.formats.record import Values
 
 MIN_ROW_RECORD = 128
@@ -168,6 +168,7 @@ def sections_of(rows: Iterable[Row], mark: DecimalMark) -> list[Section]:
     for section in _cut(rows, mark):
         if len(sections) == 1 and sections[0].rows < 3 and sections[0].width < MIN_ROW_RECORD:
             section.heading[:0] = sections.pop().heading  # a title that happened to be a number
+            refuse_above(MAX_HEADER_LINES, len(section.heading), "lines of text above a table")
         own = {key(cells[0]) for _, cells in section.heading}
         if sections and not own & keys:
             line, cells = section.heading[0]

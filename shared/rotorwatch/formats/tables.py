@@ -13,12 +13,14 @@ from rotorwatch.formats.cells import DecimalMark, date_order_of, looks_like_time
 from rotorwatch.formats.delimited import Row
 from rotorwatch.formats.facts import Facts, fact_named
 from rotorwatch.formats.labels import is_unit, key, name_and_unit, purpose, tidy
+from rotorwatch.formats.limits import MAX_CHANNELS, refuse_above
 from rotorwatch.formats.options import DateOrder
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.sections import MIN_ROW_RECORD, Section, not_a_number, sections_of
 
 _BLOCKS_A_RECORD = 16
-_WORD_AND_NUMBER = re.compile(r"[^\d:=\s]{1,20} ?[-+]?\d+[.,]\d{2,}")
+_NUMBER_OR_DATE = re.compile(r"[-.,]?\d|n/a|(\w+,? ){1,2}\d\d?,? \d{4}\b", re.IGNORECASE)
+_WORD_AND_NUMBER = re.compile(r"[^\d:=\s]{1,20} [-+]?\d+([.,]\d{2,})?")
 
 
 @dataclass
@@ -29,16 +31,15 @@ class _Heading:
 
 
 def _pair(cells: list[str]) -> tuple[str, str]:
-    """From "rpm,1200", "# rpm: 1200" or "Sample Rate,2560,Hz"."""
+    """From "rpm,1200", "# rpm: 1200" or "Sample Rate,2560,Hz". Words in further cells are remarks."""
     cells = [tidy(cell) for cell in cells[:64] if cell]
-    label, *inline = re.split(
-        r"[:=]", " ".join(cells) if re.search(r"[:=]", " ".join(cells[:4])) else cells[0], maxsplit=1
-    )
+    label, *inline = re.split(r"[:=]", " ".join(cells), maxsplit=1)
     if inline and (fact_named(label) or not fact_named(cells[0])):
-        return label.lstrip("#% "), re.sub(r"^(\d{1,3}) (\d{3})\b", r"\1\2", inline[0].strip())
-    if len(cells) > 2 and re.fullmatch(r"\d{1,3} \d{3}\b.*", " ".join(cells[1:3])) and cells[1] != cells[2]:
-        return cells[0], "".join(cells[1:])  # a thousands comma that was not quoted
-    return cells[0].lstrip("#% "), " ".join(dict.fromkeys(cells[1:]))
+        value = inline[0].strip()
+    else:
+        further = [cell for cell in cells[2:] if cell[:1].isdigit() or is_unit(cell)]
+        label, value = cells[0], " ".join(dict.fromkeys(cells[1:2] + further))
+    return label.lstrip("#% "), value
 
 
 def _fit(cells: list[str], width: int) -> list[str]:
@@ -62,9 +63,7 @@ def _is_pair(cells: list[str], width: int) -> bool:
         return False
     if fact in ("unit", "time_unit", "machine", "point"):
         return len(cells) <= 2 or len(cells) != width or fact == "unit"
-    return (
-        bool(re.match(r"[.,]?\d|n/a|\w+,? \w+,? \d+", value, re.IGNORECASE)) and len(cells) < MIN_ROW_RECORD
-    )
+    return bool(_NUMBER_OR_DATE.match(value)) and len(cells) < MIN_ROW_RECORD
 
 
 def _units(cells: list[str], width: int) -> list[str]:
@@ -83,8 +82,9 @@ def _names(line: int, cells: list[str], section: Section, mark: DecimalMark) -> 
     if _is_pair(cells, width):
         return []
     cells = _fit(cells, width)
-    if len(section.heading) > 1 and (dirty := next(filter(_WORD_AND_NUMBER.fullmatch, cells[:1]), None)):
-        raise not_a_number(line, dirty)
+    dirty = _WORD_AND_NUMBER.fullmatch(cells[0]) if cells and len(section.heading) > 1 else None
+    if dirty and all(number(cell, mark) is not None for cell in cells[1:]) and (dirty[1] or cells[1:]):
+        raise not_a_number(line, cells[0])
     if width >= MIN_ROW_RECORD:
         return cells if len(cells) == width else []
     if any(mark in cell and number(cell, mark) is not None for cell in cells):
@@ -128,6 +128,7 @@ def _not_numbers(column: str | int, texts: list[str]) -> InputError:
 
 
 def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Record:
+    refuse_above(MAX_CHANNELS, len(heading.labels), "columns")
     channels, started = [], None
     for i, (name, unit) in enumerate(heading.labels):
         texts = section.text_columns.get(i)

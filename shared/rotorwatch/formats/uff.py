@@ -38,6 +38,10 @@ def _is_waveform(header: dict[str, Any]) -> bool:
     )
 
 
+def _name(header: dict[str, Any]) -> str:
+    return _text(header, "rsp_ent_name") or name_and_unit(_text(header, "id1").partition(" : ")[0])[0]
+
+
 def _channel(dataset: dict[str, Any], shared: set[str]) -> Channel:
     values = np.asarray(dataset["data"])
     if len(values) < dataset["num_pts"]:
@@ -46,9 +50,7 @@ def _channel(dataset: dict[str, Any], shared: set[str]) -> Channel:
         )
     if values.dtype.kind != "f":
         raise InputError("not a waveform: its values are complex")
-    entity = _text(dataset, "rsp_ent_name")
-    name = entity or name_and_unit(_text(dataset, "id1").partition(" : ")[0])[0]
-    if entity in shared and (entity or not name):
+    if (name := _name(dataset)) in shared:
         name += f" {dataset['rsp_node']}{_DIRECTIONS.get(abs(dataset['rsp_dir']), '')}"
     seconds = seconds_in(_text(dataset, "abscissa_axis_units_lab") or "s")
     rate = rate_of(np.asarray(dataset["x"]) * seconds) if seconds else None
@@ -94,7 +96,7 @@ def _records(file: Any, options: SignalOptions) -> Iterator[Record]:
     if not waveforms:
         raise InputError("not a waveform: it holds spectra or response functions, and no time record")
     # A sensor with several directions or nodes gives them all one name.
-    places = {(_text(h, "rsp_ent_name"), h["rsp_node"], h["rsp_dir"]) for h in headers.values()}
+    places = {(_name(h), h["rsp_node"], h["rsp_dir"]) for h in headers.values()}
     shared = {name for name, count in Counter(name for name, *_ in places).items() if count > 1}
     channels: list[Channel] = []
     record = Record(channels)
