@@ -34,8 +34,11 @@ def watched(monitor, simulated, times_s):
     return readings, Smoother(Plant(machines=(simulated.machine,))).update(readings)
 
 
-def first_report_s(readings, fault_type, grade=1):
-    reports = (r for r in readings if any(f.type == fault_type and f.grade >= grade for f in r.faults))
+def first_report_s(readings, fault_type=None, grade=1):
+    """Of that fault, or of any."""
+    reports = (
+        r for r in readings if any(fault_type in (None, f.type) and f.grade >= grade for f in r.faults)
+    )
     return next(((r.measured_at - START).total_seconds() for r in reports), np.inf)
 
 
@@ -123,34 +126,53 @@ def geared_train(exam):
     )
 
 
+def _size_at(simulated, sound, readings, time_s):
+    """The fault over 1X, on the probe where that is largest. `sound` is the same machine without it."""
+    if time_s == np.inf:
+        return np.inf
+    one_x = {r.point: r.one_x for r in readings if r.measured_at == START + timedelta(seconds=time_s)}
+    twins = zip(simulated.capture(time_s).waveforms, sound.capture(time_s).waveforms, strict=True)
+    return max(
+        8**0.5 * np.std(w.samples - healthy.samples) / one_x[w.point].amplitude for w, healthy in twins
+    )
+
+
 def growing_whirl(exam):
-    """Whirl grows by a tenth of 1X every 100 records. Its size is taken on the probe where it is largest."""
-    rows, seeds = [], exam.machine_seeds(TRIALS)
-    for seed, order in zip(seeds, np.linspace(0.35, 0.49, len(seeds)), strict=True):
-        whirl = SimulatedFault(
-            type="oil_whirl", casing="compressor", location="drive end", order=order, ramp_s=300, size=0.3
-        )
-        simulated = SimulatedMachine(GEARED_TRAIN, seed=seed, faults=[whirl])
-        readings, smoothed = watched(commissioned(exam, simulated), simulated, range(300))
-        size = np.inf
-        if (time_s := first_report_s(smoothed, "oil_whirl")) < np.inf:
-            sound = SimulatedMachine(GEARED_TRAIN, seed=seed).capture(time_s).waveforms
-            one_x = {r.point: r.one_x for r in readings if r.measured_at == START + timedelta(seconds=time_s)}
-            size = max(
-                8**0.5 * np.std(w.samples - healthy.samples) / one_x[w.point].amplitude
-                for w, healthy in zip(simulated.capture(time_s).waveforms, sound, strict=True)
+    """Whirl grows by a tenth of 1X every 100 records, up to three tenths."""
+    seeds = exam.machine_seeds(TRIALS)
+    for name, machine in (
+        ("geared train", GEARED_TRAIN),
+        ("ungeared compressor", DEMO_PLANT.machine("K-301")),
+    ):
+        rows = []
+        for seed, order in zip(seeds, np.linspace(0.35, 0.49, len(seeds)), strict=True):
+            whirl = SimulatedFault(
+                type="oil_whirl", casing="compressor", location="drive end", order=order, ramp_s=300, size=0.3
             )
-        rows.append((order, size))
-    show(
-        "Growing whirl on the geared train (synthetic)",
-        ["order", "size when reported"],
-        [(f"{o:.3f}", percent(s)) for o, s in rows],
-    )
-    sizes = [size for _, size in rows]
-    result = f"median {percent(np.median(sizes))}, worst {percent(max(sizes))}"
-    yield Figure(
-        "growing whirl's size when reported", "synthetic", result, "under 15 % of 1X", max(sizes) < 0.15
-    )
+            simulated, sound = (
+                SimulatedMachine(machine, seed=seed, faults=faults) for faults in ([whirl], [])
+            )
+            readings, smoothed = watched(commissioned(exam, simulated), simulated, range(300))
+            times_s = first_report_s(smoothed, "oil_whirl"), first_report_s(smoothed)
+            rows.append((order, *(_size_at(simulated, sound, readings, time_s) for time_s in times_s)))
+        show(
+            f"Growing whirl on the {name} (synthetic)",
+            ["order", "size when named whirl", "size when any fault is reported"],
+            [(f"{order:.3f}", *map(_size, sizes)) for order, *sizes in rows],
+        )
+        for what, sizes in zip(("named", "any fault is reported"), np.array(rows).T[1:], strict=True):
+            result = f"median {_size(np.median(sizes))}, worst {_size(sizes.max())}"
+            yield Figure(
+                f"growing whirl's size when {what}, {name}",
+                "synthetic",
+                result,
+                "under 15 % of 1X",
+                sizes.max() < 0.15,
+            )
+
+
+def _size(share):
+    return percent(share) if share < np.inf else "never"
 
 
 def run_up(exam):
