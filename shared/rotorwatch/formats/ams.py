@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rotorwatch.errors import InputError
-from rotorwatch.formats.cells import date_order_of, number, timestamp
+from rotorwatch.formats.cells import date_order_of, timestamp
 from rotorwatch.formats.labels import seconds_in, tidy
 from rotorwatch.formats.limits import MAX_CELL_CHARACTERS
 from rotorwatch.formats.options import DateOrder
@@ -23,7 +23,7 @@ _FIELDS = {
     "time_unit": r"^time ?\((\w+)\)",
 }
 # The report drops the E of an exponent to fit its columns: 5.9-5 is 5.9e-5.
-_BARE_EXPONENT = re.compile(r"(?<=[\d.])(?=[-+]\d\d?(?![\d.]))")
+_BARE_EXPONENT = re.compile(r"-(?<=[\d.]-)(?=\d\d?(?![\d.]))")
 MAX_TIME_ERROR = 0.002
 """As a share of the record. Times have four digits; a lost line or page leaves a larger step."""
 
@@ -51,18 +51,22 @@ def records_of(text: str, order: DateOrder | None) -> Iterator[Record]:
 
 
 def _row(line_number: int, line: str) -> list[float]:
-    cells = _BARE_EXPONENT.sub("e", line.replace(",", ".")).split()
-    values = [number(cell) for cell in cells]
-    if None in values:
-        raise not_a_number(line_number, cells[values.index(None)])
+    cells = _BARE_EXPONENT.sub("e-", line.replace(",", ".").replace("\u2212", "-")).split()
+    values = []
+    for cell in cells:
+        try:
+            values.append(float(cell))
+        except ValueError:
+            raise not_a_number(line_number, cell) from None
     if len(values) % 2:
         raise InputError(f"line {line_number}: a time has no amplitude")
-    return [value for value in values if value is not None]
+    return values
 
 
 def _record(fields: dict[str, str], rows: list[list[float]], order: DateOrder | None) -> Record:
     pairs = np.array([value for row in rows for value in row]).reshape(-1, 2)
-    column = np.concatenate([np.arange(len(row) // 2) for row in rows])
+    widths = np.array([len(row) // 2 for row in rows])
+    column = np.arange(len(pairs)) - np.repeat(np.cumsum(widths) - widths, widths)
     # Down each column; where a report has pages, by time, which keeps that order among equal rounded times.
     pairs = pairs[np.argsort(column, kind="stable")]
     times, values = pairs[np.argsort(pairs[:, 0], kind="stable")].T

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.cells import DecimalMark, is_missing, number, timestamp
@@ -33,6 +34,7 @@ _SIZES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def fact_named(label: str) -> str | None:
     found = _PATTERN.fullmatch(key(name_and_unit(label)[0]))
     return found.lastgroup if found else None

@@ -54,16 +54,21 @@ _GENERIC = re.compile(
 
 def tidy(text: str) -> str:
     """One printable line, the same however its accents, spaces and brackets were typed."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", text[:MAX_CELL_CHARACTERS])
+    text = text[:MAX_CELL_CHARACTERS]
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)
     words = unicodedata.normalize("NFKC", text).split()
     return "".join(c for c in " ".join(words) if c.isprintable()).strip()
 
 
+@lru_cache(maxsize=4096)
 def key(text: str) -> str:
     """A name without case, spaces or punctuation, for comparing."""
     return re.sub(r"[\W_]", "", text).casefold()
 
 
+@lru_cache(maxsize=256)
 def _spelling(unit: str) -> str:
     text = tidy(unit).casefold()
     text = re.sub(r"[ ,_]+(p-?p|pk-?pk|0?-?pk|peak(.to.peak)?|rms)$", "", text)
@@ -73,7 +78,6 @@ def _spelling(unit: str) -> str:
     return re.sub(r"secs?\b|sec(?=2)", "s", re.sub(r"[\s()\[\]^'*.-]", "", text))
 
 
-@lru_cache(maxsize=256)
 def vibration_unit(unit: str | None) -> tuple[Unit, float] | None:
     """The unit that values written in `unit` are read in, and the factor that takes them there."""
     return _VIBRATION.get(_spelling(unit or ""))

@@ -91,13 +91,16 @@ class Section:
         ]
         return list(self._blocks)
 
-    def column(self, index: int) -> Values:
-        if index >= self.width:
-            return np.full(self.rows, math.nan)
-        blocks, exact = self.blocks(), self._exact.get(index, {})
-        parts = [exact.get(number, block[:, index]) for number, block in enumerate(blocks)]
-        mostly_exact = 2 * sum(map(len, exact.values())) > self.rows
-        return np.concatenate(parts, dtype=np.float64 if mostly_exact else np.float32)
+    def take_columns(self) -> list[Values]:
+        """The numbers by column. The blocks are given up, so that the table is not held twice."""
+        blocks, columns = self.blocks(), []
+        self._blocks = []
+        for index in range(self.width):
+            exact = self._exact.pop(index, {})
+            parts = [exact.get(number, block[:, index]) for number, block in enumerate(blocks)]
+            mostly_exact = 2 * sum(map(len, exact.values())) > self.rows
+            columns.append(np.concatenate(parts, dtype=np.float64 if mostly_exact else np.float32))
+        return columns
 
 
 def not_a_number(line: int, cell: str) -> InputError:

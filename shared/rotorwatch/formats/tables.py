@@ -129,10 +129,10 @@ def _not_numbers(column: str | int, texts: list[str]) -> InputError:
 
 def _by_column(section: Section, heading: _Heading, facts: Facts, order: DateOrder | None) -> Record:
     refuse_above(MAX_CHANNELS, len(heading.labels), "columns")
-    channels, started = [], None
+    columns, channels, started = section.take_columns(), [], None
     for i, (name, unit) in enumerate(heading.labels):
         texts = section.text_columns.get(i)
-        values = section.column(i)
+        values = columns[i] if i < len(columns) else np.full(section.rows, np.nan)
         if texts is None:
             if name or not (np.isnan(values[0]) and np.isnan(values).all()):
                 channels.append(Channel(values, name, unit))

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from datetime import date, time
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.record import Record
 from rotorwatch.formats.tables import records_of
 from rotorwatch.formats.timebase import MIN_RECORD_SAMPLES
+
+_ROWS_A_BLOCK = 256
 
 
 def _refuse_oversized(path: Path) -> None:
@@ -46,15 +49,14 @@ def _cell(value: Any, mark: DecimalMark) -> str:
 
 
 def _rows(sheet: list[list[Any]], mark: DecimalMark) -> Iterator[Row]:
-    run: list[list[float]] = []
-    for line, row in enumerate([*sheet, []], 1):
-        if set(map(type, row)) == {float}:
-            run.append(row)
-            continue
-        if run:
-            yield line - len(run), np.array(run)
-            run = []
-        yield line, [_cell(value, mark) for value in row]
+    for start in range(0, len(sheet), _ROWS_A_BLOCK):
+        rows = sheet[start : start + _ROWS_A_BLOCK]
+        if set(map(type, chain.from_iterable(rows))) == {float}:
+            yield start + 1, np.array(rows)
+        else:
+            yield from (
+                (line, [_cell(value, mark) for value in row]) for line, row in enumerate(rows, start + 1)
+            )
 
 
 def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
