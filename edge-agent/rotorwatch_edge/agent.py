@@ -1,6 +1,8 @@
 """The edge agent: sources, pipeline, uplink and local view, started together and stopped in order."""
 
+import ctypes
 import logging
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -31,6 +33,12 @@ STUCK_AFTER_S = 120.0
 MAX_PROBLEMS = 20
 _IDLE_S = 0.25
 _RACK = "(stale rack values)"
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a burst of captures once needed, which adds up to a slow creep."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Agent:
@@ -110,6 +118,7 @@ class Agent:
             if self._turned_s - tended_s >= TEND_EVERY_S:
                 tended_s = self._turned_s
                 self.pipeline.tend()
+                _return_freed_memory()
             if (desired := self.uplink.desired) and desired is not followed:
                 followed = desired
                 self.pipeline.follow(desired)

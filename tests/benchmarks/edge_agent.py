@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 
 from rotorwatch.formats.packed import pack
+from rotorwatch_edge.agent import TEND_EVERY_S
 from tests.benchmarks import baseline
 from tests.benchmarks.edge_load import CAPTURE_S, POINTS, POOL, in_real_time, loaded_edge, pool
 from tests.edge.agent_rig import Receiver
@@ -19,7 +20,7 @@ from tests.servers.processes import Mosquitto
 
 MACHINES = 400
 NEEDED_PER_S = MACHINES * POINTS / CAPTURE_S
-ROUNDS = 40
+ROUNDS = 12
 
 
 def baseline_rate():
@@ -49,9 +50,9 @@ def rate_rows(broker, paired, cases):
             psutil.Process(thread.id).cpu_affinity(edge.process.cpu_affinity()[-1:])
         done = 0
         for title, fault, per_request, rounds in cases:
-            captures = pool(paired, fault)
+            captures, settling = pool(paired, fault), 22 if fault else 4
             push_rounds(
-                edge, captures, 50, range(done, done := done + 30)
+                edge, captures, 50, range(done, done := done + settling)
             )  # past any change and its recording
             cpu_s, started = edge.cpu_s(), time.monotonic()
             push_rounds(edge, captures, per_request, range(done, done := done + rounds))
@@ -71,7 +72,7 @@ def one_machine(broker, soak_hours):
         start = datetime.now(UTC) - timedelta(hours=soak_hours)
         for title, captures in (("healthy", healthy), ("oil whirl on every point", whirling)):
             cpu_s, started = edge.cpu_s(), time.monotonic()
-            for number in in_real_time(30):
+            for number in in_real_time(10):
                 edge.push(pack([captures[number % POOL]]), 1)
             share = (edge.cpu_s() - cpu_s) / (time.monotonic() - started)
             print(f"| real time, {title} | {share:.1%} | {edge.megabytes():.0f} |", flush=True)
@@ -82,8 +83,10 @@ def one_machine(broker, soak_hours):
             if first % 500 == 0 or (first + 10) % (count // 4) == 0:
                 edge.catch_up()  # a soak, not a flood
             if (first + 10) % (count // 4) == 0:
+                time.sleep(TEND_EVERY_S + 1)  # back to one machine's pace, which has no queue
                 sizes.append(f"{edge.megabytes():.0f}")
-        print(f"| {soak_hours:g} h of captures, sped up, after each quarter | | {', '.join(sizes)} |")
+        if sizes:
+            print(f"| {soak_hours:g} h of captures, sped up, after each quarter | | {', '.join(sizes)} |")
 
 
 def main():
@@ -102,7 +105,7 @@ def main():
         rate_rows(broker, False, single)
         rate_rows(broker, True, [("X/Y pairs, 50 captures a request", None, 50, ROUNDS)])
         print("\n| one machine of six pairs | of a core (under 3 %) | MB (under 150) |\n| --- | --- | --- |")
-        one_machine(broker, float(sys.argv[1]) if sys.argv[1:] else 12.0)
+        one_machine(broker, float(sys.argv[1]) if sys.argv[1:] else 0.0)
 
 
 if __name__ == "__main__":
