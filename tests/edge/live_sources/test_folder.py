@@ -102,6 +102,16 @@ def test_a_bad_file_is_set_aside_with_its_reason_and_reports_nothing(tmp_path, i
     assert (inbox / "notes.docx").exists()
 
 
+def test_a_bad_file_that_cannot_be_moved_is_passed_over_until_it_is_mended(tmp_path, inbox):
+    (inbox / "set-aside").touch()  # so that no folder of this name can be made
+    (inbox / "bad.csv").write_bytes(b"nonsense\n")
+    with SourceRig(PLANT, QUICK | {"patience_s": 0}, tmp_path) as rig:
+        wait_until(lambda: "bad.csv" in rig.marks)
+        (inbox / "mended.part").write_bytes(export(1))
+        (inbox / "mended.part").replace(inbox / "bad.csv")
+        wait_until(lambda: seconds_of(rig) == [1])
+
+
 def test_a_check_moves_nothing(tmp_path, inbox):
     (inbox / "bad.npy").write_bytes(b"nonsense")
     rig = SourceRig(PLANT, QUICK | {"patience_s": 0}, tmp_path)

@@ -1,10 +1,14 @@
+import asyncio
 import socket
+import ssl
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import httpx
 import numpy as np
 import pytest
+from asyncua.crypto.cert_gen import setup_self_signed_certificate
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from pydantic import ValidationError
 
 from rotorwatch.formats import packed
@@ -117,6 +121,30 @@ def test_an_agent_that_is_behind_asks_to_be_tried_again_and_the_rack_loses_nothi
             wait_until(lambda: len(rig.captures) >= 3 or rack.play(4.0, WHEN))
         expected = [whirling().capture(second) for second in (1.0, 2.0, 3.0)]
         assert_same_diagnosis(radial_readings(rig.captures[:3]), radial_readings(expected))
+
+
+def test_with_a_certificate_it_speaks_tls(tmp_path):
+    key, der, pem = (tmp_path / name for name in ("key.pem", "cert.der", "cert.pem"))
+    asyncio.run(
+        setup_self_signed_certificate(
+            key, der, "urn:test", "localhost", [ExtendedKeyUsageOID.SERVER_AUTH], {}
+        )
+    )
+    pem.write_text(ssl.DER_cert_to_PEM_cert(der.read_bytes()))
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.load_verify_locations(pem)
+    port = free_port()
+    settings = {"type": "http", "port": port, "token": TOKEN, "cert_file": "cert.pem", "key_file": "key.pem"}
+    with (
+        SourceRig(PLANT, settings, tmp_path),
+        httpx.Client(verify=trusting, trust_env=False, timeout=60) as client,
+    ):
+        wait_until(lambda: listening(port))
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        reply = client.post(
+            f"https://localhost:{port}/captures", content=packed.pack([CAPTURE]), headers=headers
+        )
+    assert reply.status_code == 202
 
 
 def test_plain_http_is_for_loopback_only():
