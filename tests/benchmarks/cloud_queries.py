@@ -1,6 +1,6 @@
-"""How fast REST answers with 10 million readings in Postgres.
+"""How fast REST answers from Postgres. `--long-lived 20` gives 10 million readings, and takes minutes.
 
-The data is synthetic: 1,000 machines of 12 points, of which 20 have 30 days of minutely summaries, and
+The data is synthetic: 1,000 machines of 12 points, of which some have 30 days of minutely summaries, and
 20,000 alerts. The baseline for the trend is the same buckets from raw readings, straight from Postgres.
 """
 
@@ -21,7 +21,7 @@ from tests.cloud.rig import DAY, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
 
-MACHINES, MINUTES, REQUESTS = 1000, 30 * 1440, 200
+MACHINES, MINUTES, REQUESTS = 1000, 30 * 1440, 100
 CHANGED = {
     "measured_at": "measured_at - 60 * n",
     "received_at": "received_at - 60 * n",
@@ -78,7 +78,7 @@ def milliseconds(request, servers, count=REQUESTS):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long-lived", type=int, default=20, help="machines with 30 days of readings")
+    parser.add_argument("--long-lived", type=int, default=1, help="machines with 30 days of readings")
     long_lived = parser.parse_args().long_lived
     bulk_load = {"wal_level": "minimal", "max_wal_senders": 0, "max_wal_size": "16GB", "fsync": "off"}
     with Postgres(**bulk_load) as postgres, Mosquitto() as mosquitto, Redis() as redis:

@@ -188,7 +188,7 @@ def flat_out(stack, fleet, parts, each):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=int, default=1000)
-    parser.add_argument("--reports", type=int, default=60, help="from each edge")
+    parser.add_argument("--reports", type=int, default=20, help="from each edge")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     n = options.edges * options.reports
