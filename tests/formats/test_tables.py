@@ -159,6 +159,11 @@ def test_a_missing_value_stays_missing(read, cell, row):
     assert (len(samples), np.flatnonzero(np.isnan(samples)).tolist()) == (300, [row])
 
 
+def test_a_line_that_cannot_be_read_may_be_overridden_and_a_start_of_zero_is_no_date(read):
+    (capture,) = read("Start time,0.0\n" + COLUMNS.replace("1480.5 rpm", "variable"), rpm=1500)
+    assert (capture.waveforms[0].rpm, capture.measured_at) == (1500, None)
+
+
 def test_one_column_of_decimal_commas_is_not_two_columns(read):
     (capture,) = read(european("\n".join(map(str, VALUES / 1000))), unit="g", rpm=1000, sample_rate=2000)
     np.testing.assert_allclose(capture.waveforms[0].samples, VALUES / 1000, rtol=1e-6)

@@ -73,11 +73,9 @@ def date_order_of(texts: Iterable[str]) -> DateOrder | None:
 
 
 def timestamp(text: str, order: DateOrder | None) -> datetime | None:
-    """A date and time as written, with a zone only if it states one. None where it is marked as missing."""
+    """A date and time as written, with a zone only if it states one. None for "N/A", "0" and the like."""
     from dateutil import parser
 
-    if is_missing(text):
-        return None
     if (serial := number(text.replace(",", "."))) is not None and math.isfinite(serial):
         if int(serial) in _EXCEL_DAYS:
             return datetime.fromisoformat("1899-12-30") + timedelta(seconds=round(serial * 86400))
@@ -88,6 +86,8 @@ def timestamp(text: str, order: DateOrder | None) -> datetime | None:
         return datetime.fromisoformat(text)
     except ValueError:
         year_last = _YEAR_LAST.search(text)
+    if not (_TIME_LIKE.search(text) or re.search(r"\d.*\d{4}", text)) or serial is not None:
+        return None
     if year_last and order is None and int(year_last[1]) != int(year_last[3]):
         raise InputError(
             f"the date {text!r} may have its day or its month first: give --date-order dmy or mdy"

@@ -121,7 +121,8 @@ def _captures(
             yield _renamed(capture, naming, options)
         return
     assembler = Assembler(options, remembered, plant)
-    records = _records(path, _READERS.get(suffix, _TEXT), options.over(remembered))
+    dated = options.over(SignalOptions(date_order=remembered.date_order))
+    records = _records(path, _READERS.get(suffix, _TEXT), dated)
     while True:
         with np.errstate(all="ignore"):  # infinities are the monitor's to judge
             if (record := next(records, None)) is None:

@@ -14,7 +14,7 @@ from rotorwatch.formats.delimited import Row
 from rotorwatch.formats.facts import Facts, fact_named
 from rotorwatch.formats.labels import is_unit, key, name_and_unit, purpose, tidy
 from rotorwatch.formats.limits import MAX_CHANNELS, refuse_above
-from rotorwatch.formats.options import DateOrder
+from rotorwatch.formats.options import DateOrder, SignalOptions
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.sections import MIN_ROW_RECORD, Section, not_a_number, sections_of
 
@@ -174,16 +174,18 @@ def _by_row(section: Section, heading: _Heading, facts: Facts, order: DateOrder 
             yield facts.describe(channels, order)
 
 
-def records_of(rows: Iterable[Row], mark: DecimalMark, order: DateOrder | None) -> Iterator[Record]:
+def records_of(rows: Iterable[Row], mark: DecimalMark, options: SignalOptions) -> Iterator[Record]:
     sections = sections_of(rows, mark)
     headings = [_heading(section, mark) for section in sections]
     dates = (
         value for heading in headings for label, value in heading.pairs if fact_named(label) == "measured_at"
     )
-    order = order or date_order_of(dates)
+    order = options.date_order or date_order_of(dates)
+    # A line that an option overrides need not be readable.
+    overridden = {fact for fact in ("rpm", "sample_rate", "samples_per_rev") if getattr(options, fact)}
     held: Record | None = None
     for section, heading in zip(sections, headings, strict=True):
-        facts = Facts(heading.pairs, mark)
+        facts = Facts((pair for pair in heading.pairs if fact_named(pair[0]) not in overridden), mark)
         if section.width >= MIN_ROW_RECORD:
             yield from _by_row(section, heading, facts, order)
             continue

@@ -37,4 +37,4 @@ def read_text(path: Path, options: SignalOptions) -> Iterator[Record]:
             yield from ams.records_of(text, options.date_order)
         else:
             dialect = dialect_of(first)
-            yield from records_of(rows_of(chain([first], chunks), dialect), dialect.mark, options.date_order)
+            yield from records_of(rows_of(chain([first], chunks), dialect), dialect.mark, options)

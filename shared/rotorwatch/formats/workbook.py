@@ -72,6 +72,6 @@ def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
                 continue  # a cover or a sheet of notes
             mark = decimal_mark_of(cell for row in rows[-100:] for cell in row[:50] if isinstance(cell, str))
             try:
-                yield from records_of(_rows(rows, mark), mark, options.date_order)
+                yield from records_of(_rows(rows, mark), mark, options)
             except InputError as error:
                 raise InputError(f"sheet {sheet.name!r}: {error}") from error
