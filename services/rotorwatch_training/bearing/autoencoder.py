@@ -11,7 +11,7 @@ from rotorwatch_training.bearing.networks import ENCODER_WIDTHS, Dense, minibatc
 
 BATCH = 64
 LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 1.0  # strong, or the network learns buried faults by heart
 CORRUPTION = 0.1  # the share of inputs dropped, without which a layer as wide as its input just copies it
 
 

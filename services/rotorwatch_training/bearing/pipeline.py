@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from rotorwatch.monitor.bearing.features import CLASSES, FEATURES
-from rotorwatch_training.bearing.autoencoder import StackedAutoencoder, train_autoencoder
+from rotorwatch_training.bearing.autoencoder import BATCH, StackedAutoencoder, train_autoencoder
 from rotorwatch_training.bearing.gan import generate
 from rotorwatch_training.export import export
 
 GENERATED_SHARE = 0.2  # of each class; a generator this small blurs, so it must not outweigh its teacher
 COPIES = 3  # independently trained autoencoders seldom make the same confident mistake
-EPOCHS = 25
+EPOCHS = 8
+MIN_STEPS = 200
 
 
 class Vote(nn.Module):
@@ -41,7 +42,7 @@ def train_model(
     """Enlarge each class with its own WGAN-GN, train the autoencoder on everything, and write it to `out`."""
     torch.manual_seed(seed)
     samples, classes = torch.from_numpy(features), torch.from_numpy(labels)
-    steps = EPOCHS * len(samples) // 64
+    steps = max(MIN_STEPS, EPOCHS * len(samples) // BATCH)
     parts = [(samples, classes)]
     for label in range(len(CLASSES)):
         members = samples[classes == label]

@@ -46,8 +46,9 @@ def random_rig(rng: Generator, bearing: RollingBearing, rpm: float, defect: Defe
         unbalance_n=(load_n + 80) * (rng.uniform(0.3, 1.6) if whirling else rng.uniform(0, 0.2)),
         clearance_um=rng.uniform(-10, 0) if rng.random() < 0.5 else rng.uniform(0, 12),
         slip=float(np.clip(rng.normal(0, 0.004 if rng.random() < 0.6 else 0.01), -0.02, 0.02)),
-        cage_jitter=log_uniform(rng, 0.002, 0.02),
+        cage_jitter=log_uniform(rng, 0.0002, 0.02),
         spin_jitter=log_uniform(rng, 0.004, 0.08),
         roughness_um=log_uniform(rng, 0.003, 0.04),
+        element_scatter_um=log_uniform(rng, 0.05, 2.5),
         seat_stiffness=log_uniform(rng, 0.2, 2.5),
     )

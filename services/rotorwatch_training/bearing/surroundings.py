@@ -6,6 +6,7 @@ added to healthy and faulty records alike.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +18,7 @@ from rotorwatch.signals.waveform import Samples
 from rotorwatch_training.bearing.rigs import log_uniform
 
 Floats = NDArray[np.floating]
+TABLE = 16_384  # points in one period of a family of tones
 
 
 @dataclass
@@ -43,6 +45,13 @@ class Scene:
     def bursts(self, hz: float) -> Samples:
         """From 0 to 1 and back once a period: anything from a swell to a click."""
         return np.exp(np.float32(log_uniform(self.rng, 0.5, 60)) * (self.wave(hz) - 1))
+
+    def tones(self, hz: float, count: int, decay: float) -> Samples:
+        """Up to `count` harmonics of `hz`, of random size and phase, together of unit RMS."""
+        count = max(1, min(count, int(self.rate_hz / 2.2 / hz)))
+        sizes = self.rng.lognormal(0, 1, count) / np.arange(1, count + 1) ** decay
+        period = fft.irfft(np.append(0, sizes * np.exp(2j * np.pi * self.rng.random(count))), TABLE)
+        return _unit(period.astype(np.float32).take((self.phase(hz) * TABLE).astype(int), mode="wrap"))
 
     def drift(self, hz: float) -> Samples:
         """A slow random curve of unit size."""
@@ -96,12 +105,7 @@ def _gear_mesh(scene: Scene) -> Samples:
 
 def _shaft_harmonics(scene: Scene) -> Samples:
     """A long family of steady tones, whose beats are all whole orders."""
-    count = int(min(scene.rng.integers(3, 150), scene.rate_hz / 2.2 / scene.shaft_hz))
-    spectrum = np.zeros(2049, complex)
-    sizes = scene.rng.lognormal(0, 1, count) / np.arange(1, count + 1) ** scene.rng.uniform(0, 1.2)
-    spectrum[1 : count + 1] = sizes * np.exp(2j * np.pi * scene.rng.random(count))
-    turn = fft.irfft(spectrum)
-    return _unit(np.interp(scene.phase(scene.shaft_hz) * 4096, np.arange(4097), np.append(turn, turn[0])))
+    return scene.tones(scene.shaft_hz, int(scene.rng.integers(3, 150)), scene.rng.uniform(0, 1.2))
 
 
 def _supply_hz(scene: Scene) -> float:
@@ -121,18 +125,42 @@ def _electrical_spikes(scene: Scene) -> Samples:
     return _unit(scene.bursts(hz) ** 4 * scene.noise())
 
 
+def _defect_rate(scene: Scene) -> tuple[float, float]:
+    """One of the bearing's own rates, and the rate at which that part moves through the load, in Hz."""
+    bearing = scene.bearing
+    rates = ((bearing.bpfo, 0), (bearing.bpfo, 1), (bearing.bpfi, 1), (2 * bearing.bsf, bearing.ftf))
+    order, moving = rates[scene.rng.choice(4, p=(0.3, 0.05, 0.35, 0.3))]
+    return order * scene.shaft_hz * scene.rng.normal(1, 0.004), moving * scene.shaft_hz
+
+
 def _waviness(scene: Scene) -> Samples:
     """Sound races are wavy. That makes steady tones, spaced by the very rates that defects have."""
-    rng, bearing, total = scene.rng, scene.bearing, 0.01 * scene.noise()
-    for order, sideband in ((bearing.bpfo, 1), (bearing.bpfi, 1), (2 * bearing.bsf, bearing.ftf)):
-        if rng.random() < 0.6:
-            hz, centre_hz, size = order * scene.shaft_hz * rng.normal(1, 0.003), scene.tone_hz(), rng.random()
-            for _ in range(rng.integers(2, 7)):
-                offset_hz = hz * rng.integers(-2, 3) + scene.shaft_hz * sideband * rng.choice(
-                    [-1, 0, 0, 0, 1]
-                )
-                total += size * rng.random() * scene.wave(centre_hz + offset_hz)
-    return _unit(total)
+    total = np.zeros(scene.count, np.float32)
+    for _ in range(scene.rng.integers(1, 4)):
+        hz, moving_hz = _defect_rate(scene)
+        total += (
+            scene.tones(hz, 60, 0)
+            * (1 + scene.rng.uniform(0, 2) * scene.wave(moving_hz))
+            * scene.rng.random()
+        )
+    return scene.through_casing(total)
+
+
+def _rolling_noise(scene: Scene) -> Samples:
+    """A sound bearing's own hiss swells a little as each element takes the load."""
+    hz, moving_hz = _defect_rate(scene)
+    swell = np.exp(scene.rng.uniform(0.3, 3) * (scene.wave(hz) - 1)) * (
+        1 + scene.rng.random() * scene.wave(moving_hz)
+    )
+    return scene.through_casing((1 + scene.rng.uniform(0.1, 0.7) * swell) * scene.noise())
+
+
+def _cage_noise(scene: Scene) -> Samples:
+    """A sound cage rattles, and its elements differ: the hiss has a pattern that turns with it."""
+    pattern = scene.tones(
+        scene.shaft_hz * scene.bearing.ftf, int(scene.rng.integers(2, 30)), scene.rng.uniform(0.3, 1.5)
+    )
+    return scene.through_casing(np.exp(scene.rng.uniform(0.1, 0.6) * pattern) * scene.noise())
 
 
 def _neighbour(scene: Scene) -> Samples:
@@ -148,38 +176,59 @@ def _random_knocks(scene: Scene) -> Samples:
     return scene.through_casing(knocks)
 
 
-# Each source, the share of records that have it, and the range of its RMS over that of the noise.
-SOURCES: tuple[tuple[Callable[[Scene], Samples], float, float, float], ...] = (
-    (_shaft_knocks, 0.25, 0.2, 5),
-    (_vane_passing, 0.12, 0.3, 4),
-    (_gear_mesh, 0.25, 0.3, 15),
-    (_shaft_harmonics, 0.3, 0.5, 100),
-    (_slot_tones, 0.35, 0.2, 6),
-    (_electrical_spikes, 0.12, 0.2, 3),
-    (_waviness, 0.3, 0.2, 3),
-    (_neighbour, 0.1, 0.2, 3),
-    (_random_knocks, 0.2, 0.1, 3),
+class Source(NamedTuple):
+    make: Callable[[Scene], Samples]
+    share: float
+    """Of the machines that have it."""
+    sizes: tuple[float, float]
+    """The range of its RMS over that of the noise."""
+    arriving: float
+    """How often it was not yet there when the baseline was learned."""
+
+
+SOURCES = (
+    Source(_shaft_knocks, 0.25, (0.2, 5), 0.5),
+    Source(_vane_passing, 0.1, (0.3, 4), 0.2),
+    Source(_gear_mesh, 0.25, (0.3, 15), 0.3),
+    Source(_shaft_harmonics, 0.3, (0.5, 100), 0.4),
+    Source(_slot_tones, 0.35, (0.2, 6), 0.5),
+    Source(_electrical_spikes, 0.12, (0.2, 3), 0.5),
+    Source(_waviness, 0.35, (0.2, 4), 0.2),
+    Source(_cage_noise, 0.25, (0.5, 4), 0.4),
+    Source(_rolling_noise, 0.25, (0.5, 4), 0.05),
+    Source(_neighbour, 0.1, (0.2, 3), 0.6),
+    Source(_random_knocks, 0.2, (0.1, 3), 0.7),
 )
 
 
-def measured(scene: Scene, response: Samples, signal_to_noise: float) -> Samples:
-    """The bearing's response as a sensor on the casing would give it, over noise of unit RMS."""
+def heard(scene: Scene, response: Samples) -> Samples:
+    """The bearing's response as it reaches the sensor, of unit RMS."""
     rng = scene.rng
     if rng.random() < 0.4:  # defects come and go as the load shifts, and as a ball's spin axis turns
         response = response * np.exp(
             rng.uniform(0, 0.9) * scene.drift(scene.shaft_hz * log_uniform(rng, 0.03, 0.6))
         )
+    for order in (
+        1,
+        scene.bearing.ftf,
+    ):  # a loose fit or a running-out cage makes any defect's impacts uneven
+        if rng.random() < 0.3:
+            response = response * np.exp(rng.uniform(0, 0.7) * scene.tones(scene.shaft_hz * order, 4, 1))
+    return scene.through_casing(response)
+
+
+def surroundings(scene: Scene) -> tuple[Samples, Samples]:
+    """Noise of about unit RMS with a random choice of `SOURCES`: at commissioning, and now."""
+    rng = scene.rng
     noise = scene.through_casing(scene.noise()) + log_uniform(rng, 0.02, 0.7) * scene.noise()
-    return np.asarray(signal_to_noise * scene.through_casing(response) + noise, np.float32)
-
-
-def interference(scene: Scene) -> Samples:
-    """A random choice of `SOURCES`, on the scale of `measured`."""
-    total = np.zeros(scene.count, np.float32)
-    for source, share, low, high in SOURCES:
-        if scene.rng.random() < share:
-            total += log_uniform(scene.rng, low, high) * source(scene)
-    return total
+    now, before = noise, np.roll(noise, scene.count // 2)  # its ends are what the other's window hides
+    for source in SOURCES:
+        if rng.random() < source.share:
+            signal = log_uniform(rng, *source.sizes) * source.make(scene)
+            now += signal
+            if rng.random() > source.arriving:
+                before += rng.lognormal(0, 0.3) * signal
+    return before, now
 
 
 def _unit(signal: Floats) -> Samples:

@@ -1,6 +1,8 @@
 """Labelled records of virtual machines, and the model's features of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,25 +10,27 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft
 
-from rotorwatch.monitor.bearing.baseline import BearingBaseline
+from rotorwatch.monitor.bearing.baseline import learn
 from rotorwatch.monitor.bearing.features import describe
+from rotorwatch.monitor.bearing.interference import NAMEPLATE_ERROR
 from rotorwatch.monitor.bearing.survey import MIN_REVOLUTIONS, Survey, survey
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.waveform import Waveform
 from rotorwatch.simulation.bearing_dynamics import simulate
 from rotorwatch_training.bearing.rigs import DEFECTS, STEP_RATE_HZ, log_uniform, random_bearing, random_rig
-from rotorwatch_training.bearing.surroundings import Scene, interference, measured
+from rotorwatch_training.bearing.surroundings import Scene, heard, surroundings
 
 CLASS_SHARES = (0.43, 0.19, 0.19, 0.19)  # health has the most ways to look, and matters most
 RECORDS_A_RIG = 6  # the dynamics are the dear part, so each response is heard in several surroundings
 SAMPLE_RATES_HZ = (8000, 10_000, 12_000, 12_800, 16_000, 20_000, 25_600, 50_000)
-MAX_SAMPLES = 110_000
+MAX_SAMPLES = 90_000
 NOMINAL_SHARE = 0.35  # of records whose speed is the nameplate's, up to 3.5 % off
-CLEAN_BASELINE = BearingBaseline(rpm=1, mean=(1,) * 6, level=(1, 1), lines=())
 
 
 class VirtualRecord(NamedTuple):
     waveform: Waveform
+    earlier: Waveform
+    """The same machine when it was healthy."""
     bearing: RollingBearing
     label: int
     """An index into the model's classes."""
@@ -46,22 +50,27 @@ def virtual_records(rng: Generator) -> Iterator[VirtualRecord]:
         )
         scene = Scene(rng, count, rate_hz, rpm / 60, bearing)
         for _ in range(RECORDS_A_RIG):
-            signal_to_noise = log_uniform(rng, 0.15, 6) if label else log_uniform(rng, 0.02, 1)
-            samples = measured(scene, response, signal_to_noise) + interference(scene)
-            error = rng.uniform(-0.035, 0.035) if rng.random() < NOMINAL_SHARE else rng.normal(0, 0.001)
-            yield VirtualRecord(
-                Waveform("virtual", samples, "g", rpm * (1 + error), sample_rate_hz=rate_hz), bearing, label
+            before, now = surroundings(scene)
+            now += (log_uniform(rng, 0.3, 10) if label else log_uniform(rng, 0.02, 0.5)) * heard(
+                scene, response
             )
+            nominal = rng.random() < NOMINAL_SHARE
+            error = rng.uniform(-NAMEPLATE_ERROR, NAMEPLATE_ERROR) if nominal else rng.normal(0, 0.001)
+            waveform = Waveform("virtual", now, "g", rpm * (1 + error), sample_rate_hz=rate_hz)
+            yield VirtualRecord(waveform, replace(waveform, samples=before), bearing, label)
 
 
-def virtual_features(rng: Generator, count: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Features (count, width) and labels, half as seen with a baseline that holds no lines, half with none."""
+def virtual_features(rng: Generator, records: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Features and labels of so many records, each seen both with its baseline and with none."""
     features, labels = [], []
-    records = virtual_records(rng)
-    while len(labels) < count:
-        waveform, bearing, label = next(records)
+    for waveform, earlier, bearing, label in islice(virtual_records(rng), records):
         record = survey(waveform, bearing)
         if isinstance(record, Survey):
-            features.append(describe(record, bearing, CLEAN_BASELINE if len(labels) % 2 else None).features)
-            labels.append(label)
+            for baseline in (learn([earlier], bearing), None):
+                description = describe(record, bearing, baseline)
+                if (
+                    not label or description.support[label - 1] > 0
+                ):  # a fault that left no trace teaches nothing
+                    features.append(description.features)
+                    labels.append(label)
     return np.stack(features), np.array(labels)

@@ -1,13 +1,14 @@
 """Envelope spectra: how the loudness of a signal's high frequencies repeats in time."""
 
 import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
+from rotorwatch.signals.spectra import rfft
 from rotorwatch.signals.waveform import Samples
 
 # Where a defect rings is not known beforehand, so every band is demodulated. The bands overlap so that no
@@ -18,8 +19,12 @@ USABLE_SHARE_OF_RATE = 0.47  # above this an anti-alias filter has left only its
 # Half octaves from 500 Hz to 45 kHz, in which the broadband level is kept.
 LEVEL_EDGES_HZ = 500.0 * 2 ** (np.arange(14) / 2)
 RAW, WHITENED = 0, 1
+TAPER_PARTS = 32  # each end fades over one such part, or a strong 1X would leak into every band
 WHITENING_LINES = 64  # a median over so many lines follows resonances and passes under tones
 TONE_OVER_MEDIAN = 2.0  # cuts one line of noise in sixteen, and every tone that could beat with another
+
+# Every length with no prime factor above 5: closely spaced, so that cutting a record to one loses little.
+_FAST_LENGTHS = sorted(2**a * 3**b * 5**c for a in range(28) for b in range(9) for c in range(8))
 
 
 @dataclass(slots=True)
@@ -31,21 +36,21 @@ class BandEnvelopes:
     `RAW`, which favours the loudest resonance, and `WHITENED`, a squared envelope blind to steady tones."""
     mean: NDArray[np.float32]
     """Each band's mean envelope, in the signal's unit."""
-    level: NDArray[np.float32]
-    """Mean amplitude density between `LEVEL_EDGES_HZ`, in the signal's unit over the root of a hertz."""
+    level: NDArray[np.float64]
+    """The noise under the tones between `LEVEL_EDGES_HZ`: RMS in the signal's unit over the root of a hertz."""
     step_hz: float
     segments: int
     """How many pieces of the record were averaged."""
 
 
-def envelope_spectrum(samples: NDArray[np.floating]) -> NDArray[np.float32]:
+def envelope_spectrum(samples: Samples) -> NDArray[np.float32]:
     """Peak amplitudes of the Hilbert envelope's lines, without its mean: (..., n) -> (..., n // 2 + 1)."""
     length = samples.shape[-1]
-    spectrum = fft.rfft(samples)
+    spectrum = rfft(samples)
     spectrum[..., 0] = 0
-    envelope = 2 * np.abs(fft.ifft(spectrum, length))
-    lines = fft.rfft(envelope - envelope.mean(axis=-1, keepdims=True))
-    return np.asarray(2 / length * np.abs(lines), np.float32)
+    lines = rfft(2 * length * np.abs(np.fft.ifft(spectrum, length)))
+    lines[..., 0] = 0
+    return np.asarray(2 * np.abs(lines))
 
 
 def usable_bands(sample_rate_hz: float) -> list[tuple[float, float]]:
@@ -62,13 +67,16 @@ def band_envelopes(
     A record longer than `longest_segment_s` is cut into equal pieces whose spectra are averaged in power.
     """
     segments = math.ceil(len(samples) / (longest_segment_s * sample_rate_hz))
-    length = fft.prev_fast_len(len(samples) // segments, real=True)
+    length = _FAST_LENGTHS[bisect_right(_FAST_LENGTHS, len(samples) // segments) - 1]
     step_hz = sample_rate_hz / length
     pieces = samples[: segments * length].reshape(segments, length)
-    scale = float(np.abs(pieces).max()) or 1.0  # keeps single precision in range, whatever the unit
-    spectrum = fft.rfft(pieces * np.float32(1 / scale))
-    magnitude = np.abs(spectrum)
-    spectra = np.stack([spectrum, spectrum * _whitening(magnitude)])
+    pieces = pieces - pieces.mean(axis=1, keepdims=True)
+    scale = float(max(pieces.max(), -pieces.min())) or 1.0  # keeps single precision in range, in any unit
+    pieces *= 1 / scale
+    ramp = _hann(2 * (length // TAPER_PARTS))[: length // TAPER_PARTS]
+    pieces[:, : len(ramp)] *= ramp
+    pieces[:, -len(ramp) :] *= ramp[::-1]
+    spectra, medians = _raw_and_whitened(rfft(pieces))
 
     bands = usable_bands(sample_rate_hz)
     lines = math.ceil(top_hz / step_hz)
@@ -78,30 +86,37 @@ def band_envelopes(
         first, last = round(low_hz / step_hz), round(high_hz / step_hz)
         kept = min(lines, last - first)  # a band cannot beat faster than it is wide
         # Transforming the band's own lines alone shifts it to zero and decimates it in one step.
-        size = fft.next_fast_len(last - first + kept, real=True)
-        envelope = np.abs(fft.ifft(spectra[..., first:last], size, norm="forward"))
+        size = _FAST_LENGTHS[bisect_left(_FAST_LENGTHS, last - first + kept)]
+        envelope = np.abs(np.fft.ifft(spectra[..., first:last], size))
         envelope[WHITENED] *= envelope[WHITENED]  # squared, sparse impacts stand further out of white noise
         envelope *= _hann(size)
-        amplitude = np.abs(fft.rfft(envelope)[..., :kept])
-        total = amplitude[..., :1] + np.float32(1e-12)
-        depth[:, band, 2:kept] = np.sqrt(np.square(amplitude[..., 2:] * (2 / total)).sum(axis=1) / segments)
-        mean[band] = total[RAW].mean() * 4 * scale / (size * length)
+        amplitude = np.abs(rfft(envelope)[..., :kept])
+        total = amplitude[..., :1] + np.float32(1e-30)
+        ratio = amplitude[..., 2:] * (2 / total)
+        depth[:, band, 2:kept] = (
+            np.sqrt(np.square(ratio).sum(axis=1) / segments) if segments > 1 else ratio[:, 0]
+        )
+        mean[band] = float(total[RAW].sum()) * 4 * scale * size / segments
 
-    edges = (LEVEL_EDGES_HZ[LEVEL_EDGES_HZ <= bands[-1][1]] / step_hz).astype(int)
-    sums = np.add.reduceat(magnitude[:, : edges[-1]], edges[:-1], axis=1).sum(axis=0)
-    level = sums / np.diff(edges) * (scale / segments * math.sqrt(2 / (length * sample_rate_hz)))
-    return BandEnvelopes(depth, mean, level.astype(np.float32), step_hz, segments)
+    edges_hz = LEVEL_EDGES_HZ[: np.searchsorted(LEVEL_EDGES_HZ, bands[-1][1])]
+    area = np.concatenate([[0], np.cumsum(medians.sum(axis=0))])
+    edges = edges_hz / (step_hz * WHITENING_LINES)
+    level = np.diff(np.interp(edges, np.arange(len(area)), area)) / np.diff(edges)
+    level *= scale / segments * math.sqrt(2 / (math.log(2) * step_hz))
+    return BandEnvelopes(depth, mean, level, step_hz, segments)
 
 
-def _whitening(magnitude: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Gains that level a spectrum's floor and cut its tones down to it."""
-    segments, lines = magnitude.shape
-    whole = lines - lines % WHITENING_LINES
-    blocks = magnitude[:, :whole].reshape(segments, -1, WHITENING_LINES)
-    medians = np.sort(blocks)[..., WHITENING_LINES // 2, None] + np.float32(1e-9)
-    gains = np.zeros_like(magnitude)
-    gains[:, :whole] = (1 / np.maximum(blocks, TONE_OVER_MEDIAN * medians)).reshape(segments, whole)
-    return gains
+def _raw_and_whitened(spectrum: NDArray[np.complex64]) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
+    """A spectrum beside itself with its floor levelled and its tones cut down; and that floor, by block."""
+    segments, lines = spectrum.shape
+    raw = spectrum[:, : lines - lines % WHITENING_LINES].reshape(segments, -1, WHITENING_LINES)
+    magnitude = np.abs(raw)
+    medians = np.sort(magnitude)[..., WHITENING_LINES // 2] + np.float32(1e-13)
+    np.maximum(magnitude, TONE_OVER_MEDIAN * medians[..., None], out=magnitude)
+    both = np.empty((2, *raw.shape), np.complex64)
+    both[RAW] = raw
+    np.multiply(raw, np.reciprocal(magnitude, out=magnitude), out=both[WHITENED])
+    return both.reshape(2, segments, -1), medians
 
 
 @lru_cache(maxsize=64)

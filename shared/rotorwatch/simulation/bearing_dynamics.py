@@ -59,6 +59,8 @@ class BearingRig(Strict):
     """The standard deviation of the cage's speed, as a share of it."""
     spin_jitter: float = Field(0.01, ge=0, le=0.3)
     roughness_um: NonNegativeFloat = 0.02
+    element_scatter_um: NonNegativeFloat = 0.0
+    """How much the elements differ in size, which makes the cage's rate show."""
     seat_stiffness: float = Field(1.0, ge=0.1, le=4)
     """Scales the ring's seat, and so moves the resonance at which impacts ring."""
 
@@ -90,13 +92,15 @@ def simulate(
     rolling_rad_s = shaft_rad_s * (1 - rig.slip)
     cage = _angles(rng, rolling_rad_s * bearing.bpfo / elements, rig.cage_jitter, 1 / shaft_rad_s, track)
     spin = _angles(rng, rolling_rad_s * bearing.bsf, rig.spin_jitter, 3 / shaft_rad_s, track)
+    roughness_um = rig.roughness_um * rng.standard_normal((track, elements), np.float32)
+    roughness_um += rig.element_scatter_um * rng.standard_normal(elements, np.float32)
     acceleration = _integrate(
         total * substeps,
         1 / (sample_rate_hz * substeps),
         shaft_rad_s,
         cage,
         spin,
-        rng.standard_normal((track, elements), np.float32) * np.float32(rig.roughness_um * 1e-6),
+        roughness_um * np.float32(1e-6),
         _DEFECT_CODES[rig.defect],
         math.radians(rig.defect_angle_deg - 90),
         defect_radius_m,
@@ -166,10 +170,10 @@ def _integrate(
         for element in range(elements):
             direction = first * pockets[element]
             squeeze = ((journal - ring) * direction.conjugate()).real - clearance_m
-            if squeeze < -1e-6:
-                continue
             before, after = roughness_m[index, element], roughness_m[index + 1, element]
             squeeze += before + share * (after - before)
+            if squeeze <= 0:
+                continue
             if defect == _ELEMENT:
                 if element == 0:  # its defect meets a race twice in each spin
                     turned = math.sin(spin[index] + share * (spin[index + 1] - spin[index]))

@@ -18,9 +18,10 @@ from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
 from rotorwatch.signals.units import detector_gain
 from rotorwatch.signals.waveform import Waveform
 
-FAULT_CONFIDENCE = 0.97  # that the bearing is not healthy; a false alarm costs more than a late one
+FAULT_CONFIDENCE = 0.95  # that the bearing is not healthy; a false alarm costs more than a late one
 PART_CONFIDENCE = 0.8  # below this the fault is `unknown`
-UNEXPLAINED_GROWTH = 3.0  # of the broadband level, well past what load and temperature do
+LEAST_SUPPORT = 20.0  # noise, searched over every rate and band, reaches about 15
+UNEXPLAINED_GROWTH = 10**0.5  # 10 dB of broadband noise, well past what load and temperature do
 GRADE_GROWTH = (2.0, 4.0, 8.0)  # 6, 12 and 18 dB over the baseline start grades 2, 3 and 4
 DEEP_LINE = 0.5  # with no baseline to grow from, a line this deep is grade 2
 MAX_EVIDENCE = 5
@@ -57,12 +58,12 @@ def _defect(
     baseline: BearingBaseline | None,
     gain: float,
 ) -> Fault | None:
-    """The model's finding, unless no line of that part stands clear of the noise."""
+    """The model's finding, unless that part's lines do not stand clear of noise and baseline."""
     part = int(np.argmax(scores))
     evidence, depth = _evidence(record, description, part, baseline, gain)
-    if not evidence:
+    if description.support[part] < LEAST_SUPPORT or not evidence:
         return None
-    grade = _grade(record, baseline) if baseline else 1 + (depth >= DEEP_LINE)
+    grade = 1 + bisect(GRADE_GROWTH, baseline.growth(record)) if baseline else 1 + (depth >= DEEP_LINE)
     if scores[part] >= PART_CONFIDENCE:
         return Fault(PARTS[part], round(scores[part], 3), grade, evidence)
     first, second = (PARTS[index].replace("_", " ") for index in np.argsort(scores)[::-1][:2])
@@ -72,29 +73,22 @@ def _defect(
 
 def _louder(record: Survey, baseline: BearingBaseline) -> Fault | None:
     """Rough running with no rate to it, as from spread damage, dirt, poor lubrication or cavitation."""
-    growth = baseline.growth(record)
-    sustained = np.minimum(growth[1:], growth[:-1])  # over a whole octave, which no single tone fills
-    cell = int(sustained.argmax())
-    if sustained[cell] < UNEXPLAINED_GROWTH:
+    growths = baseline.noise_growth(record)
+    cell = int(growths.argmax())
+    growth = float(growths[cell])
+    if growth < UNEXPLAINED_GROWTH:
         return None
-    low_hz, centre_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 3].tolist()
-    widths_hz = np.diff(LEVEL_EDGES_HZ[cell : cell + 3])
-    now, before = (
-        float(np.sqrt(4 / np.pi * np.square(level[cell : cell + 2]) @ widths_hz))  # noise's RMS from its mean
-        for level in (record.envelopes.level, np.array(baseline.level))
-    )
+    low_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 2].tolist()
+    centre_hz, root_hz = (low_hz + high_hz) / 2, (high_hz - low_hz) ** 0.5
+    now, before = float(record.envelopes.level[cell]) * root_hz, baseline.level[cell] * root_hz
     return Fault(
         "unknown",
-        round(1 - 1 / float(sustained[cell]), 3),
-        min(2, _grade(record, baseline)),  # nothing shows that it is damage
+        round(1 - 1 / growth, 3),
+        min(2, bisect(GRADE_GROWTH, growth)),  # a grade below damage of that size, since none is shown
         (Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),),
-        f"Vibration between {low_hz:,.0f} and {high_hz:,.0f} Hz is {sustained[cell]:.1f} times its baseline, "
-        "with no clear defect rate. Check lubrication, and for cavitation or a leak.",
+        f"Noise between {low_hz:,.0f} and {high_hz:,.0f} Hz is {growth:.1f} times its baseline, with no clear "
+        "defect rate. Check lubrication, and for cavitation or a leak.",
     )
-
-
-def _grade(record: Survey, baseline: BearingBaseline) -> int:
-    return 1 + bisect(GRADE_GROWTH, float(baseline.growth(record).max()))
 
 
 def _evidence(

@@ -1,10 +1,12 @@
 """What a healthy bearing's envelope looked like, and how much of a later one that explains."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from rotorwatch.config import Strict
 from rotorwatch.monitor.bearing.interference import least_prominence
@@ -13,13 +15,14 @@ from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BANDS_HZ, LEVEL_EDGES_HZ, RAW, WHITENED
 from rotorwatch.signals.waveform import Waveform
 
-# Modulation depths, raw and whitened, that are never a fault. Sound bearings show their own ball-pass
+# Modulation depths, raw and whitened, that are no fault at the usual level. Sound bearings show their own ball-pass
 # lines, so until a baseline says how deep this point's are, a deeper line is needed.
 IMMATERIAL_DEPTH = np.array([0.02, 0.03], np.float32)[:, None, None]
 UNLEARNED_DEPTH = np.array([0.10, 0.14], np.float32)[:, None, None]
 LINE_MARGIN = 1.2
 LINE_SPREAD = 0.04  # a learned line may move so far, since either record's speed may be nominal
 LINE_PROMINENCE = 1.1  # times what noise seldom reaches, as every line of every record gets its chance
+HIDDEN_PROMINENCE = 2.0  # a line this far over the floor passes for noise in most records
 MAX_LINES = 40  # a band, raw or whitened
 LOAD_SWING = 2.0  # load and temperature alone change high-frequency level up to this factor
 SPEED_EXPONENT = 1.5  # rolling noise rises about so with speed
@@ -40,25 +43,61 @@ class BearingBaseline(Strict):
     """The typical mean envelope of each band."""
     level: tuple[NonNegativeFloat, ...] = Field(min_length=2, max_length=len(LEVEL_EDGES_HZ) - 1)
     """The broadband level of each half octave, on the loud side of what was seen."""
+    unseen: tuple[tuple[NonNegativeFloat, NonNegativeFloat], ...]
+    """For each band, raw and whitened, the depth of a line that the healthy records' noise may have hidden."""
     lines: tuple[HealthyLine, ...] = Field(max_length=2 * len(BANDS_HZ) * MAX_LINES)
 
-    def growth(self, record: Survey) -> NDArray[np.float64]:
-        """Each half octave's level over the baseline's, beyond what a higher speed explains."""
-        shared = min(len(self.level), len(record.envelopes.level))
+    @model_validator(mode="after")
+    def _a_pair_a_band(self) -> Self:
+        if len(self.unseen) != len(self.mean):
+            raise ValueError("mean and unseen must cover the same bands")
+        return self
+
+    def noise_growth(self, record: Survey) -> NDArray[np.float64]:
+        """Each half octave's noise over the baseline's."""
+        return self._growth(record, record.envelopes.level, self.level)
+
+    def growth(self, record: Survey) -> float:
+        """The largest growth of any half octave's noise, or of any band with its tones."""
+        mean = record.envelopes.mean
+        whole = (
+            len(mean)
+            if len(record.envelopes.level) == len(self.level)
+            else min(len(mean), len(self.mean)) - 1
+        )
+        bands = self._growth(
+            record, mean[:whole], self.mean
+        )  # another sample rate cuts the last band elsewhere
+        return float(max(self.noise_growth(record).max(), bands.max(initial=0)))
+
+    def _growth(
+        self, record: Survey, now: NDArray[np.floating], before: Sequence[float]
+    ) -> NDArray[np.float64]:
+        """Beyond what a higher speed explains."""
+        shared = min(len(now), len(before))
         faster = max(1.0, 60 * record.shaft_hz / self.rpm) ** SPEED_EXPONENT
-        healthy = np.maximum(self.level[:shared], 1e-3 * max(self.level) + 1e-30)  # a stop band is no scale
-        return np.asarray(record.envelopes.level[:shared] / (healthy * faster))
+        healthy = np.maximum(before[:shared], 1e-3 * max(before) + 1e-30)  # a stop band is no scale
+        return np.asarray(now[:shared] / (healthy * faster))
 
     def line_depths(self, record: Survey) -> NDArray[np.float32]:
         """The healthy lines laid on the record's own grid, shaped like its `depth`."""
         _, bands, lines = record.envelopes.depth.shape
-        depths = np.zeros((2, len(BANDS_HZ), lines), np.float32)
-        for line in sorted(self.lines, key=lambda line: line.depth):
-            place = line.order * record.revolutions
-            reach = LINE_SPREAD * place + 1.5
-            view = WHITENED if line.whitened else RAW
-            depths[view, line.band, max(0, round(place - reach)) : round(place + reach) + 1] = line.depth
-        return depths[:, :bands]
+        channels, orders, heights = self._columns
+        places = np.outer(orders, [1 - LINE_SPREAD, 1 + LINE_SPREAD]) * record.revolutions
+        spans = (
+            np.rint(places + np.array([-1.5, 2.5])).clip(0, lines).astype(int).tolist()
+        )  # and the window's width
+        depths = np.zeros((2 * len(BANDS_HZ), lines), np.float32)
+        for channel, (first, last), depth in zip(channels, spans, heights, strict=True):
+            depths[channel, first:last] = depth
+        return depths.reshape(2, len(BANDS_HZ), lines)[:, :bands]
+
+    @cached_property
+    def _columns(self) -> tuple[list[int], list[float], list[float]]:
+        """The lines' rows in `depth`, orders and depths. The deepest come last, so that they cover the rest."""
+        lines = sorted(self.lines, key=lambda line: line.depth)
+        channels = [(WHITENED if line.whitened else RAW) * len(BANDS_HZ) + line.band for line in lines]
+        return channels, [line.order for line in lines], [line.depth for line in lines]
 
 
 def allowance(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.float32]:
@@ -68,28 +107,44 @@ def allowance(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.fl
     known = min(len(baseline.mean), len(record.envelopes.mean))
     louder = record.envelopes.mean[:known] / (np.array(baseline.mean[:known], np.float32) + 1e-30)
     depths = LINE_MARGIN * baseline.line_depths(record)
+    unseen = np.maximum(np.transpose(baseline.unseen[:known])[..., None], IMMATERIAL_DEPTH, dtype=np.float32)
+    np.maximum(depths[:, :known], unseen, out=depths[:, :known])
     depths[:, :known] /= np.maximum(1, louder / LOAD_SWING)[:, None]  # old lines sink in new noise
     depths[:, known:] = UNLEARNED_DEPTH
-    return np.maximum(depths, IMMATERIAL_DEPTH)
+    return depths
 
 
 def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBaseline | None:
     """A baseline from healthy records, or None if none of them is fit for envelope analysis."""
     surveys = (survey(waveform, bearing) for waveform in waveforms)
-    speeds, means, levels = [], [], []
+    speeds, means, levels, floors = [], [], [], []
     seen: list[HealthyLine] = []
     for record in surveys:
         if isinstance(record, Survey):
             speeds.append(60 * record.shaft_hz)
             means.append(record.envelopes.mean)
             levels.append(record.envelopes.level)
+            floors.append(
+                record.floor[..., round(bearing.bpfo * record.revolutions)] / record.envelopes.segments**0.5
+            )
             seen = _deepest(seen + _lines(record))
     if not speeds:
         return None
+    unseen = (  # more records catch more of the lines that come and go
+        _quantile(
+            [
+                np.minimum(HIDDEN_PROMINENCE * floor[view] / len(floors) ** 0.25, UNLEARNED_DEPTH[view, 0])
+                for floor in floors
+            ],
+            0.5,
+        )
+        for view in (RAW, WHITENED)
+    )
     return BearingBaseline(
         rpm=float(np.median(speeds)),
         mean=_quantile(means, 0.5),
         level=_quantile(levels, 0.9),
+        unseen=tuple(zip(*unseen, strict=True)),
         lines=tuple(seen),
     )
 
@@ -120,7 +175,7 @@ def _deepest(lines: list[HealthyLine]) -> list[HealthyLine]:
     return [line for key in sorted(kept) for line in kept[key]]
 
 
-def _quantile(rows: list[NDArray[np.float32]], share: float) -> tuple[float, ...]:
+def _quantile(rows: Sequence[NDArray[np.floating]], share: float) -> tuple[float, ...]:
     """Column by column; records at a lower sample rate have fewer columns."""
     return tuple(
         float(f"{np.quantile([row[column] for row in rows if column < len(row)], share):.4g}")

@@ -14,8 +14,9 @@ from rotorwatch.monitor.bearing.baseline import BearingBaseline, allowance
 from rotorwatch.monitor.bearing.survey import HARMONICS, RATE_TOLERANCE, Survey, defect_orders
 from rotorwatch.monitor.reading import FaultType
 from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.envelope import WHITENED
 
-FEATURES = "bearing-envelope-1"
+FEATURES = "bearing-envelope-2"
 """Names this layout in a model file. Change it whenever a value's meaning changes."""
 PARTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
 CLASSES = ("healthy", *PARTS)
@@ -23,16 +24,21 @@ CLASSES = ("healthy", *PARTS)
 _HARMONICS = np.arange(1, HARMONICS + 1)
 # What is read for each part, as multiples of its rate and of its sideband spacing: every harmonic with two
 # sidebands a side, then fractions of the rate, which show a line to be a harmonic of something else.
-_FRACTIONS = (1 / 3, 1 / 2, 2 / 3, 3 / 2)
+_FRACTIONS = (1 / 3, 2 / 3, 1 / 2, 3 / 2)
 _MULTIPLES = np.array([*np.repeat(_HARMONICS, 5), *_FRACTIONS])
 _SIDEBANDS = np.array([*np.tile([0, -1, 1, -2, 2], HARMONICS), *[0] * len(_FRACTIONS)])
+_SUPPORT_WEIGHTS = np.select(
+    [_MULTIPLES % 1 > 0, _SIDEBANDS == 0, (_MULTIPLES <= 2) & (abs(_SIDEBANDS) == 1)], [0, 1, 0.5]
+).astype(np.float32)
 # Weights in the search for the true rate. A moving defect's sidebands may be higher than its own lines.
 _HARMONIC_WEIGHTS = np.array([1.3, 1.0, 0.8, 0.7], np.float32)
 _SIDEBAND_WEIGHTS = np.array([[0.1], [0.3], [0.3]], np.float32)
-_VIEW_WEIGHTS = np.array([0.6, 1.0], np.float32)  # raw lines may be mere beats between steady tones
-_OFFSET_COST = 1.5  # in surprise, for a rate at the edge of the search when the speed is confirmed
+_VIEW_WEIGHTS = np.array([0.4, 0.5, 0.5], np.float32)  # raw lines may be mere beats between steady tones
+_SLIP = 0.025  # how far from its nominal rate a defect is looked for when the speed is certain
+_OFFSET_COST = 1.0  # in surprise, for a rate at the edge of the search
 _SMEAR = np.linspace(-0.03, 0.03, 25)  # slip spreads a rolling element's lines over a few per cent
-_SURPRISE_SCALE = 8.0
+# Strong impacts mix with every rotation in a bearing, so what lies 20 dB under the top line is clutter.
+_DYNAMIC_RANGE = 4.5
 
 
 @dataclass(slots=True)
@@ -42,54 +48,72 @@ class Description:
     """The best rate found for each of `PARTS`, in lines."""
     spacings: NDArray[np.float64]
     """The spacing of each part's sidebands, in lines."""
+    support: NDArray[np.float32]
+    """For each part, minus the log of the chance that noise gave its lines beyond what is healthy."""
     excess: NDArray[np.float32]
     """Depth beyond what is healthy, over the noise floor: (2, bands, lines)."""
 
 
 def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline | None) -> Description:
+    """Read three spectra, each the highest over the bands: raw and whitened beyond what is healthy, and
+    whitened as measured, which tells impacts from beating tones even where a baseline covers the line."""
     interference, revolutions = record.interference, record.revolutions
-    depth = record.envelopes.depth
+    measured = record.envelopes.depth / record.floor
     # Only what stands above the noise is reduced, so that noise looks the same under any allowance.
-    excess = np.maximum(depth - allowance(record, baseline), np.minimum(depth, record.floor)) / record.floor
-    modulation = _widened(_surprise(excess.max(axis=1)[:, : round(2 * revolutions) + 4], record))
-    ignored = interference.foreign if baseline else interference.foreign | interference.locked
-    excess[..., ignored] = 1
-    pooled = np.maximum(excess.max(axis=1), 0.5)  # past the widest band there is nothing, not even noise
+    excess = np.maximum(measured - allowance(record, baseline) / record.floor, np.minimum(measured, 1))
+    pooled = np.concatenate([excess.max(axis=1), measured[WHITENED].max(axis=0, keepdims=True)])
+    np.maximum(pooled, 0.5, out=pooled)  # past the widest band there is nothing, not even noise
+    modulating = _lines(np.array([1, 2, bearing.ftf, 2 * bearing.ftf]) * revolutions)
+    modulation = _surprise(pooled[:, modulating[:, None] + [-1, 0, 1]].max(axis=-1), record)
+    ignored = np.flatnonzero(interference.foreign if baseline else interference.foreign | interference.locked)
+    excess[..., ignored] = pooled[:, ignored] = 1
     surprise = _surprise(pooled, record)
     widened = _widened(surprise)
 
     expected = defect_orders(bearing) * revolutions
     spacings = np.array([1, 1, bearing.ftf]) * revolutions
-    offsets = _search(surprise, widened, expected, spacings, interference.speed_confirmed)
+    offsets = _search(surprise, widened, expected, spacings, interference.speed_doubt)
     rates = expected * (1 + offsets)
-    if not interference.speed_confirmed:
-        spacings *= 1 + offsets
+    spacings *= 1 + np.clip(offsets, -interference.speed_doubt, interference.speed_doubt)
 
     places = _lines(rates[:, None] * _MULTIPLES + spacings[:, None] * _SIDEBANDS)
     lines = np.where(_SIDEBANDS, widened.take(places, 1, mode="clip"), surprise.take(places, 1, mode="clip"))
     smeared = _lines(rates[:, None, None] * _HARMONICS[:2, None] * (1 + _SMEAR))
-    humps = np.log(pooled.take(smeared, 1, mode="clip").mean(axis=-1) / pooled.mean(axis=1)[:, None, None])
-    modulating = modulation[:, _lines(np.array([1, 2, bearing.ftf, 2 * bearing.ftf]) * revolutions)]
-    orders = rates / revolutions
+    humps = pooled.take(smeared, 1, mode="clip").mean(axis=-1) / pooled.mean(axis=1)[:, None, None]
+    clutter = np.maximum(0, lines.max(axis=(1, 2)) - _DYNAMIC_RANGE)
+    loudest = surprise[:, round(1.5 * revolutions) :].max(axis=1)
     features = np.concatenate(
         [
-            lines.ravel() / _SURPRISE_SCALE,
-            humps.ravel(),
-            modulating.ravel() / _SURPRISE_SCALE,
-            surprise[:, round(1.5 * revolutions) :].max(axis=1) / _SURPRISE_SCALE,
-            np.log1p(10 * (excess * record.floor)[..., _lines(rates)].max(axis=1)).ravel() / 3,
+            _families(np.maximum(0, lines - clutter[:, None, None])).ravel() / _DYNAMIC_RANGE,
+            np.minimum(modulation.ravel() / _DYNAMIC_RANGE, 1),
+            np.clip((loudest - clutter) / _DYNAMIC_RANGE, 0, 1.5),
+            np.log(humps).ravel(),
+            np.log1p(10 * record.envelopes.depth[..., _lines(rates)].max(axis=1)).ravel() / 3,
             offsets / RATE_TOLERANCE,
             np.abs(offsets) / RATE_TOLERANCE,
-            np.tanh(np.abs(orders - np.rint(orders)) * revolutions),  # lines from the nearest whole order
             [
                 math.log(revolutions) / 5,
                 math.log(record.envelopes.segments) / 2,
-                interference.speed_confirmed,
+                interference.speed_doubt / RATE_TOLERANCE,
+                0.5 if baseline else 0,
             ],
         ],
         dtype=np.float32,
     )
-    return Description(features, rates, spacings, excess)
+    support = (np.expm1(lines[:2]) @ _SUPPORT_WEIGHTS).max(axis=0)
+    return Description(features, rates, spacings, support, excess)
+
+
+def _families(lines: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Condense (spectra, parts, lines read): harmonics, sidebands, fractions, and the lead over rival parts."""
+    harmonics = lines[..., : 5 * HARMONICS].reshape(*lines.shape[:2], HARMONICS, 5)
+    carriers = harmonics[..., 0]
+    near, far = (harmonics[..., 1] + harmonics[..., 2]) / 2, (harmonics[..., 3] + harmonics[..., 4]) / 2
+    weights = _HARMONIC_WEIGHTS[:, None] / HARMONICS
+    standing = np.concatenate([carriers @ weights, carriers[..., :1]], axis=-1)
+    lead = standing - np.maximum(standing[:, [1, 2, 0]], standing[:, [2, 0, 1]])
+    fractions = np.maximum(lines[..., -4::2], lines[..., -3::2])
+    return np.concatenate([carriers, near, far @ weights, fractions, standing[..., :1], lead], axis=-1)
 
 
 def _surprise(prominence: NDArray[np.float32], record: Survey) -> NDArray[np.float32]:
@@ -115,11 +139,12 @@ def _search(
     widened: NDArray[np.float32],
     expected: NDArray[np.float64],
     spacings: NDArray[np.float64],
-    speed_confirmed: bool,
+    speed_doubt: float,
 ) -> NDArray[np.float64]:
     """For each part, the relative offset from its expected rate at which its family of lines is highest."""
-    steps = max(20, math.ceil(RATE_TOLERANCE * HARMONICS * expected.max()))  # one line at the top harmonic
-    offsets = np.arange(-steps, steps + 1) * (RATE_TOLERANCE / steps)
+    reach = min(RATE_TOLERANCE, _SLIP + speed_doubt)
+    steps = max(12, math.ceil(reach * HARMONICS * expected.max()))  # one line at the top harmonic
+    offsets = np.arange(-steps, steps + 1) * (reach / steps)
     places = (expected[:, None] * (1 + offsets))[..., None] * _HARMONICS
     carriers, beside = _VIEW_WEIGHTS @ surprise, _VIEW_WEIGHTS @ widened
     spacing = spacings[:, None, None]
@@ -128,5 +153,5 @@ def _search(
     scores = carriers[_lines(places)] @ _HARMONIC_WEIGHTS + _SIDEBAND_WEIGHTS * (
         sidebands @ _HARMONIC_WEIGHTS
     )
-    scores -= (_OFFSET_COST if speed_confirmed else _OFFSET_COST / 2) * (offsets / RATE_TOLERANCE) ** 2
+    scores -= _OFFSET_COST * (offsets / reach) ** 2
     return np.asarray(offsets[scores.argmax(axis=1)])

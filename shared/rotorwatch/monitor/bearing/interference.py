@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 MAINS_HZ = np.array([[50.0], [60.0]])
 PEAK_PROMINENCE = 3.6  # over the median; noise in one spectrum passes this on one line in 8,000
 MAX_PEAKS = 64
-SPEED_TOLERANCE = 0.04
+NAMEPLATE_ERROR = 0.035
+ONE_X_ERROR = 0.6  # lines; a weak 1X peak cannot be placed any closer
 DRIFT = 0.001  # of the grid's frequency, or of the shaft's within a record
 FIT_HARMONICS = 12  # higher ones meet unrelated lines by chance
 TOWERING = 2.0  # a shaft harmonic is seldom this much higher than all four of its neighbours
@@ -24,7 +25,8 @@ Floats = NDArray[np.float64]
 class Interference(NamedTuple):
     revolutions: float
     """In a segment, corrected by the envelope's own shaft harmonics."""
-    speed_confirmed: bool
+    speed_doubt: float
+    """How far `revolutions` may still be off, as a share of it."""
     foreign: NDArray[np.bool_]
     """The lines of the mains, and of a family of shaft harmonics."""
     locked: NDArray[np.bool_]
@@ -49,17 +51,23 @@ def find_interference(
 ) -> Interference:
     """Sort the peaks of `prominence` (lines,), a spectrum over its floor, by where they come from."""
     peaks = find_peaks(prominence, segments)
+    if not len(peaks.places):
+        nothing = np.zeros(len(prominence), bool)
+        return Interference(revolutions, 0.0 if speed_is_measured else NAMEPLATE_ERROR, nothing, nothing)
     fitted, members = (revolutions, SURE_MEMBERS) if speed_is_measured else _fit_shaft(peaks, revolutions)
-    sure = members >= SURE_MEMBERS
-    corrected = sure or abs(fitted - revolutions) > 0.3  # lines; 1X alone cannot be placed any closer
-    if corrected:
-        revolutions = fitted
-    numbers = _harmonic_numbers(peaks, revolutions)
+    numbers = _harmonic_numbers(peaks, fitted)
     lone = _towering(peaks.heights, numbers)
     foreign = ((numbers > 0) & ~lone) | _harmonic_numbers(peaks, MAINS_HZ / step_hz).any(axis=0)
-    locked = lone & (sure or not corrected)
+    if members >= SURE_MEMBERS:
+        revolutions, doubt = fitted, 0.0
+    else:
+        doubt = min(NAMEPLATE_ERROR, ONE_X_ERROR / revolutions) if members else NAMEPLATE_ERROR
+        if abs(fitted - revolutions) > ONE_X_ERROR:
+            revolutions, lone = fitted, np.zeros_like(lone)
+        else:  # a line exactly on the given speed's comb is no coincidence
+            lone = _harmonic_numbers(peaks, revolutions) > 0
     lines = len(prominence)
-    return Interference(revolutions, members > 0, _mask(peaks, foreign, lines), _mask(peaks, locked, lines))
+    return Interference(revolutions, doubt, _mask(peaks, foreign, lines), _mask(peaks, lone, lines))
 
 
 def least_prominence(segments: int) -> float:
@@ -100,7 +108,7 @@ def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
     """
     harmonics = np.clip(np.rint(peaks.places / nominal), 1, FIT_HARMONICS)
     spacings = peaks.places / harmonics
-    plausible = np.abs(spacings / nominal - 1) < SPEED_TOLERANCE
+    plausible = np.abs(spacings / nominal - 1) < 1.2 * NAMEPLATE_ERROR
     if not (plausible & (harmonics == 1)).any():
         return nominal, 0
     numbers = _harmonic_numbers(peaks, spacings[plausible, None])

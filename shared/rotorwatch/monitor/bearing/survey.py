@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from rotorwatch.signals.waveform import Waveform
 
 HARMONICS = 4
 """Of each defect rate, read by the model."""
-RATE_TOLERANCE = 0.05  # a nameplate speed may be 3.5 % off, and rolling elements slip by 1-2 %
+RATE_TOLERANCE = 0.05  # a nameplate speed may be 3.5 % off, and rolling elements slip
 MIN_REVOLUTIONS = 8  # with fewer, a line and its cage sidebands are one lump
 MIN_SAMPLE_RATE_HZ = 5000.0  # small defects ring from about 2 kHz upward
 MIN_SAMPLES = 1024  # fewer leave too few lines in a band to find its noise floor
@@ -93,7 +94,13 @@ def _floor(depth: NDArray[np.float32], width: int) -> NDArray[np.float32]:
     ranked = np.sort(depth[..., : blocks * width].reshape(*depth.shape[:-1], blocks, width))
     medians = ranked[..., width // 2]
     # Where a narrow band's spectrum runs out, what is left is rounding error and must not count as quiet.
-    medians = np.maximum(medians, 0.3 * np.median(medians[..., :3], axis=-1, keepdims=True) + 1e-4)
-    place = np.clip((np.arange(lines, dtype=np.float32) + 0.5) / width - 0.5, 0, blocks - 1)
-    weights = np.maximum(0, 1 - np.abs(place - np.arange(blocks, dtype=np.float32)[:, None]))
-    return np.asarray(medians @ weights, np.float32)
+    first = np.sort(medians[..., :3])
+    typical = (first[..., first.shape[-1] // 2] + first[..., (first.shape[-1] - 1) // 2]) / 2
+    return np.asarray(np.maximum(medians, 0.3 * typical[..., None] + 1e-4) @ _joining(blocks, width, lines))
+
+
+@lru_cache(maxsize=32)
+def _joining(blocks: int, width: int, lines: int) -> NDArray[np.float32]:
+    """The weights, (blocks, lines), of straight lines between the blocks' centres."""
+    place = np.clip((np.arange(lines) + 0.5) / width - 0.5, 0, blocks - 1)
+    return np.maximum(0, 1 - np.abs(place - np.arange(blocks)[:, None])).astype(np.float32)
