@@ -58,13 +58,11 @@ def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
     precession = np.array([_precession(signatures, rng) * paired for signatures in faults], np.float32)
     critical = np.array([_critical_order(signatures) for signatures in faults], np.float32)
     running = Running(
-        measured.lines,
-        np.array(measured.phased, np.float32),
         np.zeros(len(records), np.float32),
         critical.__getitem__,
         lambda rows, _: precession[rows],
     )
-    change = measure_change(measured.amplitudes, _references(machine, measured, rng), running)
+    change = measure_change(measured, _references(machine, measured, rng), running)
     kept = [row in change.peaks or rng.random() < UNCHANGED_KEPT for row in range(len(records))]
     labels = np.array([[name in together for name in CLASSES] for together in names], np.float32)
     return Labelled(change.features[kept], labels[kept])
@@ -92,9 +90,11 @@ def _signatures(names: Sequence[FaultType], rng: Generator) -> list[Signature]:
 
 
 def _measured(machine: VirtualMachine, records: Sequence[Samples]) -> Measurement:
-    return measure(
+    measured = measure(
         [Waveform("", r, "um", 3000.0, SAMPLES_PER_REV, keyphased=machine.keyphased) for r in records]
     )
+    measured.synchronous = [not machine.speed_error] * len(records)
+    return measured
 
 
 def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) -> NDArray[np.float32]:
@@ -105,9 +105,7 @@ def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) 
         rules = Rules(machine.sensor, window_shape(machine.revolutions)[0], fluid_film=True)
         alert = np.full(count, rng.uniform(1.5, 5), np.float32)
         return absolute_rows(rules, measured.amplitudes, alert, np.tile(known, (count, 1)))
-    records = [
-        Record.of(healthy, row, 0.0, synchronous=not machine.speed_error) for row in range(len(healthy.rpm))
-    ]
+    records = [Record.of(healthy, row, 0.0) for row in range(len(healthy.rpm))]
     return baseline_row(learn_baseline(records), machine.sensor, machine.revolutions)[None]
 
 

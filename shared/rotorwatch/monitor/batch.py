@@ -116,7 +116,7 @@ class Batch:
             return "no_keyphasor"
         if channel.baselines and still:
             plan, _ = channel.plan(rpm, measured.rpm_per_s[row], measured.revolutions[row])
-            if plan.baseline and not measured.phased[row] and self.waveforms[row].samples_per_rev is None:
+            if plan.baseline and not measured.synchronous[row]:
                 return "stopped"  # the lines that passed for its speed are hum, or a neighbour's
             if plan.baseline and rms < DEAD_SHARE * channel.still_rms:
                 return "flat_line"

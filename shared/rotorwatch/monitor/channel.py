@@ -101,6 +101,11 @@ class Channel:
         )
         self.limits = LevelLimits(machine, point)
         self._plans: dict[tuple[Regime, int, int], Plan] = {}
+        # A short cut to the same plans at the speeds of the fullest baseline, where most records are.
+        speeds = (
+            (self.baselines[0].lowest_rpm, self.baselines[0].highest_rpm) if self.baselines else (0.0, 0.0)
+        )
+        self._usual: tuple[float, float, dict[int, Plan]] = (*speeds, {})
 
     def nearest_baseline(self, rpm: float) -> Baseline | None:
         return min(self.baselines, key=lambda baseline: abs(baseline.rpm - rpm), default=None)
@@ -123,6 +128,9 @@ class Channel:
 
     def plan(self, rpm: float, rpm_per_s: float | None, revolutions: int) -> tuple[Plan, float]:
         """The plan for a record, and how far its speed is outside what the baseline saw."""
+        lowest_rpm, highest_rpm, usual = self._usual
+        if lowest_rpm <= rpm <= highest_rpm and not rpm_per_s and revolutions in usual:
+            return usual[revolutions], 0.0
         regime, band, off_speed = self.regime(rpm, rpm_per_s)
         if revolutions > 64:
             revolutions = 1 << (revolutions.bit_length() - 1)  # few plans serve every length
@@ -130,6 +138,8 @@ class Channel:
         plan = self._plans.get(key)
         if plan is None:
             plan = self._plans[key] = self._new_plan(*key)
+            if band == 0:
+                usual[revolutions] = plan
         return plan, off_speed
 
     def _new_plan(self, regime: Regime, band: int, revolutions: int) -> Plan:

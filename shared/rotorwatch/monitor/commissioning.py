@@ -93,9 +93,7 @@ def _collect(batch: Batch, seen: defaultdict[str, _Seen]) -> None:
         elif channel.axial:
             point.positions += [batch.position(row)] if plan.regime == "steady" else []
         else:
-            record = Record.of(
-                measured, row, batch.overall(row), synchronous=bool(batch.waveforms[row].samples_per_rev)
-            )
+            record = Record.of(measured, row, batch.overall(row))
             (point.slow if plan.regime == "slow_roll" else point.records).append(record)
             if channel.point.bearing and plan.regime == "steady":
                 point.waveforms.offer(replace(batch.waveforms[row], rpm=record.rpm))

@@ -31,11 +31,11 @@ class Record(NamedTuple):
     two_x: complex | None
 
     @classmethod
-    def of(cls, measured: Measurement, row: int, overall: float, *, synchronous: bool) -> "Record":
+    def of(cls, measured: Measurement, row: int, overall: float) -> "Record":
         phased = measured.phased[row]
         one_x, two_x = (complex(measured.lines[row, k * REVOLUTIONS]) if phased else None for k in (1, 2))
         return cls(
-            measured.rpm[row] or 0.0, measured.revolutions[row], synchronous or phased,
+            measured.rpm[row] or 0.0, measured.revolutions[row], measured.synchronous[row],
             measured.amplitudes[row], overall, float(measured.rms[row]), one_x, two_x,
         )  # fmt: skip
 

@@ -44,7 +44,10 @@ class Measurement:
     """Whole ones in the record."""
     confirmed: list[bool]
     """False where the speed is only the nominal one."""
+    synchronous: list[bool]
+    """Whether a keyphasor gave the shaft's angle."""
     phased: list[bool]
+    """Whether it also marks the first sample."""
     problem: list[Reason | None]
 
 
@@ -109,7 +112,8 @@ def _measure_alike(waveforms: Sequence[Waveform]) -> Measurement:
         revolutions = 0
     measurement = Measurement(
         lines, amplitudes, mean, span, rms, fingerprint, rpm, [w.rpm_per_s for w in waveforms],
-        [revolutions] * count, [True] * count, [w.keyphased for w in waveforms], problem,
+        [revolutions] * count, [True] * count, [bool(samples_per_rev)] * count,
+        [w.keyphased for w in waveforms], problem,
     )  # fmt: skip
     if not samples_per_rev:
         _track_orders(measurement, waveforms, block)
@@ -129,7 +133,8 @@ def _track_orders(measurement: Measurement, waveforms: Sequence[Waveform], centr
         measurement.rpm[row] = sum(piece.rpm for piece in pieces) / len(pieces)
         measurement.confirmed[row] = any(piece.confirmed for piece in pieces)
         if pieces[0].rpm_per_s is not None:
-            measurement.rpm_per_s[row], measurement.phased[row] = pieces[0].rpm_per_s, True
+            measurement.rpm_per_s[row] = pieces[0].rpm_per_s
+            measurement.synchronous[row] = measurement.phased[row] = True
         if len(pieces[0].samples) >= MIN_REVOLUTIONS * SAMPLES_PER_REV:
             measurement.revolutions[row] = sum(len(piece.samples) for piece in pieces) // SAMPLES_PER_REV
             lines, amplitudes = zip(

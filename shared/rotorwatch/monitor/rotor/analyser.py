@@ -23,10 +23,6 @@ from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
 CLASSES: tuple[FaultType, ...] = (
     "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "unknown",
 )  # fmt: skip
-EXACT_WITHIN_BINS = 0.3
-"""Interpolation places a clear line within a tenth of a bin."""
-SPEED_DOUBT = 0.005
-"""Of a speed found without a keyphasor."""
 _NOTHING = reference.blank_rows(1, reference.Sensor(casing=False, acceleration=False), REVOLUTIONS)[0]
 _NO_HARMONICS = np.full(15, np.inf, np.float32)
 
@@ -66,17 +62,12 @@ class RotorAnalyser:
 def change_of(
     batch: Batch, partners: dict[int, int], references: NDArray[np.float32] | None = None
 ) -> Change:
-    measured = batch.measured
     running = Running(
-        measured.lines,
-        np.array(measured.phased, np.float32),
         np.array(batch.off_speed, np.float32),
         partial(_critical_order, batch),
         partial(_precession, batch, partners),
     )
-    return measure_change(
-        measured.amplitudes, _references(batch) if references is None else references, running
-    )
+    return measure_change(batch.measured, _references(batch) if references is None else references, running)
 
 
 def _references(batch: Batch) -> NDArray[np.float32]:
@@ -140,10 +131,7 @@ def _subject(batch: Batch, row: int) -> Subject:
     rpm = cast(float, measured.rpm[row])
     mean = plan.baseline.mean if plan and plan.baseline else None
     one_x = mean[REVOLUTIONS] if mean else float(measured.amplitudes[row, REVOLUTIONS])
-    within = EXACT_WITHIN_BINS / min(measured.revolutions[row], REVOLUTIONS)
-    if not measured.phased[row] and not batch.waveforms[row].samples_per_rev:
-        within += SPEED_DOUBT
-    return Subject(rpm, channel.gain, one_x, mean, within, _other_shafts(batch, row, rpm), channel.excluded)
+    return Subject(rpm, channel.gain, one_x, mean, _other_shafts(batch, row, rpm), channel.excluded)
 
 
 def _other_shafts(batch: Batch, row: int, rpm: float) -> dict[str, float]:

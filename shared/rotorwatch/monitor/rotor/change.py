@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.monitor.measurement import Measurement
 from rotorwatch.monitor.rotor import reference
 from rotorwatch.monitor.rotor.reference import HARMONICS, SUBSYNCHRONOUS, TOLERANCES
 from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes, Lines, refine_peaks
@@ -18,6 +19,10 @@ FEATURES_NAME = "order-change-2"
 MOST_PEAKS = 14
 SUPPORTING = 0.4
 """A peak this share of the way to material may back a fault, though it cannot raise one."""
+EXACT_WITHIN_BINS = 0.3
+"""Interpolation places a clear line within a tenth of a bin."""
+SPEED_DOUBT = 0.005
+"""Of a speed found without a keyphasor."""
 CRITICAL_WITHIN = 0.06
 """Whip locks near the first critical, which is itself only known roughly."""
 
@@ -69,6 +74,12 @@ class Peak(NamedTuple):
     material: float
     """The excess over what is material: above 1 it can raise a fault."""
     precession: float
+    harmonic: int
+    """Which harmonic of the shaft it is, or 0."""
+    locked: bool
+    """Whether it is a multiple of 1/2X or 1/3X."""
+    doubt: float
+    """How far off its order may be."""
 
 
 class Change(NamedTuple):
@@ -80,9 +91,6 @@ class Change(NamedTuple):
 class Running(NamedTuple):
     """What else is known of each row."""
 
-    lines: Lines
-    phased: Amplitudes
-    """1 where the record starts at a keyphasor mark, else 0."""
     off_speed: Amplitudes
     """Relative, outside the speeds that the baseline saw."""
     critical_order: Callable[[Indices], Amplitudes]
@@ -90,14 +98,15 @@ class Running(NamedTuple):
     precession: Precession
 
 
-def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], running: Running) -> Change:
-    """Compare (n, 512) amplitudes with n references, or all of them with one."""
+def measure_change(measured: Measurement, references: NDArray[np.float32], running: Running) -> Change:
+    """Compare n rows with n references, or all of them with one."""
+    amplitudes, phased = measured.amplitudes, np.array(measured.phased, np.float32)
     excess = amplitudes - references[:, reference.LIMIT]
     scale = references[:, reference.SCALE]
     excess *= scale
-    moved = running.lines[:, _ONE_X_TWO_X] - references[:, reference.VECTORS].view(np.complex64)
+    moved = measured.lines[:, _ONE_X_TWO_X] - references[:, reference.VECTORS].view(np.complex64)
     vector_limits = references[:, reference.VECTOR_LIMITS]
-    swing = (np.abs(moved) - vector_limits) * scale[:, _ONE_X_TWO_X] * running.phased[:, None]
+    swing = (np.abs(moved) - vector_limits) * scale[:, _ONE_X_TWO_X] * phased[:, None]
     if running.off_speed.any():
         drift = running.off_speed[:, None] * references[:, reference.DRIFT]
         excess[:, HARMONICS] -= drift
@@ -106,7 +115,7 @@ def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], runn
     features = np.zeros((len(amplitudes), FEATURES), np.float32)
     features[:, _CASING] = references[:, reference.KIND]
     features[:, _WIDTH] = np.log(references[:, reference.WIDTH])
-    features[:, _PHASED] = running.phased * (vector_limits[:, 0] < reference.NO_LIMIT)
+    features[:, _PHASED] = phased * (vector_limits[:, 0] < reference.NO_LIMIT)
     # Most rows of a healthy plant have no line over its limit, and so nothing more to compute.
     rows = np.flatnonzero(np.maximum(excess.max(axis=1), np.maximum(swing[:, 0], swing[:, 1])) > 0)
     if len(rows) == 0:
@@ -134,14 +143,14 @@ def measure_change(amplitudes: Amplitudes, references: NDArray[np.float32], runn
         return Change(features, {})
 
     rows, excess = rows[material], excess[material]
-    harmonics = running.lines[rows, HARMONICS][:, :8]
+    harmonics = measured.lines[rows, HARMONICS][:, :8]
     harmonics[:, :2] = np.where(features[rows, _PHASED, None], moved[rows], harmonics[:, :2])
     harmonics *= scale[rows if len(scale) > 1 else [0], HARMONICS][:, :8]
     features[rows, _BENDS], features[rows, _BEYOND_PULSE] = _pulse_features(
         harmonics, excess[:, HARMONICS][:, :8]
     )
     return Change(
-        features, _peaks(amplitudes, rows, excess, kinds[material], width[material], running, features)
+        features, _peaks(measured, rows, excess, kinds[material], width[material], running, features)
     )
 
 
@@ -166,7 +175,7 @@ def _pulse_features(harmonics: Lines, excess: Amplitudes) -> tuple[Amplitudes, A
 
 
 def _peaks(
-    amplitudes: Amplitudes,
+    measured: Measurement,
     rows: Indices,
     excess: Amplitudes,
     kinds: Indices,
@@ -175,7 +184,7 @@ def _peaks(
     features: NDArray[np.float32],
 ) -> dict[int, list[Peak]]:
     """Find the changed rows' peaks, and add to `features` what only an interpolated peak can tell."""
-    material = excess / _MATERIAL_LINES[kinds]
+    amplitudes, material = measured.amplitudes, excess / _MATERIAL_LINES[kinds]
     which, lines = np.nonzero(material > SUPPORTING)
     height = excess[which, lines]
     is_peak = (height > excess[which, lines - 1]) & (
@@ -203,7 +212,17 @@ def _peaks(
     features[row[at_critical], _AT_CRITICAL] = 1
 
     peaks: dict[int, list[Peak]] = {}
-    columns = (lines, order, amplitude, excess[which, lines], material[which, lines], precession)
+    doubt = (
+        EXACT_WITHIN_BINS / REVOLUTIONS * width[which] + SPEED_DOUBT * ~np.array(measured.synchronous)[row]
+    )
+    multiples = order[:, None] * (1, 2, 3)
+    miss = np.abs(multiples - multiples.round()) / (1, 2, 3)
+    harmonic = (order.round() * (miss[:, 0] < doubt * (1 + 0.25 * order))).astype(np.intp)
+    locked = (miss.min(axis=1) < doubt) | (harmonic > 0)
+    columns = (
+        lines, order.astype(float).round(4), amplitude, excess[which, lines], material[which, lines], precession, harmonic,
+        locked, doubt,
+    )  # fmt: skip
     for owner, peak in zip(row.tolist(), map(Peak, *(column.tolist() for column in columns)), strict=True):
         peaks.setdefault(owner, []).append(peak)
     return peaks

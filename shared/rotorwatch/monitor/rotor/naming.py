@@ -1,5 +1,6 @@
 """From the discriminator's scores to faults with evidence. Rules only veto or refine what it names."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import hypot
 from typing import NamedTuple
@@ -14,7 +15,7 @@ LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
 UNMISTAKABLE = 1.5
 """A change of this many times the material is reported even if the discriminator takes it for scatter."""
-IMBALANCE_WEIGHT = 0.3
+_WEIGHT = {"imbalance": 0.3}
 """In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
 _MOVE_ONE_X = ("rub", "looseness", "misalignment")
 """A moved 1X beside one of these may be its work, so it is at least as serious as the imbalance."""
@@ -33,8 +34,6 @@ class Subject(NamedTuple):
     one_x: float
     """The peak amplitude of 1X: the baseline's, where there is one."""
     baseline: Sequence[float] | None
-    exact_within: float
-    """How near an order a line must lie to be locked to it."""
     other_shafts: Mapping[str, float]
     """Their speeds, as orders of this one."""
     excluded: Mapping[FaultType, str]
@@ -46,19 +45,19 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
     unnamed: list[Peak] = []
     notes: list[str] = []
     for shaft, ratio in subject.other_shafts.items():
-        for peak in [p for p in own if not _harmonic(p, subject) and _of_shaft(p, ratio, subject)]:
+        for peak in [p for p in own if _of_shaft(p, ratio)]:
             own.remove(peak)
             if subject.baseline is not None and peak.material > 1:
                 unnamed.append(peak)
                 notes.append(f"The line at {peak.order:.3f}X belongs to shaft {shaft}.")
 
-    support = _support(own, subject)
+    support = _support(own)
     # A rub that cuts off the orbit may show mostly in 1X, with harmonics too small to raise it alone.
-    moved = any(peak.material > 1 for peak in support["imbalance"])
+    moved = "imbalance" in support and support["imbalance"][0].material > 1
     raisable = {
         kind: scores[kind]
         for kind, lines in support.items()
-        if lines and (lines[0].material > 1 or (moved and kind == "rub"))
+        if lines[0].material > 1 or (moved and kind == "rub")
     }
     names = [kind for kind, score in raisable.items() if score >= NAMED]
     if not names and raisable:
@@ -67,21 +66,22 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
     if "oil_whip" in names and "oil_whirl" in names:
         names.remove("oil_whirl")
     if "misalignment" in names:  # its 2X is no evidence of anything else
-        for kind in ("rub", "looseness"):
-            support[kind] = [p for p in support[kind] if _harmonic(p, subject) != 2] or support[kind]
-    weights = {kind: scores[kind] * hypot(*(p.excess for p in support[kind])) for kind in names}
-    if "imbalance" in weights:
-        weights["imbalance"] *= IMBALANCE_WEIGHT
-    for kind in sorted(names, key=weights.__getitem__, reverse=True):
+        for kind in support.keys() & {"rub", "looseness"}:
+            support[kind] = [p for p in support[kind] if p.harmonic != 2] or support[kind]
+    if len(names) > 1:
+        names.sort(
+            key=lambda kind: -_WEIGHT.get(kind, 1) * scores[kind] * hypot(*(p.excess for p in support[kind]))
+        )
+    for kind in names:
         if kind in subject.excluded:
             unnamed += support[kind]
             notes.append(subject.excluded[kind])
         else:
             faults.append(_fault(kind, scores[kind], support[kind], subject))
-    if faults and faults[0].type in _MOVE_ONE_X:
-        faults[0].grade = max(
-            fault.grade for fault in faults if fault is faults[0] or fault.type == "imbalance"
-        )
+    if len(faults) > 1 and faults[0].type in _MOVE_ONE_X:
+        faults[0].grade = max(f.grade for f in faults if f is faults[0] or f.type == "imbalance")
+    if names and not unnamed and scores["unknown"] < NAMED:
+        return faults
 
     unexplained = [p for p in own if p.material > 1 and not any(p in support[kind] for kind in names)]
     if unexplained and (scores["unknown"] >= NAMED or (not names and unexplained[0].material > UNMISTAKABLE)):
@@ -96,42 +96,33 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
     return faults
 
 
-def _harmonic(peak: Peak, subject: Subject) -> int:
-    """Which harmonic of the shaft a peak is, or 0."""
-    nearest = round(peak.order)
-    return nearest if abs(peak.order - nearest) < subject.exact_within * (1 + 0.25 * nearest) else 0
+def _of_shaft(peak: Peak, ratio: float) -> bool:
+    return not peak.harmonic and any(
+        abs(peak.order - k * ratio) < peak.doubt * (0.5 + 0.25 * k) for k in (1, 2, 3)
+    )
 
 
-def _of_shaft(peak: Peak, ratio: float, subject: Subject) -> bool:
-    return any(abs(peak.order - k * ratio) < subject.exact_within * (0.5 + 0.25 * k) for k in (1, 2, 3))
-
-
-def _support(peaks: Sequence[Peak], subject: Subject) -> dict[FaultType, list[Peak]]:
-    """The peaks that each fault could have made."""
-    support: dict[FaultType, list[Peak]] = {
-        "oil_whirl": [], "oil_whip": [], "surge": [], "imbalance": [], "misalignment": [], "rub": [],
-    }  # fmt: skip
+def _support(peaks: Sequence[Peak]) -> dict[FaultType, list[Peak]]:
+    """The peaks that each fault could have made. A fault with none is absent."""
+    support: defaultdict[FaultType, list[Peak]] = defaultdict(list)
     for peak in peaks:
-        harmonic, order = _harmonic(peak, subject), peak.order
+        order = peak.order
         backward = order < 0.51 and peak.precession < -CLEAR_PRECESSION  # an oil film only drives forward
-        if harmonic == 1:
+        if peak.harmonic == 1:
             support["imbalance"].append(peak)
-        elif (
-            harmonic
-            or backward
-            or any(abs(order * n - round(order * n)) < n * subject.exact_within for n in (2, 3))
-        ):
+        elif peak.locked or backward:
             support["rub"].append(peak)
-        if 2 <= harmonic <= 4:
+        if 2 <= peak.harmonic <= 4:
             support["misalignment"].append(peak)
+        if peak.harmonic != 1 and (peak.locked or order < 2):
+            support["looseness"].append(peak)
         if order < 0.335:
             support["surge"].append(peak)
-        if 0.31 < order < 0.51 and not backward:
-            support["oil_whirl"].append(peak)
         if 0.1 < order < 0.51 and not backward:
             support["oil_whip"].append(peak)
-    support["looseness"] = support["rub"]
-    return support
+            if order > 0.31:
+                support["oil_whirl"].append(peak)
+    return dict(support)
 
 
 def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subject) -> Fault:
@@ -139,8 +130,8 @@ def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subjec
     evidence = tuple(
         Evidence(
             "direct",
-            round(peak.order, 3),
-            round(peak.order * subject.rpm / 60, 2),
+            peak.order,
+            peak.order * subject.rpm / 60,
             peak.amplitude * gain,
             None if baseline is None else baseline[peak.line] * gain,
             _precession(peak.precession),
