@@ -37,7 +37,7 @@ class BandEnvelopes:
     mean: NDArray[np.float32]
     """Each band's mean envelope, in the signal's unit."""
     level: NDArray[np.float64]
-    """The noise under the tones between `LEVEL_EDGES_HZ`: RMS in the signal's unit over the root of a hertz."""
+    """The noise under the tones between `LEVEL_EDGES_HZ`, as RMS over the root of a hertz."""
     step_hz: float
     segments: int
     """How many pieces of the record were averaged."""

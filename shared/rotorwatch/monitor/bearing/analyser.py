@@ -42,33 +42,26 @@ class BearingAnalyser:
             return Findings(not_assessed=PARTS, note=record)
         description = describe(record, bearing, baseline)
         healthy, *scores = self.model(description.features[None])[0].tolist()
-        gain = detector_gain(waveform.unit)
-        fault = None
+        louder = _louder(record, baseline) if baseline else None
+        fault = louder
         if 1 - healthy >= FAULT_CONFIDENCE:
-            fault = _defect(record, description, scores, baseline, gain)
-        if fault is None and baseline:
-            fault = _louder(record, baseline)
+            part = int(np.argmax(scores))
+            evidence, depth = _evidence(record, description, part, baseline, detector_gain(waveform.unit))
+            # The veto: faint or smeared lines count only where the level has already shown a change.
+            if louder or (evidence and description.support[part] >= LEAST_SUPPORT):
+                grade = 1 + (
+                    bisect(GRADE_GROWTH, baseline.growth(record)) if baseline else depth >= DEEP_LINE
+                )
+                fault = _defect(scores, grade, evidence + (louder.evidence if louder else ()))
         return Findings((fault,) if fault else ())
 
 
-def _defect(
-    record: Survey,
-    description: Description,
-    scores: list[float],
-    baseline: BearingBaseline | None,
-    gain: float,
-) -> Fault | None:
-    """The model's finding, unless that part's lines do not stand clear of noise and baseline."""
-    part = int(np.argmax(scores))
-    evidence, depth = _evidence(record, description, part, baseline, gain)
-    if description.support[part] < LEAST_SUPPORT or not evidence:
-        return None
-    grade = 1 + bisect(GRADE_GROWTH, baseline.growth(record)) if baseline else 1 + (depth >= DEEP_LINE)
-    if scores[part] >= PART_CONFIDENCE:
-        return Fault(PARTS[part], round(scores[part], 3), grade, evidence)
-    first, second = (PARTS[index].replace("_", " ") for index in np.argsort(scores)[::-1][:2])
+def _defect(scores: list[float], grade: int, evidence: tuple[Evidence, ...]) -> Fault:
+    (first, score), (second, _), _ = sorted(zip(PARTS, scores, strict=True), key=lambda pair: -pair[1])
+    if score >= PART_CONFIDENCE:
+        return Fault(first, round(score, 3), grade, evidence)
     note = f"Impacts repeat at a bearing's rate, but could come from the {first} or the {second}."
-    return Fault("unknown", round(sum(scores), 3), grade, evidence, note)
+    return Fault("unknown", round(sum(scores), 3), grade, evidence, note.replace("_", " "))
 
 
 def _louder(record: Survey, baseline: BearingBaseline) -> Fault | None:
@@ -86,8 +79,8 @@ def _louder(record: Survey, baseline: BearingBaseline) -> Fault | None:
         round(1 - 1 / growth, 3),
         min(2, bisect(GRADE_GROWTH, growth)),  # a grade below damage of that size, since none is shown
         (Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),),
-        f"Noise between {low_hz:,.0f} and {high_hz:,.0f} Hz is {growth:.1f} times its baseline, with no clear "
-        "defect rate. Check lubrication, and for cavitation or a leak.",
+        f"Noise between {low_hz:,.0f} and {high_hz:,.0f} Hz is {growth:.1f} times its baseline, "
+        "with no clear defect rate. Check lubrication, and for cavitation or a leak.",
     )
 
 

@@ -15,12 +15,13 @@ from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BANDS_HZ, LEVEL_EDGES_HZ, RAW, WHITENED
 from rotorwatch.signals.waveform import Waveform
 
-# Modulation depths, raw and whitened, that are no fault at the usual level. Sound bearings show their own ball-pass
-# lines, so until a baseline says how deep this point's are, a deeper line is needed.
+# Modulation depths, raw and whitened, that are no fault at the usual level. Sound bearings show their own
+# ball-pass lines, so until a baseline says how deep this point's are, a deeper line is needed.
 IMMATERIAL_DEPTH = np.array([0.02, 0.03], np.float32)[:, None, None]
 UNLEARNED_DEPTH = np.array([0.10, 0.14], np.float32)[:, None, None]
 LINE_MARGIN = 1.2
 LINE_SPREAD = 0.04  # a learned line may move so far, since either record's speed may be nominal
+_WINDOW_LINES = np.array([-1.5, 2.5])  # and is as wide as the Hann window makes it
 LINE_PROMINENCE = 1.1  # times what noise seldom reaches, as every line of every record gets its chance
 HIDDEN_PROMINENCE = 2.0  # a line this far over the floor passes for noise in most records
 MAX_LINES = 40  # a band, raw or whitened
@@ -44,7 +45,7 @@ class BearingBaseline(Strict):
     level: tuple[NonNegativeFloat, ...] = Field(min_length=2, max_length=len(LEVEL_EDGES_HZ) - 1)
     """The broadband level of each half octave, on the loud side of what was seen."""
     unseen: tuple[tuple[NonNegativeFloat, NonNegativeFloat], ...]
-    """For each band, raw and whitened, the depth of a line that the healthy records' noise may have hidden."""
+    """Each band's depth, raw and whitened, of a line that the healthy records' noise may have hidden."""
     lines: tuple[HealthyLine, ...] = Field(max_length=2 * len(BANDS_HZ) * MAX_LINES)
 
     @model_validator(mode="after")
@@ -60,14 +61,9 @@ class BearingBaseline(Strict):
     def growth(self, record: Survey) -> float:
         """The largest growth of any half octave's noise, or of any band with its tones."""
         mean = record.envelopes.mean
-        whole = (
-            len(mean)
-            if len(record.envelopes.level) == len(self.level)
-            else min(len(mean), len(self.mean)) - 1
-        )
-        bands = self._growth(
-            record, mean[:whole], self.mean
-        )  # another sample rate cuts the last band elsewhere
+        if len(record.envelopes.level) != len(self.level):  # another sample rate cuts the last band elsewhere
+            mean = mean[: min(len(mean), len(self.mean)) - 1]
+        bands = self._growth(record, mean, self.mean)
         return float(max(self.noise_growth(record).max(), bands.max(initial=0)))
 
     def _growth(
@@ -84,9 +80,7 @@ class BearingBaseline(Strict):
         _, bands, lines = record.envelopes.depth.shape
         channels, orders, heights = self._columns
         places = np.outer(orders, [1 - LINE_SPREAD, 1 + LINE_SPREAD]) * record.revolutions
-        spans = (
-            np.rint(places + np.array([-1.5, 2.5])).clip(0, lines).astype(int).tolist()
-        )  # and the window's width
+        spans = np.rint(places + _WINDOW_LINES).clip(0, lines).astype(int).tolist()
         depths = np.zeros((2 * len(BANDS_HZ), lines), np.float32)
         for channel, (first, last), depth in zip(channels, spans, heights, strict=True):
             depths[channel, first:last] = depth
@@ -94,7 +88,7 @@ class BearingBaseline(Strict):
 
     @cached_property
     def _columns(self) -> tuple[list[int], list[float], list[float]]:
-        """The lines' rows in `depth`, orders and depths. The deepest come last, so that they cover the rest."""
+        """The lines' rows, orders and depths. The deepest come last, so that they cover the rest."""
         lines = sorted(self.lines, key=lambda line: line.depth)
         channels = [(WHITENED if line.whitened else RAW) * len(BANDS_HZ) + line.band for line in lines]
         return channels, [line.order for line in lines], [line.depth for line in lines]
@@ -124,22 +118,14 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBase
             speeds.append(60 * record.shaft_hz)
             means.append(record.envelopes.mean)
             levels.append(record.envelopes.level)
-            floors.append(
-                record.floor[..., round(bearing.bpfo * record.revolutions)] / record.envelopes.segments**0.5
-            )
+            at_bpfo = record.floor[..., round(bearing.bpfo * record.revolutions)]
+            floors.append(at_bpfo / record.envelopes.segments**0.5)
             seen = _deepest(seen + _lines(record))
     if not speeds:
         return None
-    unseen = (  # more records catch more of the lines that come and go
-        _quantile(
-            [
-                np.minimum(HIDDEN_PROMINENCE * floor[view] / len(floors) ** 0.25, UNLEARNED_DEPTH[view, 0])
-                for floor in floors
-            ],
-            0.5,
-        )
-        for view in (RAW, WHITENED)
-    )
+    hidden = HIDDEN_PROMINENCE / len(floors) ** 0.25  # more records catch more of the lines that come and go
+    depths = [np.minimum(hidden * floor, UNLEARNED_DEPTH[..., 0]) for floor in floors]
+    unseen = (_quantile([depth[view] for depth in depths], 0.5) for view in (RAW, WHITENED))
     return BearingBaseline(
         rpm=float(np.median(speeds)),
         mean=_quantile(means, 0.5),

@@ -105,7 +105,7 @@ def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline 
 
 
 def _families(lines: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Condense (spectra, parts, lines read): harmonics, sidebands, fractions, and the lead over rival parts."""
+    """Condense (spectra, parts, lines read) to harmonics, sidebands, fractions and the lead over rivals."""
     harmonics = lines[..., : 5 * HARMONICS].reshape(*lines.shape[:2], HARMONICS, 5)
     carriers = harmonics[..., 0]
     near, far = (harmonics[..., 1] + harmonics[..., 2]) / 2, (harmonics[..., 3] + harmonics[..., 4]) / 2

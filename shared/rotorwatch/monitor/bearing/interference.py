@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MAINS_HZ = np.array([[50.0], [60.0]])
+# Either grid's own rate, its magnetic pull, and a six-pulse rectifier's ripple.
+MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 300.0, 360.0])[:, None]
 PEAK_PROMINENCE = 3.6  # over the median; noise in one spectrum passes this on one line in 8,000
 MAX_PEAKS = 64
 NAMEPLATE_ERROR = 0.035
@@ -57,7 +58,8 @@ def find_interference(
     fitted, members = (revolutions, SURE_MEMBERS) if speed_is_measured else _fit_shaft(peaks, revolutions)
     numbers = _harmonic_numbers(peaks, fitted)
     lone = _towering(peaks.heights, numbers)
-    foreign = ((numbers > 0) & ~lone) | _harmonic_numbers(peaks, MAINS_HZ / step_hz).any(axis=0)
+    mains = _harmonic_numbers(peaks, MAINS_HZ / step_hz)
+    foreign = ((numbers > 0) & ~lone) | mains[(mains == 1).any(axis=1)].any(axis=0)
     if members >= SURE_MEMBERS:
         revolutions, doubt = fitted, 0.0
     else:
