@@ -56,7 +56,7 @@ def train(
 
 
 def _recordings(given: list[str], options: SignalOptions) -> dict[str, list[Waveform]]:
-    recordings = defaultdict(list)
+    recordings: dict[str, list[Waveform]] = defaultdict(list)
     for entry in given:
         name, _, place = entry.partition("=")
         if name not in CLASSES or not place:

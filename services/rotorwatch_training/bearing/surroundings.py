@@ -40,11 +40,11 @@ class Scene:
         return (turns - np.floor(turns)).astype(np.float32)
 
     def wave(self, hz: float) -> Samples:
-        return np.cos(np.float32(2 * np.pi) * self.phase(hz))
+        return np.asarray(np.cos(np.float32(2 * np.pi) * self.phase(hz)))
 
     def bursts(self, hz: float) -> Samples:
         """From 0 to 1 and back once a period: anything from a swell to a click."""
-        return np.exp(np.float32(log_uniform(self.rng, 0.5, 60)) * (self.wave(hz) - 1))
+        return np.asarray(np.exp(np.float32(log_uniform(self.rng, 0.5, 60)) * (self.wave(hz) - 1)))
 
     def tones(self, hz: float, count: int, decay: float) -> Samples:
         """Up to `count` harmonics of `hz`, of random size and phase, together of unit RMS."""

@@ -76,7 +76,7 @@ def spectra(windows: Windows) -> Windows:
 
 def levels(windows: Windows) -> Windows:
     """A control: nothing but each window's level."""
-    return np.log(windows.std(axis=-1, keepdims=True))
+    return np.asarray(np.log(windows.std(axis=-1, keepdims=True)))
 
 
 def equalised(samples: Samples) -> Samples:

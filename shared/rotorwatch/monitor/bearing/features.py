@@ -64,7 +64,7 @@ def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline 
     pooled = np.concatenate([excess.max(axis=1), measured[WHITENED].max(axis=0, keepdims=True)])
     np.maximum(pooled, 0.5, out=pooled)  # past the widest band there is nothing, not even noise
     modulating = _lines(np.array([1, 2, bearing.ftf, 2 * bearing.ftf]) * revolutions)
-    modulation = _surprise(pooled[:, modulating[:, None] + [-1, 0, 1]].max(axis=-1), record)
+    modulation = _surprise(pooled[:, modulating[:, None] + np.arange(-1, 2)].max(axis=-1), record)
     ignored = np.flatnonzero(interference.foreign if baseline else interference.foreign | interference.locked)
     excess[..., ignored] = pooled[:, ignored] = 1
     surprise = _surprise(pooled, record)

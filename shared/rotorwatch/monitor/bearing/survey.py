@@ -103,4 +103,4 @@ def _floor(depth: NDArray[np.float32], width: int) -> NDArray[np.float32]:
 def _joining(blocks: int, width: int, lines: int) -> NDArray[np.float32]:
     """The weights, (blocks, lines), of straight lines between the blocks' centres."""
     place = np.clip((np.arange(lines) + 0.5) / width - 0.5, 0, blocks - 1)
-    return np.maximum(0, 1 - np.abs(place - np.arange(blocks)[:, None])).astype(np.float32)
+    return np.asarray(np.maximum(0, 1 - np.abs(place - np.arange(blocks)[:, None])), np.float32)
