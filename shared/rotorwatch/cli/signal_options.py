@@ -34,7 +34,7 @@ _OPTIONS = {
     "keyphasor": ("NAME", "The channel of once-a-turn pulses, where its name does not say so."),
     "date_order": ("dmy|mdy", "Whether 3/8/2026 has its day or its month first."),
 }
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _CHOICES = ("unit", "role", "machine_type", "bearing_type", "rotation", "date_order")
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")]

@@ -1,7 +1,8 @@
 """Emerson AMS "Waveform Amplitudes" reports: columns of time and amplitude, read down each pair in turn."""
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -34,20 +35,21 @@ def is_report(data: bytes) -> bool:
 
 def records_of(text: str, order: DateOrder | None) -> Iterator[Record]:
     fields: dict[str, str] = {}
-    rows: list[list[float]] = []
+    numbers, widths = array("d"), list[int]()
     for line_number, line in enumerate(text.split("\n"), 1):
         if re.match(r"\s*[-+]?[.,]?\d", line):
-            rows.append(_row(line_number, line))
+            numbers.extend(row := _row(line_number, line))
+            widths.append(len(row) // 2)
             continue
         line = tidy(line[:MAX_CELL_CHARACTERS])
-        if rows and re.search(_TITLE, line, re.IGNORECASE):
-            yield _record(fields, rows, order)
-            fields, rows = {}, []
+        if widths and re.search(_TITLE, line, re.IGNORECASE):
+            yield _record(fields, numbers, widths, order)
+            fields, numbers, widths = {}, array("d"), []
         for name, pattern in _FIELDS.items():
             if found := re.search(pattern, line, re.IGNORECASE):
                 fields[name] = found[1].strip()
-    if rows:
-        yield _record(fields, rows, order)
+    if widths:
+        yield _record(fields, numbers, widths, order)
 
 
 def _row(line_number: int, line: str) -> list[float]:
@@ -63,9 +65,11 @@ def _row(line_number: int, line: str) -> list[float]:
     return values
 
 
-def _record(fields: dict[str, str], rows: list[list[float]], order: DateOrder | None) -> Record:
-    pairs = np.array([value for row in rows for value in row]).reshape(-1, 2)
-    widths = np.array([len(row) // 2 for row in rows])
+def _record(
+    fields: dict[str, str], numbers: Sequence[float], widths: list[int], order: DateOrder | None
+) -> Record:
+    """`widths` says how many pairs each line held."""
+    pairs = np.array(numbers).reshape(-1, 2)
     column = np.arange(len(pairs)) - np.repeat(np.cumsum(widths) - widths, widths)
     # Down each column; where a report has pages, by time, which keeps that order among equal rounded times.
     pairs = pairs[np.argsort(column, kind="stable")]

@@ -93,7 +93,7 @@ class Section:
 
     def take_columns(self) -> list[Values]:
         """The numbers by column. The blocks are given up, so that the table is not held twice."""
-        blocks, columns = self.blocks(), []
+        blocks, columns = self.blocks(), list[Values]()
         self._blocks = []
         for index in range(self.width):
             exact = self._exact.pop(index, {})

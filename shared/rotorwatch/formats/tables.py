@@ -18,7 +18,7 @@ from rotorwatch.formats.options import DateOrder, SignalOptions
 from rotorwatch.formats.record import Channel, Record, Values
 from rotorwatch.formats.sections import MIN_ROW_RECORD, Section, not_a_number, sections_of
 
-_BLOCKS_A_RECORD = 16
+_BLOCKS_A_RECORD = 8
 _NUMBER_OR_DATE = re.compile(r"[-.,]?\d|n/a|(\w+,? ){1,2}\d\d?,? \d{4}\b", re.IGNORECASE)
 _WORD_AND_NUMBER = re.compile(r"[^\d:=\s]{1,20} [-+]?\d+([.,]\d{2,})?")
 

@@ -14,7 +14,7 @@ from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.record import Record
 from rotorwatch.formats.tables import records_of
 
-_CHUNK_BYTES = 1 << 17
+_CHUNK_BYTES = 1 << 18
 """Small enough to be parsed within the processor's cache."""
 
 
