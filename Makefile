@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint bench up down clean
+.PHONY: demo test lint bench clean
 
 demo: .venv/.cloud ## Run a simulated plant end to end, with no Docker, root or torch
 	@exec $(BIN)/rotorwatch demo $(ARGS)
@@ -23,6 +23,8 @@ bench: .venv/.dev ## Every speed figure beside its baseline
 
 clean:
 	rm -rf .venv .servers results
+
+include deploy/stack.mk
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rotorwatch needs Python 3.11 or later: make PYTHON=python3.11")'

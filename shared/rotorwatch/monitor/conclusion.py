@@ -17,7 +17,8 @@ def joined(rotor: Sequence[Fault], bearing: Findings) -> Sequence[Fault]:
         return rotor or bearing.faults
     if any(fault.type in BEARING_FAULTS for fault in bearing.faults):
         return [*bearing.faults, *(fault for fault in rotor if fault.type not in _BEARING_SYMPTOMS)]
-    if all(line.spectrum == "overall" for fault in bearing.faults for line in fault.evidence):
+    contact = any(fault.type in ("rub", "looseness") for fault in rotor)  # these raise broadband noise too
+    if contact and all(line.spectrum == "overall" for fault in bearing.faults for line in fault.evidence):
         return rotor
     return [*bearing.faults, *(fault for fault in rotor if fault.type != "unknown")]
 

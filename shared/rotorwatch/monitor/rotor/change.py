@@ -23,6 +23,8 @@ EXACT_WITHIN_BINS = 0.3
 """Interpolation places a clear line within a tenth of a bin."""
 SPEED_DOUBT = 0.005
 """Of a speed found without a keyphasor."""
+UNRESOLVED = 3.0
+"""How much larger a line must be where a short record cannot part it from drift."""
 CRITICAL_WITHIN = 0.06
 """Whip locks near the first critical, which is itself only known roughly."""
 
@@ -219,9 +221,10 @@ def _peaks(
     miss = np.abs(multiples - multiples.round()) / (1, 2, 3)
     harmonic = (order.round() * (miss[:, 0] < doubt * (1 + 0.25 * order))).astype(np.intp)
     locked = (miss.min(axis=1) < doubt) | (harmonic > 0)
+    unresolved = (width[which] > 2) & (lines < 2 * width[which])
     columns = (
-        lines, order.astype(float).round(4), amplitude, excess[which, lines], material[which, lines], precession, harmonic,
-        locked, doubt,
+        lines, order.astype(float).round(4), amplitude, excess[which, lines],
+        material[which, lines] / np.where(unresolved, UNRESOLVED, 1), precession, harmonic, locked, doubt,
     )  # fmt: skip
     for owner, peak in zip(row.tolist(), map(Peak, *(column.tolist() for column in columns)), strict=True):
         peaks.setdefault(owner, []).append(peak)

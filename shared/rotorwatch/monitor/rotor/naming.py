@@ -13,6 +13,10 @@ from rotorwatch.signals.spectra import REVOLUTIONS
 NAMED = 0.5
 LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
+CAUSE_OF_RUB = 0.4
+"""A rub hides its cause under its own harmonics, and the cause is what must be mended."""
+DISTORTION = 0.25
+"""Harmonics under this share of the change in 1X are what a large orbit makes by itself."""
 UNMISTAKABLE = 1.5
 """A change of this many times the material is reported even if the discriminator takes it for scatter."""
 _WEIGHT = {"imbalance": 0.3}
@@ -52,26 +56,7 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
                 notes.append(f"The line at {peak.order:.3f}X belongs to shaft {shaft}.")
 
     support = _support(own)
-    # A rub that cuts off the orbit may show mostly in 1X, with harmonics too small to raise it alone.
-    moved = "imbalance" in support and support["imbalance"][0].material > 1
-    raisable = {
-        kind: scores[kind]
-        for kind, lines in support.items()
-        if lines[0].material > 1 or (moved and kind == "rub")
-    }
-    names = [kind for kind, score in raisable.items() if score >= NAMED]
-    if not names and raisable:
-        best = max(raisable, key=raisable.__getitem__)
-        names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
-    if "oil_whip" in names and "oil_whirl" in names:
-        names.remove("oil_whirl")
-    if "misalignment" in names:  # its 2X is no evidence of anything else
-        for kind in support.keys() & {"rub", "looseness"}:
-            support[kind] = [p for p in support[kind] if p.harmonic != 2] or support[kind]
-    if len(names) > 1:
-        names.sort(
-            key=lambda kind: -_WEIGHT.get(kind, 1) * scores[kind] * hypot(*(p.excess for p in support[kind]))
-        )
+    names = _chosen(scores, support)
     for kind in names:
         if kind in subject.excluded:
             unnamed += support[kind]
@@ -87,13 +72,50 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
     if unexplained and (scores["unknown"] >= NAMED or (not names and unexplained[0].material > UNMISTAKABLE)):
         unnamed += unexplained
     if unnamed:
-        doubt = 1 - max(
-            (score for kind, score in raisable.items() if kind not in subject.excluded), default=0.0
-        )
-        fault = _fault("unknown", max(scores["unknown"], doubt), unnamed, subject)
+        rivals = [scores[kind] for kind in _support(unnamed) if kind not in subject.excluded]
+        sure = 1.0 if notes else max(scores["unknown"], 1 - max(rivals, default=0.0))
+        fault = _fault("unknown", sure, unnamed, subject)
         fault.note = " ".join(notes) or None
         faults.append(fault)
     return faults
+
+
+def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Peak]]) -> list[FaultType]:
+    """The names that stand, the weightiest first. Misalignment's 2X leaves the others' support."""
+    # A rub that cuts off the orbit may show mostly in 1X, with harmonics too small to raise it alone.
+    moved = "imbalance" in support and support["imbalance"][0].material > 1
+    raisable = {
+        kind: scores[kind]
+        for kind, lines in support.items()
+        if lines[0].material > 1 or (moved and kind == "rub")
+    }
+    names = [kind for kind, score in raisable.items() if score >= NAMED]
+    if not names and raisable:
+        best = max(raisable, key=raisable.__getitem__)
+        names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
+    if "oil_whip" in names and "oil_whirl" in names:
+        names.remove("oil_whirl")
+    if "rub" in names:
+        names += [
+            kind for kind in ("imbalance", "misalignment") if CAUSE_OF_RUB <= raisable.get(kind, 0) < NAMED
+        ]
+    if "imbalance" in names:
+        names = [kind for kind in names if not _mere_distortion(support[kind], support["imbalance"][0])]
+    if "misalignment" in names:  # its 2X is no evidence of anything else
+        for kind in support.keys() & {"rub", "looseness"}:
+            support[kind] = [p for p in support[kind] if p.harmonic != 2] or support[kind]
+    if len(names) > 1:
+        names.sort(
+            key=lambda kind: -_WEIGHT.get(kind, 1) * scores[kind] * hypot(*(p.excess for p in support[kind]))
+        )
+    return names
+
+
+def _mere_distortion(peaks: Sequence[Peak], one_x: Peak) -> bool:
+    return (
+        all(peak.harmonic > 1 for peak in peaks)
+        and hypot(*(p.excess for p in peaks)) < DISTORTION * one_x.excess
+    )
 
 
 def _of_shaft(peak: Peak, ratio: float) -> bool:
