@@ -164,6 +164,13 @@ def test_a_line_that_cannot_be_read_may_be_overridden_and_a_start_of_zero_is_no_
     assert (capture.waveforms[0].rpm, capture.measured_at) == (1500, None)
 
 
+def test_a_spoilt_first_value_of_one_column_is_named_and_an_unknown_key_is_not(read):
+    values, options = "\n".join(map(str, VALUES)), {"unit": "g", "sample_rate": 2000, "rpm": 1200}
+    assert len(read(f"operator,AB\ngain,1.25\n{values}", **options)[0].waveforms[0].samples) == 300
+    with pytest.raises(InputError, match=r"line 2: 'about 1\.25' is not a number"):
+        read(f"accel\nabout 1.25\n{values}", **options)
+
+
 def test_one_column_of_decimal_commas_is_not_two_columns(read):
     (capture,) = read(european("\n".join(map(str, VALUES / 1000))), unit="g", rpm=1000, sample_rate=2000)
     np.testing.assert_allclose(capture.waveforms[0].samples, VALUES / 1000, rtol=1e-6)

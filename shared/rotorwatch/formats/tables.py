@@ -82,9 +82,12 @@ def _names(line: int, cells: list[str], section: Section, mark: DecimalMark) -> 
     if _is_pair(cells, width):
         return []
     cells = _fit(cells, width)
-    dirty = _WORD_AND_NUMBER.fullmatch(cells[0]) if cells and len(section.heading) > 1 else None
-    if dirty and all(number(cell, mark) is not None for cell in cells[1:]) and (dirty[1] or cells[1:]):
-        raise not_a_number(line, cells[0])
+    first, *rest = [" ".join(cells)] if width == 1 or not cells else cells
+    above = section.heading[-2][1] if len(section.heading) > 1 else []
+    below_names = len(above) == width and not _is_pair(above, width)
+    dirty = _WORD_AND_NUMBER.fullmatch(first) if below_names else None
+    if dirty and all(number(cell, mark) is not None for cell in rest) and (dirty[1] or rest):
+        raise not_a_number(line, first)
     if width >= MIN_ROW_RECORD:
         return cells if len(cells) == width else []
     if any(mark in cell and number(cell, mark) is not None for cell in cells):
