@@ -10,6 +10,7 @@ from importlib.metadata import version
 from typing import Self
 from uuid import uuid4
 
+from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch.protocol.messages import DesiredState, Status
 from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.config import EdgeConfig
@@ -56,6 +57,7 @@ class Agent:
             self.outbox = stack.enter_context(closing(outbox))
             self.clock = Clock(outbox.last_written_at())
             self.uplink = Uplink(config, outbox, self.clock, self.notices, self._instance, self.status)
+            self._certificate_expires_at = certificate_expiry(config.broker.cert_file)
             self.pipeline = Pipeline(config, outbox, self.clock, self.notices)
             self.intake, self._rack = Intake(), RackStatus(config.plant)
             self.sources = supervise(config, self.intake, self._rack, self.clock, marks=outbox.marks)
@@ -97,6 +99,7 @@ class Agent:
             heartbeat_s=self.uplink.heartbeat_s,
             version=self._version,
             model=self.pipeline.diagnosis.monitor.model,
+            certificate_expires_at=self._certificate_expires_at,
             backlog=backlog.waiting,
             oldest_unreceipted_s=None if oldest is None else round(max(now.timestamp() - oldest, 0.0), 1),
             shed=backlog.shed,

@@ -1,7 +1,7 @@
 """`edge check`: tries everything a config names, for a few seconds, and changes nothing."""
 
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -19,9 +19,11 @@ from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.commissioning.shelf import Shelf, shelf_folder
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.intake import Intake
+from rotorwatch_edge.local.address import fetch_view
 from rotorwatch_edge.local.view import level_text, number, plain_table, vector_text, verdict_words
 from rotorwatch_edge.rack_status import RackStatus
 from rotorwatch_edge.sources.supervisor import Supervisor, supervise
+from rotorwatch_edge.storage import is_held
 
 _GRACE_S = 1.0
 """Once everything has answered, how long to wait for points that have not."""
@@ -59,18 +61,24 @@ def check_edge(config: EdgeConfig, wait_s: float) -> Checked:
     clock, intake, rack = Clock(), Intake(), RackStatus(config.plant)
     sources = supervise(config, intake, rack, clock, marks=lambda name: {}, checking=True)
     receipts = str(Topic(config.name, "receipts"))
-    with MqttClient(config.broker, client_id=f"{config.name}-check", subscriptions=[receipts]) as client:
+    client = MqttClient(config.broker, client_id=f"{config.name}-check", subscriptions=[receipts])
+    running = is_held(config.data_dir)  # a broker may allow one connection a certificate
+    with nullcontext() if running else client:
         for source in sources:
             source.start()
         deadline = time.monotonic() + wait_s
         while time.monotonic() < deadline:
-            answered = client.tried and all(s.feed.heard_at or s.failure or s.ended for s in sources)
+            answered = (running or client.tried) and all(
+                s.feed.heard_at or s.failure or s.ended for s in sources
+            )
             _diagnose(intake, monitor, result)
             if answered:
                 heard_all = all(live.reading for live in result.live.values())
                 deadline = min(deadline, time.monotonic() + (0 if heard_all else _GRACE_S))
         result.outcomes["clock"] = clock.problem
-        result.outcomes[f"broker {config.broker.url}"] = client.problem
+        result.outcomes[f"broker {config.broker.url}"] = (
+            fetch_view(config).uplink_problem if running else client.problem
+        )
         for source in sources:
             result.outcomes[f"source {source.feed.name}"] = _trouble(source)
             source.feed.stopping.set()

@@ -10,6 +10,7 @@ from functools import partial
 
 from rotorwatch.operation.server import OperationServer
 from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.running import Chore, run_stage
 
@@ -76,16 +77,27 @@ def _health(host: Host) -> Callable[[], None]:
 def _alerts(host: Host) -> Callable[[], None]:
     from rotorwatch_cloud.alerts.machines import alert_machines
     from rotorwatch_cloud.alerts.platform import alert_platform
+    from rotorwatch_cloud.fleet.expiry import alert_expiries
 
     platform = Chore(partial(alert_platform, started_at=host.cloud.clock()), 3.0)
-    return partial(run_stage, host.cloud, "alerts", alert_machines, host.stop, platform)
+    return partial(
+        run_stage, host.cloud, "alerts", alert_machines, host.stop, platform, Chore(alert_expiries, 10.0)
+    )
+
+
+def _notifications(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.notifications.service import run
+
+    return partial(run, host.cloud, host.stop)
 
 
 def _api(host: Host) -> Callable[[], None]:
     from rotorwatch_cloud.api.app import create_app
     from rotorwatch_cloud.api.server import ApiServer
+    from rotorwatch_cloud.fleet.expiry import note_certificates
 
     server = ApiServer(create_app(host.cloud, host.healthy, host.ready, host.stop), host.cloud.settings)
+    note_certificates(host.cloud, {"the API": certificate_expiry(host.cloud.settings.tls_cert_file)})
     host.url = server.url
     host.readiness.append(lambda: server.started)
     return partial(server.run_until, host.stop)
@@ -97,6 +109,7 @@ SERVICES: dict[str, Service] = {
     "diagnosis": _diagnosis,
     "health": _health,
     "alerts": _alerts,
+    "notifications": _notifications,
     "api": _api,
 }
 

@@ -11,11 +11,11 @@ PASSWORD = "correct horse b\u00e4ttery"
 
 def least_role(method, path):
     """Stated here on its own, so that a new route is refused by default until someone decides."""
-    if re.match(r"(users|tokens|dead-letters)\b", path):
+    if re.match(r"(users|tokens|dead-letters|notification-routes)\b", path):
         return "admin"
     if path in ("logout", "me/password", "stream/ticket") or (method == "get" and path != "assignees"):
         return "viewer"
-    return "operator" if re.match(r"alerts/|assignees", path) else "admin"
+    return "operator" if re.match(r"alerts/|assignees|machines/{id}/(overhauls|profiles)", path) else "admin"
 
 
 def test_every_route_refuses_a_missing_token_a_wrong_one_and_too_low_a_role(lite):

@@ -59,7 +59,7 @@ class Baseline:
             self._post("learning", f"commissioning waits for the disk: {error.strerror}", 60)
 
     def follow(self, intent: MachineIntent, now: datetime) -> None:
-        if intent == self.shelf.intent:
+        if intent == self.shelf.intent or self.shelf.intent.supersedes(intent):
             return
         self._notices.clear(f"choice {self._machine.name}")
         try:

@@ -1,6 +1,7 @@
 """Users and tokens."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import sqlalchemy as sql
@@ -46,6 +47,18 @@ def add_user(
     password_hash = _new_password_hash() if password else None
     with writing(data_dir) as tx:
         accounts.add_user(tx, name, role, password_hash)
+
+
+@app.command()
+def first_admin(password_file: Path, data_dir: DataDir = None) -> None:
+    """Add the user `admin` with the password in a file, unless there are users already."""
+    with writing(data_dir) as tx:
+        if tx.db.scalar(sql.select(users.c.id).limit(1)) is None:
+            try:
+                password = password_file.read_text(encoding="utf-8-sig").strip()
+            except (OSError, UnicodeError) as error:
+                raise InputError(f"{password_file}: not a readable text file") from error
+            accounts.add_user(tx, "admin", "admin", accounts.hash_password(password))
 
 
 @app.command()

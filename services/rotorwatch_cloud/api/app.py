@@ -10,15 +10,27 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rotorwatch_cloud.api import alert_actions, alerts, edges, machines, points, readings, stream, users
+from rotorwatch_cloud.api import (
+    alert_actions,
+    alerts,
+    edges,
+    machines,
+    notifications,
+    points,
+    readings,
+    stream,
+    users,
+)
 from rotorwatch_cloud.api.login_limit import LoginLimit
 from rotorwatch_cloud.api.metrics import InstallationCollector, timed
 from rotorwatch_cloud.api.problems import RESPONSES, answer_with_problems
 from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.dashboard.site import add_dashboard
+from rotorwatch_cloud.fleet import api as overhauls
 
 PREFIX = "/api/v1"
 MAX_BODY_BYTES = 64_000
-_RESOURCES = (machines, points, readings, alerts, alert_actions, edges, stream, users)
+_RESOURCES = (machines, points, readings, alerts, alert_actions, notifications, edges, overhauls, stream, users)
 
 
 def create_app(cloud: Cloud, healthy: Callable[[], bool], ready: Callable[[], bool], stop: Event) -> FastAPI:
@@ -36,6 +48,7 @@ def create_app(cloud: Cloud, healthy: Callable[[], bool], ready: Callable[[], bo
     answer_with_problems(app)
     for resource in _RESOURCES:
         app.include_router(resource.router, prefix=PREFIX, responses=RESPONSES)
+    add_dashboard(app)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=cloud.settings.cors_origins,

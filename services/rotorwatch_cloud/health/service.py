@@ -13,7 +13,16 @@ from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
 from rotorwatch_cloud.health.trend import Trend, fit_trend
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
-from rotorwatch_cloud.store.schema import detections, diagnoses, health, machines, points, readings, rollups
+from rotorwatch_cloud.store.schema import (
+    detections,
+    diagnoses,
+    health,
+    intents,
+    machines,
+    points,
+    readings,
+    rollups,
+)
 from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, mark
 
 TREND_WINDOW_S = 14 * 86_400.0
@@ -33,10 +42,12 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
             health.c.body.label("before"),
             health.c.rolled_until,
             health.c.fresh_until,
+            intents.c.overhauled_at,
         )
         .join(detections, detections.c.machine_id == machines.c.id)
         .outerjoin(diagnoses, diagnoses.c.machine_id == machines.c.id)
         .outerjoin(health, health.c.machine_id == machines.c.id)
+        .outerjoin(intents, intents.c.machine_id == machines.c.id)
         .where(dialect.among(tx.db, machines.c.id, list(changes)))
     )
     found = {row.id: row for row in tx.db.execute(query).all()}
@@ -98,16 +109,19 @@ def _trends(
     db: sql.Connection, found: Mapping[int, Any], open_hours: Mapping[int, float]
 ) -> dict[int, Trend | None]:
     """Of the point that leads the conclusion, or else the one that was worst in the last closed hour."""
+    starts = {
+        key: max(open_hours[key] - TREND_WINDOW_S, row.overhauled_at or 0) for key, row in found.items()
+    }
     hourly_from: dict[int, float] = {}
     raw_from: dict[int, float] = {}
     watched = _worst_points(db, {key: row for key, row in found.items() if not row.conclusion}, open_hours)
     for key, point_id in watched.items():
-        hourly_from[point_id] = open_hours[key] - TREND_WINDOW_S
+        hourly_from[point_id] = starts[key]
     for key, row in found.items():
         if row.conclusion:
             point_id = watched[key] = row.conclusion["evidence"][0]["point_id"]
-            young = row.detection["through"] - row.conclusion["onset_at"] < YOUNG_FAULT_S
-            (raw_from if young else hourly_from)[point_id] = open_hours[key] - TREND_WINDOW_S
+            young = row.detection["through"] - max(row.conclusion["onset_at"], starts[key]) < YOUNG_FAULT_S
+            (raw_from if young else hourly_from)[point_id] = starts[key]
 
     series = defaultdict(list)
     for point_id, at, level in dialect.for_each(db, hourly_from, _hours) + dialect.for_each(

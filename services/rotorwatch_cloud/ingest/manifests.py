@@ -9,6 +9,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.messages import Manifest, PointLevels
 from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.fleet.decisions import recover
 from rotorwatch_cloud.ingest.decoding import plausible
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.layout import lay_out
@@ -91,6 +92,9 @@ def _apply(tx: Transaction, edge_id: int, manifest: Manifest, current: bool) -> 
         for row in found
     ]
     dialect.upsert(db, bindings, bound)
+
+    if applied := {key: manifest.applied[m.name] for key, m in owned.items() if m.name in manifest.applied}:
+        recover(tx, applied)
 
     changed = list(owned)
     if current:

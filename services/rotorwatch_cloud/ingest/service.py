@@ -1,5 +1,6 @@
 """The ingest service: a receipt is sent only after the commit, and again for every duplicate."""
 
+import hashlib
 import time
 import uuid
 from collections import defaultdict
@@ -13,10 +14,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.client import MqttClient
+from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch.protocol.inbox import Delivery
 from rotorwatch.protocol.messages import Manifest, Receipt, Rejection, Status, pack, unpack
 from rotorwatch.protocol.topics import EdgeName, Topic, every_edge, parse_topic
 from rotorwatch_cloud.cloud import Cloud, epoch
+from rotorwatch_cloud.fleet.commands import Commands
+from rotorwatch_cloud.fleet.expiry import note_certificates
 from rotorwatch_cloud.ingest.decoding import Letter, decode, points_in
 from rotorwatch_cloud.ingest.letters import release_waiting, store_letters, trim_dead_letters
 from rotorwatch_cloud.ingest.statuses import note_listening, store_statuses
@@ -115,9 +119,16 @@ class Ingest:
             client_id=f"rotorwatch-ingest-{uuid.uuid4().hex[:12]}",
             subscriptions=[every_edge("status")],  # a shared subscription is given nothing retained
             shared_subscriptions=[every_edge("reports")],
+            # Mosquitto lets anyone join a group, and drops what it then deals them, so the name is a secret.
+            share_group=hashlib.sha256(str(cloud.settings.database_url).encode()).hexdigest()[:24],
         )
+        self._expires_at, self._noted_connection = certificate_expiry(broker.cert_file), 0
         self._chores = Chores(
-            cloud, Chore(self._note_listening, 2.0), Chore(release_waiting, 0.5), Chore(_trim, 10.0)
+            cloud,
+            Chore(self._note_listening, 2.0),
+            Chore(release_waiting, 0.5),
+            Chore(Commands(self.client).publish, 1.0),
+            Chore(_trim, 10.0),
         )
         self._postponed: list[Delivery] = []
 
@@ -143,6 +154,10 @@ class Ingest:
         if self.client.connected:
             with cloud.write() as tx:
                 note_listening(tx)
+            if (connection := self.client.connections) != self._noted_connection:
+                broker = self.client.broker_certificate_expires_at
+                note_certificates(cloud, {"ingest": self._expires_at, "the broker": broker})
+                self._noted_connection = connection
 
 
 def _trim(cloud: Cloud) -> None:

@@ -1,8 +1,10 @@
 """All that differs between Postgres and the embedded SQLite. Services never branch on the database."""
 
+import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
+from rotorwatch.protocol.broker import is_loopback
 from rotorwatch_cloud.store.schema import Json, to_json
 
 UNAVAILABLE = (
@@ -34,8 +37,13 @@ class Engines(NamedTuple):
 
 
 def open_postgres(url: str) -> Engines:
+    address = sql.make_url(url).set(drivername="postgresql+psycopg")
+    hosts = [address.host or "localhost", *address.normalized_query.get("host", ())]
+    if "sslmode" not in address.query and not all(host[:1] == "/" or is_loopback(host) for host in hosts):
+        # Left to itself, libpq falls back to a plain connection.
+        address = address.update_query_dict({"sslmode": os.environ.get("PGSSLMODE", "require")})
     engine = sql.create_engine(
-        sql.make_url(url).set(drivername="postgresql+psycopg"),
+        address,
         pool_size=4,
         max_overflow=8,
         pool_pre_ping=True,
@@ -96,6 +104,24 @@ def lock(db: Connection, name: str) -> None:
     """Wait until no other transaction holds `name`, then hold it to the end of this one."""
     if is_postgres(db):
         db.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+@contextmanager
+def snapshot(engines: Engines) -> Iterator[Connection]:
+    """Every query sees the database as the first did, however slowly it is read. Writers go on."""
+    postgres = engines.writer.dialect.name == "postgresql"
+    with (engines.writer if postgres else engines.reader).connect() as db:
+        if postgres:
+            db.execution_options(isolation_level="REPEATABLE READ")
+        db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0" if postgres else "BEGIN")
+        yield db
+
+
+def resume_ids(db: Connection, table: Table) -> None:
+    """After rows were inserted with ids of their own. SQLite notices by itself."""
+    if is_postgres(db) and (serial := table.autoincrement_column) is not None:
+        sequence = sql.func.pg_get_serial_sequence(table.name, serial.name)
+        db.execute(sql.select(sql.func.setval(sequence, sql.func.max(serial))))
 
 
 def lineage(db: Connection) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.store import dialect
@@ -12,15 +12,19 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 def migrate(engine: Engine) -> None:
     """Replicas that start together take turns, and a migration that fails changes nothing."""
+    with engine.begin() as db:
+        migrate_to(db, "head")
+
+
+def migrate_to(db: Connection, revision: str) -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError
 
-    with engine.begin() as db:
-        dialect.lock(db, "migrate")
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        try:
-            command.upgrade(config, "head")
-        except CommandError as error:
-            raise InputError(f"the database was written by a newer Rotorwatch: {error}") from error
+    dialect.lock(db, "migrate")
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, revision)
+    except CommandError as error:
+        raise InputError(f"the database was written by a newer Rotorwatch: {error}") from error

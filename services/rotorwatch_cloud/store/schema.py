@@ -291,6 +291,26 @@ updates = _table(
     "updates", _required("at", Double), _required("kind", Text), _required("item_id", BigInteger)
 )
 
+# --- The fleet ---
+
+# A machine's `MachineIntent`, which is what its latest row of `decisions` left.
+intents = Table(
+    "intents", metadata, _key("machine_id"), Column("overhauled_at", Double), _required("intent", Text)
+)
+# Triggers refuse to change or delete a row.
+decisions = _table(
+    "decisions",
+    _required("machine_id", BigInteger, index=True),
+    _required("at", Double),
+    Column("actor", Text),
+    _required("action", Text),
+    Column("overhauled_at", Double),
+    Column("profile", Text),
+    Column("comment", Text),
+)
+# The cloud's own. An edge's is in its status.
+certificates = Table("certificates", metadata, _key("name", Text), Column("expires_at", Double))
+
 # --- People ---
 
 users = _table(

@@ -2,10 +2,12 @@
 
 import logging
 import socket
+import ssl
 import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from paho.mqtt import client as paho
@@ -56,6 +58,7 @@ class MqttClient:
         """How often the client has become ready: a change means that what was in flight may be lost."""
         self.problem: str | None = f"{_UNTRIED} {settings.url}"
         """Why the link does not work, or None."""
+        self.broker_certificate_expires_at: datetime | None = None
 
         self._paho = paho.Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5 if version_5 else paho.MQTTv311
@@ -129,6 +132,9 @@ class MqttClient:
         log.info("connected to %s", self._settings.url)
 
     def _on_connect(self, client: paho.Client, _: Any, flags: Any, reason: ReasonCode, extra: Any) -> None:
+        if isinstance(link := client.socket(), ssl.SSLSocket) and (peer := link.getpeercert()):
+            expiry = ssl.cert_time_to_seconds(str(peer["notAfter"]))
+            self.broker_certificate_expires_at = datetime.fromtimestamp(expiry, UTC)
         if reason.is_failure:
             self._fail(f"{self._settings.url} refused the connection: {reason}")
         elif self._filters:

@@ -80,6 +80,13 @@ class MachineIntent(Message):
     """The id of the profile to use: a candidate to approve, or a past one to restore."""
     chosen_at: AwareDatetime | None = None
     """When `profile` was chosen, so that choosing the same one again is a new choice."""
+    decided_at: AwareDatetime | None = None
+    """When any of this last changed, so that a late message or a restored cloud undoes nothing."""
+
+    def supersedes(self, other: "MachineIntent") -> bool:
+        return self.decided_at is not None and (
+            other.decided_at is None or self.decided_at > other.decided_at
+        )
 
 
 class DesiredState(Message):
@@ -145,6 +152,7 @@ class Status(Message):
     heartbeat_s: float = Field(default=60.0, gt=0)
     version: str | None = None
     model: str | None = None
+    certificate_expires_at: AwareDatetime | None = None
     backlog: int = 0
     oldest_unreceipted_s: float | None = None
     shed: int = 0
