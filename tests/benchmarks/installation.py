@@ -15,7 +15,7 @@ SIGNAL = "--rpm 10600 --samples-per-rev 32 --unit um"
 
 
 def check(folder, requirement):
-    """`requirement` has {} where the extras go. Returns the seconds from starting the demo to its first alert."""
+    """`requirement` has {} where the extras go. Returns the seconds until the demo's first alert."""
 
     def run(command, *more, check=True):
         program, *arguments = command.split()
