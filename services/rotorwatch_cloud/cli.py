@@ -24,7 +24,8 @@ def serve(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SERVICE]...", help="ingest, detection, diagnosis, health, alerts or api. Default: all."
+            metavar="[SERVICE]...",
+            help="ingest, detection, diagnosis, health, alerts, notifications or api. Default: all.",
         ),
     ] = None,
     port: Annotated[int | None, typer.Option(help="Of the API, or of another service's probes.")] = None,
@@ -46,6 +47,7 @@ def serve(
         raise InputError(f"there is no service named {min(unknown)}; use one of: {', '.join(SERVICES)}")
     if names and set(names) < set(SERVICES) and not settings.database_url:
         raise InputError("services that run apart share Postgres: set ROTORWATCH_DATABASE_URL")
+    settings.refuse_clear_text(serves_api=not names or "api" in names)
     give_up_at = time.monotonic() + DATABASE_WAIT_S
     while (url := settings.database_url) and not postgres_answers(url) and time.monotonic() < give_up_at:
         if stop.wait(0.25):

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveFloat, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from rotorwatch.config import first_problem
 from rotorwatch.errors import InputError
-from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch.protocol.broker import BrokerSettings, is_loopback
 
 Port = Annotated[int, Field(ge=0, le=65_535)]
 
@@ -36,6 +37,10 @@ class Settings(BaseSettings):
     """Of the API (default 8000), or of another service's probes and metrics (default: a free one)."""
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
+    insecure: bool = False
+    """Allows the API and Redis without TLS beyond loopback, as behind a proxy or a service mesh."""
+    public_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    """The dashboard's address as people reach it, for the link in a notification."""
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
     session_s: PositiveFloat = 12 * 3600
     """How long a sign-in lasts: one long shift."""
@@ -71,6 +76,20 @@ class Settings(BaseSettings):
         if self.tls_key_file and not self.tls_cert_file:
             raise ValueError("tls_key_file needs tls_cert_file")
         return self
+
+    def refuse_clear_text(self, *, serves_api: bool) -> None:
+        """Raises InputError if a password or a token would cross a network unencrypted."""
+        if self.insecure:
+            return
+        otherwise = "or ROTORWATCH_INSECURE=true where something else encrypts it"
+        if serves_api and not self.tls_cert_file and not is_loopback(self.host):
+            raise InputError(f"the API on {self.host} needs TLS: set ROTORWATCH_TLS_CERT_FILE, {otherwise}")
+        try:
+            redis = urlsplit(self.redis_url or "")
+        except ValueError as error:
+            raise InputError("ROTORWATCH_REDIS_URL is not a valid URL") from error
+        if redis.scheme == "redis" and not is_loopback(redis.hostname or "localhost"):
+            raise InputError(f"Redis on another host needs TLS: set a rediss:// URL, {otherwise}")
 
 
 def load_settings(**given: Any) -> Settings:

@@ -89,6 +89,15 @@ def test_settings_come_from_the_environment_and_a_wrong_one_is_named_without_its
     assert "secret" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("exposed", [{"host": "0.0.0.0"}, {"redis_url": "redis://:secret@cache.invalid"}])
+def test_clear_text_beyond_loopback_is_refused_unless_it_is_asked_for(exposed):
+    with pytest.raises(InputError, match="needs TLS") as refusal:
+        load_settings(**exposed).refuse_clear_text(serves_api=True)
+    assert "secret" not in str(refusal.value)
+    load_settings(**exposed, insecure=True).refuse_clear_text(serves_api=True)
+    load_settings(host="0.0.0.0", redis_url="rediss://cache.invalid").refuse_clear_text(serves_api=False)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [(["detect"], "no service named detect"), (["ingest"], "DATABASE_URL"), ([], "cannot listen")],

@@ -7,6 +7,7 @@ from alembic.migration import MigrationContext
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.notifications import tables  # noqa: F401  (adds its tables to the metadata)
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
 from rotorwatch_cloud.store.work import mark, work_once

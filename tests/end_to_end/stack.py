@@ -15,7 +15,7 @@ from rotorwatch_cloud.store import schema
 from tests.servers.processes import Process, free_port, wait_until
 
 ROTORWATCH = [sys.executable, "-m", "rotorwatch"]
-APART = ("ingest", "detection", "diagnosis", "health", "alerts", "api")
+APART = ("ingest", "detection", "diagnosis", "health", "alerts", "notifications", "api")
 
 
 class Service(Process):
@@ -56,8 +56,11 @@ class Stack(ExitStack):
                 service.start()
             starting.enter_context(self.cloud)
             with self.cloud.write() as tx:
-                token = accounts.issue_token(tx, accounts.add_user(tx, "tester", "admin", None), "test").token
-            self.api = starting.enter_context(api_client(self["api"].url, token))
+                known = accounts.find_user(tx.db, "tester")  # in a restored database
+                user_id = known.id if known else accounts.add_user(tx, "tester", "admin", None)
+                token = accounts.issue_token(tx, user_id, "test").token
+            if any("api" in names for names in self._names):
+                self.api = starting.enter_context(api_client(self["api"].url, token))
             self.enter_context(starting.pop_all())
         return self
 

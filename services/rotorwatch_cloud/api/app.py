@@ -30,7 +30,18 @@ from rotorwatch_cloud.fleet import api as overhauls
 
 PREFIX = "/api/v1"
 MAX_BODY_BYTES = 64_000
-_RESOURCES = (machines, points, readings, alerts, alert_actions, notifications, edges, overhauls, stream, users)
+_RESOURCES = (
+    machines,
+    points,
+    readings,
+    alerts,
+    alert_actions,
+    notifications,
+    edges,
+    overhauls,
+    stream,
+    users,
+)
 
 
 def create_app(cloud: Cloud, healthy: Callable[[], bool], ready: Callable[[], bool], stop: Event) -> FastAPI:

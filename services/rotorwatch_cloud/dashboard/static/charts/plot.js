@@ -1,0 +1,68 @@
+// Plotly, loaded when a chart is first wanted. It reads labels as markup, so no user's text goes into one.
+
+import { h } from "../shell/dom.js";
+
+const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
+/** Plotly adds a stylesheet for maps unless an element has its id. The policy would refuse it. */
+const MAP_STYLE_ID = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
+const plotted = new Set();
+let loading = null;
+
+function plotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      loading = null;
+      reject();
+    };
+    const script = h("script", {
+      src: "plotly/plotly.min.js",
+      onload: () => resolve(window.Plotly),
+      onerror,
+    });
+    document.head.append(h("meta", { id: MAP_STYLE_ID }), script);
+  });
+  return loading;
+}
+
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+
+export const axis = (title, more) => ({
+  title: { text: title, standoff: 6 },
+  gridcolor: colour("grid"),
+  linecolor: colour("rule"),
+  zeroline: false,
+  automargin: true,
+  ...more,
+});
+
+/** An element that shows a figure. `description` is what a screen reader says instead. */
+export function chart(kind, description, traces, layout) {
+  const whole = {
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("faint") },
+    margin: { l: 44, r: 12, t: 8, b: 32 },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    ...layout,
+  };
+  const figure = JSON.stringify([traces, whole]);
+  async function paint(element) {
+    element.setAttribute("aria-label", description);
+    element.wanted = figure;
+    const Plotly = await plotly().catch(() => null);
+    await new Promise((resume) => setTimeout(resume)); // the words are on screen first, and stay responsive
+    if (!Plotly || element.wanted !== figure || element.drawn === figure || !element.isConnected) return;
+    element.drawn = figure;
+    forgetRemoved(Plotly);
+    plotted.add(element);
+    Plotly.react(element, traces, whole, CONFIG);
+  }
+  return h("div.chart", { class: kind, role: "img", "data-key": kind, "data-painted": true, paint });
+}
+
+/** Plotly holds on to a chart until told otherwise, and a control room's page stays open for months. */
+function forgetRemoved(Plotly) {
+  for (const element of plotted) {
+    if (!element.isConnected && plotted.delete(element)) Plotly.purge(element);
+  }
+}

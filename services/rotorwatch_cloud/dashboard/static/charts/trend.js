@@ -1,0 +1,151 @@
+// A point's level over time, on its zones.
+
+import { now } from "../shell/api.js";
+import { wallTime, zone } from "../parts/times.js";
+import { scale } from "../parts/units.js";
+import { axis, chart, colour } from "./plot.js";
+
+/** A silence of this many usual intervals breaks the line. */
+const GAP_INTERVALS = 4;
+
+function withGaps(buckets) {
+  const times = buckets.map((bucket) => Date.parse(bucket.at));
+  const steps = times.slice(1).map((at, index) => at - times[index]);
+  const usual = steps.toSorted((a, b) => a - b)[Math.floor(0.75 * steps.length)];
+  return buckets.flatMap((bucket, index) =>
+    steps[index - 1] > GAP_INTERVALS * usual ? [{ at: bucket.at }, bucket] : [bucket],
+  );
+}
+
+function rule(y, text, tint, dash) {
+  const label = {
+    text,
+    textposition: "start",
+    yanchor: y < 0 ? "top" : "bottom",
+    font: { size: 11, color: colour("faint") },
+  };
+  return {
+    type: "line",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0: y,
+    y1: y,
+    line: { color: colour(tint), width: 1, dash },
+    label,
+  };
+}
+
+function zones(point, units, top) {
+  const band = (y0, y1, tint) => ({
+    type: "rect",
+    xref: "paper",
+    x0: 0,
+    x1: 1,
+    y0,
+    y1,
+    layer: "below",
+    line: { width: 0 },
+    fillcolor: colour(tint),
+    opacity: 0.09,
+  });
+  const axial = point.role === "axial";
+  const baseline = axial ? null : point.levels.overall;
+  const shapes = baseline ? [rule(units.convert(baseline), "", "faint", "dot")] : [];
+  if (!point.limits) return shapes;
+  const [alert, danger] = [point.limits.alert, point.limits.danger].map(units.convert);
+  const names = point.levels.limits_from === "iso" ? ["ISO zone C", "ISO zone D"] : ["Alert", "Trip"];
+  for (const side of axial ? [1, -1] : [1]) {
+    shapes.push(
+      band(side * alert, side * danger, "grade-3"),
+      band(side * danger, side * top, "grade-4"),
+      rule(side * alert, ` ${names[0]} ${units.figure(side * point.limits.alert)}`, "grade-3", "dash"),
+      rule(side * danger, ` ${names[1]} ${units.figure(side * point.limits.danger)}`, "grade-4", "solid"),
+    );
+  }
+  return shapes;
+}
+
+const overhaulMark = (at) => ({
+  type: "line",
+  yref: "paper",
+  y0: 0,
+  y1: 1,
+  x0: wallTime(at),
+  x1: wallTime(at),
+  line: { color: colour("ink"), width: 1, dash: "dash" },
+  label: { text: "Overhaul", textposition: "end", font: { size: 11, color: colour("ink") }, yanchor: "top" },
+});
+
+export function trendChart(point, buckets, overhauls, view) {
+  const units = scale(point.unit);
+  const axial = point.role === "axial";
+  const rows = withGaps(buckets);
+  const x = rows.map((row) => wallTime(row.at));
+  const line = (name, key, style, more) => ({
+    name,
+    x,
+    y: rows.map((row) => units.convert(row[key])),
+    mode: rows.length > 30 ? "lines" : "lines+markers",
+    line: style,
+    marker: { size: 3 },
+    hovertemplate: `%{y:.3~r} ${units.symbol}`,
+    ...more,
+  });
+  const faulty = rows.filter((row) => row.grade > 0);
+  const traces = [
+    line(axial ? "Position, highest" : "Overall, highest", "high", { color: colour("ink"), width: 1.8 }),
+    axial
+      ? line("Lowest", "low", { color: colour("faint"), width: 1 })
+      : ["one_x", "two_x"].map((key, index) =>
+          line(`${index + 1}X`, key, {
+            color: colour("faint"),
+            width: 1.2,
+            dash: index ? "dashdot" : "solid",
+          }),
+        ),
+    !axial &&
+      point.levels.overall && {
+        name: `Baseline ${units.figure(point.levels.overall)}`,
+        x: [null],
+        y: [null],
+        mode: "lines",
+        line: { color: colour("faint"), width: 1, dash: "dot" },
+      },
+    faulty.length > 0 && {
+      name: "Fault diagnosed",
+      yaxis: "y2",
+      mode: "markers",
+      hovertemplate: "grade %{text}",
+      x: faulty.map((row) => wallTime(row.at)),
+      y: faulty.map(() => 0),
+      text: faulty.map((row) => row.grade),
+      marker: {
+        symbol: "square",
+        size: faulty.map((row) => 3 + 2 * row.grade),
+        color: faulty.map((row) => colour(`grade-${row.grade}`)),
+        opacity: 1,
+        line: { width: 0 },
+      },
+    },
+  ];
+  const peak = Math.max(
+    point.limits?.danger ?? 0,
+    ...buckets.flatMap((row) => [Math.abs(row.high), Math.abs(row.low)]),
+  );
+  const top = units.convert(1.15 * peak);
+  // The axis runs to the present, so that data which has stopped is seen to have stopped.
+  const until = Math.max(Math.ceil(now() / 10_000) * 10_000, Date.parse(buckets.at(-1).at));
+  return chart("trend", `Trend of ${point.name}`, traces.flat().filter(Boolean), {
+    xaxis: axis(`Time, ${zone()}`, { type: "date", range: [x[0], wallTime(until)], anchor: "y2" }),
+    yaxis: axis(axial ? units.symbol : units.withDetector, {
+      range: [axial ? -top : 0, top],
+      domain: [0.06, 1],
+    }),
+    yaxis2: { domain: [0, 0.05], visible: false, fixedrange: true },
+    shapes: [...zones(point, units, top), ...overhauls.map(overhaulMark)],
+    hovermode: "x unified",
+    hoverlabel: { bgcolor: colour("panel") },
+    uirevision: `${view} ${units.symbol}`,
+  });
+}

@@ -1,0 +1,78 @@
+// Starts the dashboard, and keeps the page that the address names up to date.
+
+import { alertsPage } from "./pages/alerts/queue.js";
+import { edgesPage } from "./pages/edges.js";
+import { fleetPage } from "./pages/fleet.js";
+import { machinePage } from "./pages/machine/page.js";
+import { notificationsPage } from "./pages/notifications.js";
+import { signInPage } from "./pages/sign-in.js";
+import { OPEN_STATES } from "./parts/words.js";
+import { all, get } from "./shell/api.js";
+import { drawBar, drawConnection } from "./shell/bar.js";
+import { h, patch } from "./shell/dom.js";
+import { listenForKeys } from "./shell/keys.js";
+import { keepFresh, refresh } from "./shell/live.js";
+import { currentPlace } from "./shell/place.js";
+import { session, takeTokenFromLink } from "./shell/session.js";
+
+/** A page has `load(place)`, which fetches, and `draw(data)`, which builds its nodes and fetches nothing. */
+const PAGES = {
+  fleet: fleetPage,
+  machines: machinePage,
+  alerts: alertsPage,
+  edges: edgesPage,
+  notifications: notificationsPage,
+};
+const main = document.getElementById("page");
+let shown = null;
+
+async function load() {
+  const address = location.hash;
+  const place = currentPlace();
+  const page = Object.hasOwn(PAGES, place.page) ? PAGES[place.page] : fleetPage;
+  const [user, open, data] = await Promise.all([
+    get("me"),
+    all("alerts", { state: OPEN_STATES, order: "priority" }),
+    page.load(place).catch((error) => {
+      if (![403, 404, 422].includes(error.status)) throw error;
+      return { refusal: error.message };
+    }),
+  ]);
+  if (address !== location.hash) return;
+  session.user = user;
+  const key = page === machinePage ? `${place.page}/${place.id}` : place.page;
+  const arrived = key !== shown?.key;
+  shown = { key, page, data: { ...data, open, place } };
+  if (arrived) main.replaceChildren();
+  draw();
+  if (arrived) {
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+}
+
+function draw() {
+  if (!shown) return;
+  const { page, data } = shown;
+  drawBar(data);
+  const refused = () => h("p.empty", `This page cannot be shown: ${data.refusal}.`);
+  patch(main, data.refusal ? refused() : page.draw(data));
+}
+
+function follow() {
+  if (takeTokenFromLink()) return location.reload();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  refresh();
+}
+
+takeTokenFromLink();
+addEventListener("hashchange", follow);
+addEventListener("redraw", draw);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+if (session.token) {
+  listenForKeys();
+  keepFresh(load, drawConnection);
+} else {
+  patch(main, signInPage());
+  main.querySelector("input").focus();
+}

@@ -1,0 +1,231 @@
+// The fleet: what needs attention, worst first, then everything else in small tiles.
+
+import { levelAgainstTrip, limitName, rate } from "../parts/diagnosis.js";
+import { empty, panel, rowLink, table } from "../parts/layout.js";
+import { gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
+import { ago, span, time } from "../parts/times.js";
+import { speed } from "../parts/units.js";
+import { ALERT_STATES, GRADES, plain, unacknowledged } from "../parts/words.js";
+import { all } from "../shell/api.js";
+import { choice } from "../shell/dialog.js";
+import { h, redraw } from "../shell/dom.js";
+import { link, linkWith } from "../shell/place.js";
+
+let search = "";
+
+export const fleetPage = {
+  async load() {
+    const [machines, active] = await Promise.all([all("machines"), all("alerts", { active: true })]);
+    return { machines, active };
+  },
+  draw,
+};
+
+function draw({ machines, active, open, place }) {
+  const sites = new Map(machines.map((machine) => [String(machine.site_id), machine.site]));
+  const site = sites.has(place.options.site) ? Number(place.options.site) : null;
+  const onSite = machines.filter((machine) => site == null || machine.site_id === site);
+  const found = onSite.filter((machine) =>
+    `${machine.name} ${machine.description} ${machine.diagnosis?.summary ?? ""}`
+      .toLowerCase()
+      .includes(search.trim().toLowerCase()),
+  );
+  const alerts = Map.groupBy(
+    new Map([...open, ...active].map((alert) => [alert.id, alert])).values(),
+    (alert) => alert.machine_id,
+  );
+  const own = (machine) => alerts.get(machine.id) ?? [];
+  const troubled = (machine) =>
+    machine.grade > 0 || unwatched(machine) || machine.advice || own(machine).some(unacknowledged);
+  const { true: first = [], false: rest = [] } = Object.groupBy(found, (machine) =>
+    Boolean(troubled(machine)),
+  );
+  const platform = open.filter(
+    (alert) =>
+      alert.machine_id == null && alert.active && (site == null || [site, null].includes(alert.site_id)),
+  );
+  const headings = ["Condition", "Machine", "Finding", "Level", "Trend", "Health#", "Alert"];
+  return [
+    h(
+      "div.heading",
+      h("h1", "Fleet"),
+      h("div.grow"),
+      sites.size > 1 && sitePicker(sites, site, place),
+      machines.length > 0 && searchBox(),
+    ),
+    platform.length > 0 && h("ul.banners", platform.map(banner)),
+    machines.length === 0
+      ? panel(
+          "No machines yet",
+          null,
+          empty(
+            "Machines appear here when an edge first connects. Start one with ",
+            h("code", "rotorwatch edge run CONFIG"),
+            ".",
+          ),
+        )
+      : [
+          tally(onSite),
+          panel(
+            "Needs attention",
+            h("span.faint", "worst first"),
+            first.length
+              ? h(
+                  "div.fleet",
+                  table(
+                    headings,
+                    first.map((machine) => row(machine, own(machine), sites.size > 1)),
+                  ),
+                )
+              : empty(search ? "No machine that matches." : "Nothing needs attention."),
+          ),
+          rest.length > 0 &&
+            panel(
+              "Other machines",
+              h("span.faint", `${rest.length}, with their health index`),
+              h("ul.tiles", rest.toSorted(byName).map(tile)),
+            ),
+        ],
+  ];
+}
+
+const NAMES = new Intl.Collator(undefined, { numeric: true });
+const byName = (a, b) => NAMES.compare(a.name, b.name);
+
+function sitePicker(sites, site, place) {
+  const onchange = (event) => (location.hash = linkWith(place, { site: event.target.value }));
+  return choice("site", [["", "All sites"], ...sites], site ?? "", {
+    "aria-label": "Site",
+    "data-key": site,
+    onchange,
+  });
+}
+
+function searchBox() {
+  function oninput(event) {
+    search = event.target.value;
+    redraw();
+  }
+  return h("input", {
+    type: "search",
+    value: search,
+    placeholder: "Find a machine",
+    "aria-label": "Find a machine",
+    "aria-keyshortcuts": "/",
+    oninput,
+  });
+}
+
+const banner = (alert) =>
+  h(
+    "li",
+    { class: `grade-${alert.grade}`, "data-key": alert.id },
+    gradeShape(alert.grade),
+    rowLink(link("alerts", alert.id), alert.title),
+    h("span.faint", alert.advice),
+  );
+
+/** Each machine is counted once: under its grade if it has one. */
+function tally(machines) {
+  const kind = (machine) =>
+    machine.grade || (unwatched(machine) ? "unwatched" : machine.state === "stopped" ? "stopped" : "normal");
+  const groups = Object.groupBy(machines, kind);
+  const cell = (key, text, mark) => {
+    const count = groups[key]?.length ?? 0;
+    return h(
+      "li",
+      { class: count ? (mark ? `grade-${key}` : key) : "none" },
+      h("span.mark", mark, text),
+      h("b", count),
+    );
+  };
+  return h(
+    "ul.tally",
+    { "aria-label": "Machines by condition" },
+    [4, 3, 2, 1].map((grade) => cell(grade, GRADES[grade], gradeShape(grade))),
+    cell("unwatched", "Not watched"),
+    cell("stopped", "Stopped"),
+    cell("normal", "No fault"),
+  );
+}
+
+function finding(machine, alerts) {
+  const { diagnosis } = machine;
+  const lastData = machine.measured_at
+    ? `Last data ${time(machine.measured_at)}, ${ago(machine.measured_at)}`
+    : "It has not reported yet";
+  const stale = machine.state === "stale";
+  if (diagnosis) {
+    const notes = [
+      `Began ${ago(diagnosis.onset_at)}`,
+      diagnosis.recovering && "no longer seen",
+      diagnosis.also.length > 0 && `also ${diagnosis.also.map(plain).join(", ")}`,
+    ];
+    return [h("strong", diagnosis.summary), h("small", stale ? lastData : notes.filter(Boolean).join(" · "))];
+  }
+  const title = alerts[0]?.title.replace(`${machine.name}: `, "");
+  if (stale) return ["Its condition is not known", h("small", lastData)];
+  if (machine.state === "bad_signal") return title ?? "A sensor gives a bad signal";
+  return machine.advice ?? [title, h("small", `Last seen ${ago(alerts[0].last_seen_at)}`)];
+}
+
+function row(machine, alerts, manySites) {
+  const lead = machine.diagnosis?.evidence[0];
+  const outlook = machine.trend?.time_to_limit;
+  const alert = alerts.find(unacknowledged) ?? alerts[0];
+  const stale = machine.state === "stale";
+  return h(
+    "tr.linked",
+    { "data-key": machine.id, class: `grade-${machine.grade} ${stale ? "stale" : ""}` },
+    h(
+      "td.edge-mark",
+      machine.grade > 0 && gradeMark(machine.grade),
+      machine.state !== "fault" && stateMark(machine.state),
+    ),
+    h(
+      "td",
+      rowLink(link("machines", machine.id), machine.name),
+      h("small", [manySites && machine.site, machine.description].filter(Boolean).join(" · ")),
+    ),
+    h("td.wide", finding(machine, alerts)),
+    h(
+      "td.ages.level",
+      lead && [
+        gauge(lead.level, lead.alert_limit, lead.danger_limit, machine.grade),
+        h("small", `${lead.point} ${levelAgainstTrip(lead)}`),
+      ],
+    ),
+    h(
+      "td.ages.tight",
+      machine.trend ? rate(machine.trend) : lead && h("span.faint", "No trend"),
+      outlook && h("small", `${limitName(outlook)} level in about ${span(outlook.expected_s)}`),
+    ),
+    h(
+      "td.ages.number",
+      h(
+        "b",
+        machine.index == null || (unwatched(machine) && !machine.grade) ? "–" : Math.round(machine.index),
+      ),
+    ),
+    h(
+      "td",
+      alert &&
+        h(
+          "a.alert-state",
+          { href: link("alerts", alert.id), class: unacknowledged(alert) && "new" },
+          ALERT_STATES[alert.state],
+        ),
+    ),
+  );
+}
+
+const tile = (machine) =>
+  h(
+    "li.linked",
+    { "data-key": machine.id, title: `${machine.site}: ${machine.description}` },
+    rowLink(link("machines", machine.id), machine.name),
+    machine.state === "healthy" &&
+      machine.index != null &&
+      h("span", { title: "Health index" }, Math.round(machine.index)),
+    h("small", machine.state === "healthy" ? speed(machine.rpm) : stateMark(machine.state)),
+  );

@@ -1,0 +1,171 @@
+// A machine's baselines: recording an overhaul, judging the candidate that follows it, and going back.
+
+import { button, panel, table } from "../../parts/layout.js";
+import { time, wallTime, zone } from "../../parts/times.js";
+import { trail } from "../../parts/trail.js";
+import { scale, speed } from "../../parts/units.js";
+import { label } from "../../parts/words.js";
+import { get, items, now, send } from "../../shell/api.js";
+import { ask, commentField, field } from "../../shell/dialog.js";
+import { h } from "../../shell/dom.js";
+import { may } from "../../shell/session.js";
+
+const ORIGINS = {
+  file: "From the edge's config",
+  learned: "Learned in place",
+  overhaul: "Learned after an overhaul",
+};
+const STATUSES = { active: "In use", candidate: "Candidate", past: "Past" };
+const DECISIONS = {
+  overhaul: (decision) => `Recorded an overhaul that ended ${time(decision.overhauled_at)}`,
+  withdraw: () => "Withdrew an overhaul",
+  approve: (decision) => `Approved baseline ${decision.profile}`,
+  restore: (decision) => `Restored baseline ${decision.profile}`,
+  recover: () => "Took back from the edge what a restored database lacked",
+};
+
+export async function loadBaseline(id) {
+  const [baseline, decisions] = await Promise.all([
+    get(`machines/${id}/baseline`),
+    items(`machines/${id}/decisions`, { limit: 20 }),
+  ]);
+  return { ...baseline, decisions };
+}
+
+function decide(machine, path, form, bodyOf = () => ({})) {
+  const submit = (values) =>
+    send(`machines/${machine.id}/${path}`, { comment: values.comment.trim() || null, ...bodyOf(values) });
+  ask({ fields: commentField(), submit, confirmation: "Recorded, and on its way to the edge.", ...form });
+}
+
+function recordOverhaul(machine) {
+  const ended = h("input", {
+    name: "ended",
+    type: "datetime-local",
+    value: wallTime(now()).slice(0, 16),
+    required: true,
+  });
+  const form = {
+    title: `Record an overhaul of ${machine.name}`,
+    about:
+      "Trends restart, and slow-roll and phase references are void. Once the machine is warm, the edge learns a candidate baseline for you to approve.",
+    fields: [field(`The work ended (${zone()})`, ended), commentField()],
+    verb: "Record overhaul",
+  };
+  decide(machine, "overhauls", form, (values) => ({ ended_at: new Date(values.ended).toISOString() }));
+}
+
+function withdraw(machine, endedAt) {
+  const about = `For one recorded by mistake. The overhaul of ${time(endedAt)} is taken back, and trends and references return.`;
+  decide(machine, "overhauls/withdraw", { title: "Withdraw the overhaul", about, verb: "Withdraw" });
+}
+
+function approve(machine, candidate) {
+  const doubted = candidate.doubts.length > 0;
+  decide(machine, `profiles/${encodeURIComponent(candidate.id)}/approve`, {
+    title: `Approve the new baseline of ${machine.name}`,
+    about: `What it holds counts as healthy from now on.${doubted ? " Say why, in spite of these warnings." : ""}`,
+    fields: [candidate.doubts.map((doubt) => h("p.caution", doubt)), commentField(doubted)],
+    verb: "Approve",
+  });
+}
+
+function restore(machine, profile) {
+  const about = `${machine.name} will be judged against the baseline of ${time(profile.created_at)}.`;
+  decide(machine, `profiles/${encodeURIComponent(profile.id)}/restore`, {
+    title: "Restore a baseline",
+    about,
+    verb: "Restore",
+  });
+}
+
+export function baselinePanel(machine, { overhauls, pending, learning, profiles, candidate, decisions }) {
+  const last = overhauls.at(-1);
+  const row = (profile) =>
+    h(
+      "tr",
+      { "data-key": profile.id },
+      h("td", h(profile.status === "active" ? "strong" : "span", STATUSES[profile.status])),
+      h("td", time(profile.created_at)),
+      h(
+        "td",
+        ORIGINS[profile.origin],
+        profile.status !== "candidate" && profile.warnings.map((warning) => h("small", warning)),
+      ),
+      h("td.faint", profile.id),
+      h(
+        "td.tools",
+        may("operator") && profile.status === "past" && button("Restore", () => restore(machine, profile)),
+      ),
+    );
+  const tools = may("operator") && [
+    last && button("Withdraw overhaul", () => withdraw(machine, last)),
+    button("Record an overhaul", () => recordOverhaul(machine)),
+  ];
+  return panel(
+    "Baseline",
+    [last && h("span.faint", `last overhauled ${time(last)}`), h("div.grow"), tools],
+    pending && h("p.caution", "The edge has not yet taken in the latest decision."),
+    learning != null && h("p", `The edge is learning a baseline: ${Math.round(100 * learning)} % done.`),
+    profiles.length
+      ? table(["Status", "Made", "Origin", "Id", ""], profiles.map(row))
+      : h("p.faint", "The edge holds no baseline yet."),
+    decisions.length > 0 &&
+      trail(
+        "Decisions",
+        decisions,
+        (decision) => DECISIONS[decision.action]?.(decision) ?? label(decision.action),
+      ),
+  );
+}
+
+/** It waits for a person, so it stands near the top of the page. */
+export function candidatePanel(machine, { candidate, pending }) {
+  if (!candidate) return null;
+  const headings = [
+    "Point",
+    "Previous overall#",
+    "Candidate overall#",
+    "Change#",
+    "Previous 1X#",
+    "Candidate 1X#",
+    "1X vector moved#",
+  ];
+  const changedMost = candidate.points.toSorted((a, b) => (b.overall_change ?? 0) - (a.overall_change ?? 0));
+  const { previous, candidate: learned } = candidate.points[0] ?? {};
+  return panel(
+    "Candidate baseline",
+    [
+      h(
+        "span.faint",
+        learned?.rpm && `learned at ${speed(learned.rpm)}; the previous at ${speed(previous.rpm)}`,
+      ),
+      may("operator") &&
+        !pending &&
+        button("Approve", () => approve(machine, candidate), candidate.doubts.length === 0),
+    ],
+    h("p", "Compare it before approving: a fault of assembly that is learned as healthy raises no alert."),
+    candidate.doubts.map((doubt) => h("p.caution", doubt)),
+    table(headings, changedMost.map(comparison)),
+  );
+}
+
+function comparison({ point, unit, previous, candidate, overall_change: change, one_x_change: moved }) {
+  const units = scale(unit ?? "");
+  const vector = ({ one_x: oneX }) =>
+    units.text(oneX?.amplitude) + (oneX?.phase_deg == null ? "" : ` at ${Math.round(oneX.phase_deg)}°`);
+  const percent = change == null ? "–" : `${change < 0 ? "−" : "+"}${Math.round(100 * Math.abs(change))} %`;
+  const cells = [
+    units.text(previous.overall),
+    units.text(candidate.overall),
+    h("strong", percent),
+    vector(previous),
+    vector(candidate),
+    h("strong", units.text(moved)),
+  ];
+  return h(
+    "tr",
+    h("td", point),
+    cells.map((cell) => h("td.number", cell)),
+  );
+}

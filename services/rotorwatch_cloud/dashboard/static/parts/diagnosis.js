@@ -1,0 +1,49 @@
+// What a machine's page and its alert both say of a diagnosis.
+
+import { h } from "../shell/dom.js";
+import { table } from "./layout.js";
+import { span } from "./times.js";
+import { figure, scale } from "./units.js";
+import { label } from "./words.js";
+
+export function rate(trend) {
+  const perHour = trend.window_s < 2 * 86_400;
+  const change = Math.abs(trend.rate_per_hour) * (perHour ? 1 : 24);
+  return `${trend.direction === "rising" ? "↗ +" : "↘ −"}${scale(trend.unit).text(change)}/${perHour ? "h" : "day"}`;
+}
+
+export const limitName = (outlook) => (outlook.limit === "danger" ? "Trip" : "Alert");
+
+export function timeToLimit({ time_to_limit: outlook }) {
+  if (!outlook) return null;
+  const latest = outlook.latest_s == null ? "over a year" : span(outlook.latest_s);
+  return `${limitName(outlook)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
+}
+
+export function levelAgainstTrip(witness) {
+  const units = scale(witness.unit);
+  return `${units.text(witness.level)}${witness.danger_limit ? `, trip ${units.figure(witness.danger_limit)}` : ""}`;
+}
+
+const WHOLE_SIGNAL = { overall: "Overall", position: "Position", trend: "Swing" };
+
+export const lineName = (line) =>
+  WHOLE_SIGNAL[line.spectrum] ?? `${figure(line.order)}X${line.spectrum === "envelope" ? " envelope" : ""}`;
+
+/** The lines behind a verdict, each beside its baseline. */
+export function evidenceTable(witnesses) {
+  const row = (witness, line) => {
+    const units = scale(witness.unit);
+    const grown = line.baseline > 0 && line.spectrum !== "position" ? line.amplitude / line.baseline : null;
+    return h(
+      "tr",
+      h("td", witness.point, h("small", label(witness.fault))),
+      h("td", lineName(line), line.hz > 0 && h("small", `${figure(line.hz)} Hz ${line.precession ?? ""}`)),
+      h("td.number", h("strong", units.text(line.amplitude))),
+      h("td.number", units.text(line.baseline)),
+      h("td.number", grown == null ? "–" : `× ${figure(Number(grown.toPrecision(2)))}`),
+    );
+  };
+  const rows = witnesses.flatMap((witness) => witness.lines.map((line) => row(witness, line)));
+  return table(["Point", "Line", "Level#", "Baseline#", "Ratio#"], rows);
+}

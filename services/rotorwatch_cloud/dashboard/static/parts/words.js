@@ -1,0 +1,42 @@
+// The API's values in people's words.
+
+export const GRADES = ["Normal", "Watch", "Plan", "Act this shift", "Act now"];
+export const STATES = {
+  healthy: "Normal",
+  fault: "Fault",
+  stopped: "Stopped",
+  transient: "Changing speed",
+  bad_signal: "Bad signal",
+  stale: "No data",
+};
+export const ALERT_STATES = {
+  unacknowledged: "Unacknowledged",
+  acknowledged: "Acknowledged",
+  returned_unacknowledged: "Returned, unacknowledged",
+  normal: "Returned to normal",
+  shelved: "Shelved",
+  out_of_service: "Out of service",
+  closed: "Closed",
+};
+export const OPEN_STATES = ["unacknowledged", "acknowledged", "returned_unacknowledged"];
+export const FAULTS = [
+  "oil_whirl",
+  "oil_whip",
+  "misalignment",
+  "imbalance",
+  "surge",
+  "rub",
+  "looseness",
+  "axial_shift",
+  "outer_race",
+  "inner_race",
+  "rolling_element",
+  "unknown",
+];
+
+export const unacknowledged = (alert) => alert.state.endsWith("unacknowledged");
+
+/** "oil_whirl" as "oil whirl", and as "Oil whirl". */
+export const plain = (name) => name.replaceAll("_", " ");
+export const label = (name) => plain(name).replace(/^./, (first) => first.toUpperCase());
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,0 +1,72 @@
+// Building and updating the DOM. A string only ever becomes a text node, so users' text stays text.
+
+const EVENTS = ["onclick", "onchange", "oninput", "onsubmit"];
+
+/** h("td.number.faint", { title: "..." }, children...). The attributes may be left out. */
+export const h = (selector, ...rest) => build((tag) => document.createElement(tag), selector, rest);
+export const svg = (selector, ...rest) =>
+  build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, rest);
+
+function build(create, selector, rest) {
+  const [tag, ...classes] = selector.split(".");
+  const element = create(tag);
+  const { class: more, ...attributes } = rest[0]?.constructor === Object ? rest.shift() : {};
+  const names = [...classes, more].filter(Boolean).join(" ");
+  if (names) element.setAttribute("class", names);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element[name] = value;
+    else if (name.startsWith("aria-") && value != null) element.setAttribute(name, value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(rest));
+  return element;
+}
+
+const present = (children) => [children].flat(Infinity).filter((child) => child != null && child !== false);
+
+/**
+ * Make `parent` hold `children`, changing only what differs, so that focus, selection and scrolling survive a
+ * live update. Siblings are matched by `data-key`, or else in order. An element with a `paint` function owns
+ * its contents, and is handed to that function instead.
+ */
+export function patch(parent, children) {
+  const focused = document.activeElement;
+  patchChildren(parent, [...h("div", present(children)).childNodes]);
+  if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
+  for (const element of parent.querySelectorAll("[data-painted]")) element.paint(element);
+}
+
+const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+
+function patchChildren(parent, wanted) {
+  const spare = Map.groupBy(parent.childNodes, keyOf);
+  const nodes = wanted.map((node) => {
+    const old = spare.get(keyOf(node))?.shift();
+    return old ? patchNode(old, node) : node;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+
+function patchNode(old, fresh) {
+  if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+  } else if (fresh.paint) {
+    old.paint = fresh.paint;
+  } else {
+    for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    for (const { name, value } of fresh.attributes) {
+      if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    }
+    for (const name of EVENTS) if (old[name] || fresh[name]) old[name] = fresh[name];
+    patchChildren(old, [...fresh.childNodes]);
+  }
+  return old;
+}
+
+/** Draw the page again from the data that it already has. */
+export const redraw = () => dispatchEvent(new Event("redraw"));

@@ -1,0 +1,113 @@
+"""What a notification says. Pure."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from rotorwatch.signals.units import detector
+from rotorwatch_cloud.diagnosis.conclusion import Witness
+from rotorwatch_cloud.health.assessment import URGENCY
+from rotorwatch_cloud.notifications.delivery import Message
+
+TEST_MESSAGE = Message("Rotorwatch test message", "This route works. No machine needs attention for it.", 0)
+_SINCE_THEN = {
+    "acknowledged": "It has been acknowledged.",
+    "returned_unacknowledged": "It has since returned to normal.",
+    "normal": "It has been acknowledged, and has returned to normal.",
+    "shelved": "It has been shelved.",
+    "out_of_service": "It has been taken out of service.",
+    "closed": "It has been closed.",
+}
+
+
+@dataclass
+class Facts:
+    notification: Any
+    alert: Any
+    """As it stands when the message is sent."""
+    site: str | None
+    check: str | None
+    earlier: tuple[float, float] | None
+    """A time shortly before and the leading point's level then, for a fault that is too young to trend."""
+    comment: tuple[str, str] | None
+    """The latest, with its author."""
+    link: str | None
+
+
+def compose(facts: Facts, time_zone: str, now: float) -> Message:
+    alert, notification = facts.alert, facts.notification
+    grade = max(notification.grade, alert.grade)
+    urgency = URGENCY[grade].rstrip(".") if alert.fault else "Monitoring"
+    title = f"{urgency}: {alert.title}"
+    lines = [f"{alert.title} (grade {grade} of 4)"]
+    if notification.escalation:
+        title = f"Not acknowledged. {title}"
+        lines.append(f"Nobody has acknowledged this for {_span(now - notification.raised_at)}.")
+    lines += [_SINCE_THEN[alert.state], ""] if alert.state in _SINCE_THEN else [""]
+
+    fields = {"Tag": ", ".join(alert.detail.get("points", ())) or None}
+    if diagnosis := alert.detail.get("diagnosis"):
+        lead = diagnosis["evidence"][0]
+        fields = {
+            "Tag": lead["point"],
+            "Level": _level(lead),
+            "Nearest its trip": _nearer_to_trip(lead, diagnosis["evidence"]),
+            "Rate of rise": _rate(lead, alert.detail.get("trend"), facts.earlier),
+        }
+    fields |= {
+        "Check now": facts.check,
+        "Advice": alert.detail.get("advice"),
+        "Site": facts.site,
+        "Since": f"{datetime.fromtimestamp(alert.onset_at, ZoneInfo(time_zone)):%Y-%m-%d %H:%M %Z}",
+        "Last comment": facts.comment and f"{facts.comment[1]} ({facts.comment[0]})",
+        f"Alert {alert.id}": facts.link or "open it on the dashboard",
+    }
+    lines += [f"{name}: {value}" for name, value in fields.items() if value]
+    return Message(" ".join(title.split()), "\n".join(lines), grade)
+
+
+def _level(witness: Witness) -> str:
+    level, unit, trip = witness["level"], witness["unit"], witness["danger_limit"]
+    if level is None:
+        return "not measured"
+    axial = any(line["spectrum"] == "position" for line in witness["lines"])
+    measured = f"{_figure(level)} {unit}" + ("" if axial else f" {detector(unit)}")  # type: ignore[arg-type]
+    if trip is None:
+        return f"{measured}; no trip level is configured"
+    return f"{measured}, {100 * _of_trip(witness):.0f} % of its trip at {_figure(trip)} {unit}"
+
+
+def _of_trip(witness: Witness) -> float:
+    return abs(witness["level"] or 0) / witness["danger_limit"] if witness["danger_limit"] else 0.0
+
+
+def _nearer_to_trip(lead: Witness, evidence: list[Witness]) -> str | None:
+    """The point that shows a fault best is not always the one that would trip the machine."""
+    nearest = max(evidence, key=_of_trip)
+    return f"{nearest['point']}, {_level(nearest)}" if _of_trip(nearest) > _of_trip(lead) else None
+
+
+def _rate(lead: Witness, trend: Any, earlier: tuple[float, float] | None) -> str:
+    unit = lead["unit"]
+    if trend and trend["point_id"] == lead["point_id"]:
+        rate = f"{_figure(trend['rate_per_hour'], '+')} {unit} an hour over {_span(trend['window_s'])}"
+        if outlook := trend["time_to_limit"]:
+            limit = "trip" if outlook["limit"] == "danger" else "alert level"
+            rate += f"; it may reach its {limit} in {_span(outlook['earliest_s'])}"
+        return rate
+    if earlier is None or lead["level"] is None:
+        return "not known: there is no earlier reading of the running machine"
+    change, span_s = abs(lead["level"]) - abs(earlier[1]), lead["seen_at"] - earlier[0]
+    return f"{_figure(change, '+')} {unit} in the last {_span(span_s)}"
+
+
+def _figure(value: float, sign: str = "") -> str:
+    return f"{float(f'{value:.3g}'):{sign}g}"
+
+
+def _span(seconds: float) -> str:
+    for unit, size_s in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size_s:
+            return f"{seconds / size_s:.0f} {unit}"
+    return f"{seconds:.0f} s"
