@@ -1,4 +1,4 @@
-"""`python -m tests.servers`: get whichever of Mosquitto, Postgres, Redis and Chromium is missing."""
+"""`python -m tests.servers`: get whichever is missing of the servers, Chromium, Compose and Helm."""
 
 import os
 import shutil
@@ -13,7 +13,13 @@ DEBIAN = {
     "redis-server": "redis-server",
     "chromium": "chromium",
 }
-CONDA_FORGE = {"mosquitto": "mosquitto", "initdb": "postgresql", "redis-server": "valkey-server"}
+CONDA_FORGE = {
+    "mosquitto": "mosquitto",
+    "initdb": "postgresql",
+    "redis-server": "valkey-server",
+    "docker-compose": "docker-compose",
+    "helm": "kubernetes-helm",
+}
 
 
 def missing():
@@ -27,9 +33,9 @@ def run(*command, **environment):
 
 def from_debian():
     """Only for root: nobody expects `make test` to use sudo."""
-    if os.geteuid() == 0 and shutil.which("apt-get"):
+    packages = [DEBIAN[program] for program in missing() if program in DEBIAN]
+    if packages and os.geteuid() == 0 and shutil.which("apt-get"):
         run("apt-get", "update", "-qq")
-        packages = [DEBIAN[program] for program in missing()]
         run(
             "apt-get",
             "install",

@@ -12,11 +12,14 @@ ALIASES = {
     "initdb": ("initdb",),
     "redis-server": ("redis-server", "valkey-server"),
     "chromium": ("chromium", "chromium-browser", "google-chrome", "chrome"),
+    "docker-compose": ("docker-compose",),
+    "helm": ("helm",),
 }
 HOW_TO_GET = (
     "run `python -m tests.servers`, or install them yourself: "
     "`sudo apt-get install mosquitto postgresql redis-server chromium`, or "
-    "`brew install mosquitto postgresql redis` and `playwright install chromium`"
+    "`brew install mosquitto postgresql redis` and `playwright install chromium`; "
+    "conda-forge has `docker-compose` and `kubernetes-helm`"
 )
 
 
@@ -27,12 +30,13 @@ class MissingProgram(RuntimeError):
 def find(program: str) -> Path | None:
     """The program's real path, so that its siblings (`postgres`, `pg_dump`) lie beside it."""
     folders = [
+        *PRIVATE.glob("conda/*bin"),
         *os.get_exec_path(),
         "/usr/sbin",
         "/usr/local/sbin",
         "/opt/homebrew/sbin",
         *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
-        *PRIVATE.glob("conda/*bin"),
+        "/usr/libexec/docker/cli-plugins",
         *PRIVATE.glob("browsers/chromium-*/chrome-linux*"),
     ]
     search_path = os.pathsep.join(map(str, folders))

@@ -1,4 +1,4 @@
-"""An alert before a certificate runs out. It follows the ones in use, so only installing a renewal ends it."""
+"""An alert before a certificate runs out. It follows those in use, so only installing a renewal ends it."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
