@@ -9,7 +9,7 @@ from rotorwatch.errors import InputError
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.notifications import tables  # noqa: F401  (adds its tables to the metadata)
 from rotorwatch_cloud.settings import Settings
-from rotorwatch_cloud.store import schema
+from rotorwatch_cloud.store import dialect, schema
 from rotorwatch_cloud.store.work import mark, work_once
 from tests.cloud.rig import Rig, verdict
 
@@ -75,3 +75,18 @@ def test_a_second_worker_skips_a_machine_that_is_held(postgres):
             rig.cloud, "health", lambda *_: inner.append(work_once(rig.cloud, "health", lambda *_: {})) or {}
         )
     assert inner == [0]
+
+
+@pytest.mark.parametrize(
+    ("url", "mode"),
+    [
+        ("postgresql://db.invalid/x", "require"),
+        ("postgresql:///x?host=db.invalid", "require"),
+        ("postgresql://db.invalid/x?sslmode=verify-full", "verify-full"),
+        ("postgresql://127.0.0.1/x", None),
+        ("postgresql:///x?host=/run/postgresql", None),
+    ],
+)
+def test_postgres_on_another_host_must_speak_tls_unless_its_url_says_otherwise(url, mode, monkeypatch):
+    monkeypatch.delenv("PGSSLMODE", raising=False)
+    assert dialect.open_postgres(url).writer.url.query.get("sslmode") == mode  # it has not connected

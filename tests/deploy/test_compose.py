@@ -165,6 +165,9 @@ def test_from_a_clean_folder_to_a_secured_cloud_a_first_edge_and_its_alerts(serv
 
         wait_until(lambda: alerts() >= {("fault", "pump"), ("certificate_expiring", "east")}, interval_s=0.5)
         wait_until(lambda: len(api.get("machines").json()["items"]) == 7, interval_s=0.5)
+        with psycopg.connect(containers.environment("api")["ROTORWATCH_DATABASE_URL"]) as db:
+            watched = db.execute("SELECT name FROM certificates WHERE expires_at > 0").fetchall()
+        assert sorted(watched) == [("ingest",), ("the API",), ("the broker",)]
         assert not any("Redis is away" in process.log.read_text() for process in running)
         for process in running:
             process.child.terminate()

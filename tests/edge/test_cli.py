@@ -101,3 +101,12 @@ def test_with_the_uplink_down_and_a_source_failing_the_edge_shows_verdicts_and_b
     assert "rotorwatch_edge_outbox_limit_bytes 1e+09" in metrics
     with pytest.raises(InputError, match="no edge agent is running"):
         edge("status", path)
+
+
+def test_check_asks_a_running_agent_about_its_broker_instead_of_taking_its_connection(tmp_path, mosquitto):
+    content = settings(tmp_path, mosquitto.url)
+    with running_agent(content) as agent, local_server(agent):
+        wait_until(lambda: agent.uplink.client.connected)
+        result = edge("check", write_config(tmp_path, content), "--wait", 60)
+    assert f"ok    broker {mosquitto.url}" in result.output
+    assert mosquitto.log.read_text().count("New client connected") == 1

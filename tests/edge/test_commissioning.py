@@ -185,3 +185,13 @@ def test_a_manifest_that_would_be_too_large_drops_past_levels_first(rig, monkeyp
     monkeypatch.setattr("rotorwatch_edge.diagnosis.MAX_PACKET_BYTES", 100)
     with pytest.raises(InputError, match="too large"):
         rig.restart()
+
+
+def test_a_decision_older_than_the_last_one_undoes_nothing(rig):
+    rig.run(32)
+    tell(rig, overhauled_at=at(rig.second), decided_at=at(rig.second))
+    rig.restart()
+    tell(rig, decided_at=at(rig.second - 10))
+    assert profiles(rig)[0].void_as
+    tell(rig, decided_at=at(rig.second + 1))
+    assert not profiles(rig)[0].void_as

@@ -6,6 +6,9 @@ image:
 # A Secret with the keys DATABASE_URL and REDIS_URL, and any other setting that is secret.
 secret: rotorwatch
 
+# Optional: a Secret to mount at /etc/rotorwatch-ca, for those URLs' sslrootcert and ssl_ca_certs.
+caSecret: ""
+
 broker:
   url: mqtts://mosquitto:8884
   # A Secret with ingest's ca.crt, tls.crt and tls.key.

@@ -74,11 +74,17 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $.Values.caSecret }}
+            - {name: ca, mountPath: /etc/rotorwatch-ca, readOnly: true}
+            {{- end }}
             {{- if $tlsSecret }}
             - {name: tls, mountPath: /etc/rotorwatch, readOnly: true}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- if $.Values.caSecret }}
+        - {name: ca, secret: {secretName: {{ $.Values.caSecret | quote }} }}
+        {{- end }}
         {{- if $tlsSecret }}
         - name: tls
           secret: {secretName: {{ $tlsSecret | quote }}, defaultMode: 288} # 0440
