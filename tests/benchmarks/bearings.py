@@ -8,13 +8,13 @@ import json
 import pickle
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.bearing_peer import best_pass
 from tests.monitor.bearing import cases
 from tests.monitor.bearing.cases import CWRU_BEARINGS, IMS_BEARING, IMS_FIRST_DAY, PARTS, RACES
 
@@ -38,9 +38,7 @@ def peer(python, bearing, waveforms):
 
 def ours(bearing, healthy, waveforms):
     monitor = cases.monitor(bearing, healthy)
-    cases.verdicts(monitor, waveforms[:1])  # neither side is timed on its first call
-    start = time.process_time()
-    return cases.verdicts(monitor, waveforms), time.process_time() - start
+    return best_pass(lambda: cases.verdicts(monitor, waveforms))
 
 
 def cwru_row(title, pairs):
@@ -120,7 +118,9 @@ def ims(data, python, timings):
 
 def speed(timings):
     rows = []
-    for name, waveforms, seconds, peer_seconds in timings:
+    _, sets, our_times, peer_times = zip(*timings, strict=True)
+    total = ("all", [w for some in sets for w in some], sum(our_times), sum(filter(None, peer_times)))
+    for name, waveforms, seconds, peer_seconds in [*timings, total]:
         millions = sum(len(w.samples) for w in waveforms) / 1e6
         beside = (
             [f"{millions / peer_seconds:.2f}", f"{peer_seconds / seconds:.1f}"] if peer_seconds else ["", ""]

@@ -70,7 +70,7 @@ def band_envelopes(
     length = _FAST_LENGTHS[bisect_right(_FAST_LENGTHS, len(samples) // segments) - 1]
     step_hz = sample_rate_hz / length
     pieces = samples[: segments * length].reshape(segments, length)
-    pieces = pieces - pieces.mean(axis=1, keepdims=True)
+    pieces = pieces - pieces.sum(axis=1, keepdims=True) / length
     scale = float(max(pieces.max(), -pieces.min())) or 1.0  # keeps single precision in range, in any unit
     pieces *= 1 / scale
     ramp = _hann(2 * (length // TAPER_PARTS))[: length // TAPER_PARTS]
@@ -80,23 +80,28 @@ def band_envelopes(
 
     bands = usable_bands(sample_rate_hz)
     lines = math.ceil(top_hz / step_hz)
+    spans = [(round(low / step_hz), min(round(high / step_hz), spectra.shape[-1])) for low, high in bands]
     depth = np.zeros((2, len(bands), lines), np.float32)
     mean = np.empty(len(bands), np.float32)
-    for band, (low_hz, high_hz) in enumerate(bands):
-        first, last = round(low_hz / step_hz), round(high_hz / step_hz)
-        kept = min(lines, last - first)  # a band cannot beat faster than it is wide
-        # Transforming the band's own lines alone shifts it to zero and decimates it in one step.
-        size = _FAST_LENGTHS[bisect_left(_FAST_LENGTHS, last - first + kept)]
-        envelope = np.abs(np.fft.ifft(spectra[..., first:last], size))
+    for group in _groups([last - first for first, last in spans], segments):
+        widest = spans[group[0]][1] - spans[group[0]][0]
+        size = _FAST_LENGTHS[bisect_left(_FAST_LENGTHS, widest + min(lines, widest))]
+        # Transforming a band's own lines alone shifts it to zero and decimates it in one step.
+        shifted = np.zeros((2, len(group), segments, size), np.complex64)
+        for row, band in enumerate(group):
+            first, last = spans[band]
+            shifted[:, row, :, : last - first] = spectra[..., first:last]
+        envelope = np.abs(np.fft.ifft(shifted, out=shifted))
         envelope[WHITENED] *= envelope[WHITENED]  # squared, sparse impacts stand further out of white noise
         envelope *= _hann(size)
-        amplitude = np.abs(rfft(envelope)[..., :kept])
+        amplitude = np.abs(rfft(envelope)[..., : min(lines, widest)])
         total = amplitude[..., :1] + np.float32(1e-30)
-        ratio = amplitude[..., 2:] * (2 / total)
-        depth[:, band, 2:kept] = (
-            np.sqrt(np.square(ratio).sum(axis=1) / segments) if segments > 1 else ratio[:, 0]
-        )
-        mean[band] = float(total[RAW].sum()) * 4 * scale * size / segments
+        amplitude *= 2 / total
+        ratio = np.sqrt(np.square(amplitude).mean(axis=2)) if segments > 1 else amplitude[:, :, 0]
+        mean[group] = total[RAW].sum(axis=(1, 2)) * (4 * scale * size / segments)
+        for row, band in enumerate(group):
+            kept = min(lines, spans[band][1] - spans[band][0])  # a band cannot beat faster than it is wide
+            depth[:, band, 2:kept] = ratio[:, row, 2:kept]
 
     edges_hz = LEVEL_EDGES_HZ[: np.searchsorted(LEVEL_EDGES_HZ, bands[-1][1])]
     area = np.concatenate([[0], np.cumsum(medians.sum(axis=0))])
@@ -104,6 +109,18 @@ def band_envelopes(
     level = np.diff(np.interp(edges, np.arange(len(area)), area)) / np.diff(edges)
     level *= scale / segments * math.sqrt(2 / (math.log(2) * step_hz))
     return BandEnvelopes(depth, mean, level, step_hz, segments)
+
+
+def _groups(widths: list[int], segments: int) -> list[list[int]]:
+    """Bands to transform together, the widest first. The FFT does four rows at little more than the cost
+    of two, so a record in one piece has its bands paired with others of about their width."""
+    groups: list[list[int]] = []
+    for band in sorted(range(len(widths)), key=lambda band: -widths[band]):
+        if segments == 1 and groups and len(groups[-1]) == 1 and 2 * widths[band] >= widths[groups[-1][0]]:
+            groups[-1].append(band)
+        else:
+            groups.append([band])
+    return groups
 
 
 def _raw_and_whitened(spectrum: NDArray[np.complex64]) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:

@@ -41,8 +41,10 @@ class BearingAnalyser:
         if isinstance(record, str):
             return Findings(not_assessed=PARTS, note=record)
         description = describe(record, bearing, baseline)
-        healthy, *scores = self.model(description.features[None])[0].tolist()
         louder = _louder(record, baseline) if baseline else None
+        if not louder and description.support.max() < LEAST_SUPPORT:
+            return Findings()  # whatever the model said would be vetoed below
+        healthy, *scores = self.model(description.features[None])[0].tolist()
         fault = louder
         if 1 - healthy >= FAULT_CONFIDENCE:
             part = int(np.argmax(scores))
