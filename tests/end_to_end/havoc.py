@@ -4,14 +4,12 @@ Real edges read them from a folder, which keeps each record's time, so both runs
 """
 
 import random
-import sqlite3
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from uuid import UUID
 
 import sqlalchemy as sql
 
@@ -21,7 +19,7 @@ from rotorwatch.plant.schema import Machine
 from rotorwatch.simulation.plant import SimulatedFault, SimulatedMachine
 from rotorwatch_cloud.store.schema import alerts, dead_letters, events, machines, readings, reports
 from tests.end_to_end.links import Link
-from tests.end_to_end.stack import Stack
+from tests.end_to_end.stack import Stack, in_outbox
 from tests.servers.processes import wait_until
 
 SPELLS = (None, None, None, None, "oil_whirl", "imbalance", "misalignment")
@@ -106,12 +104,6 @@ class _Site:
         partial.write_bytes(pack(_capture(name, record, start) for record in records for name in self.names))
         partial.rename(self.folder / "exports" / f"{records[0]:09}.rwc")
 
-    def made(self):
-        with closing(sqlite3.connect(self.folder / "data" / "outbox.sqlite", timeout=60)) as outbox:
-            return {
-                str(UUID(bytes=key)) for (key,) in outbox.execute("SELECT id FROM messages WHERE kind > 0")
-            }
-
 
 def _blows(victims, links, chance):
     """For ever, each once in a shuffled turn. Yields its name when it has struck."""
@@ -170,7 +162,7 @@ def _run(plan, servers, folder, start, *, disturbed):
         assert [site.process.stop() for site in sites] == [0] * len(sites)  # a surplus would be delivered now
         wait_until(lambda: not stack.count(dead_letters, dead_letters.c.waits_for.is_not(None)), PATIENCE_S)
         stack.wait_until_idle(PATIENCE_S)
-        made = set().union(*(site.made() for site in sites))
+        made = set().union(*(in_outbox(site.folder) for site in sites))
         return _outcome(stack, made, struck, time.monotonic() - began_s)
 
 
@@ -185,7 +177,7 @@ def _outcome(stack, made, struck, seconds):
     with stack.cloud.read() as db:
         return Outcome(
             made=made,
-            stored=set(db.scalars(sql.select(reports.c.id))),
+            stored=stack.stored(),
             readings=Counter(db.execute(named(readings, "measured_at", "state", "fault", "grade", "count"))),
             events=db.execute(named(events, *spans)).all(),
             active=db.execute(named(alerts, "fault", "grade").where(alerts.c.active)).all(),

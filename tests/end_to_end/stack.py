@@ -1,8 +1,10 @@
 """The cloud as separate processes on real servers, and edges beside it. Benchmarks use it too."""
 
 import json
+import sqlite3
 import sys
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from uuid import UUID
 
 import httpx
 import sqlalchemy as sql
@@ -77,6 +79,11 @@ class Stack(ExitStack):
         with self.cloud.read() as db:
             return db.scalar(sql.select(sql.func.count()).select_from(table).where(*where))
 
+    def stored(self):
+        """The reports' ids."""
+        with self.cloud.read() as db:
+            return set(db.scalars(sql.select(schema.reports.c.id)))
+
     def wait_until_idle(self, timeout_s=90):
         wait_until(
             lambda: not self.count(schema.work, schema.work.c.since.is_not(None)), timeout_s, "the services"
@@ -90,6 +97,12 @@ class Stack(ExitStack):
         edge = Process([*ROTORWATCH, "edge", "run", path, *options])
         self.callback(edge.close)
         return edge
+
+
+def in_outbox(folder):
+    """The ids of the reports that the edge in `folder` has made."""
+    with closing(sqlite3.connect(folder / "data" / "outbox.sqlite", timeout=60)) as outbox:
+        return {str(UUID(bytes=key)) for (key,) in outbox.execute("SELECT id FROM messages WHERE kind > 0")}
 
 
 def api_client(url, token):

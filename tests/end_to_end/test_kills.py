@@ -1,11 +1,7 @@
-import sqlite3
-from contextlib import closing
-from uuid import UUID
-
 import sqlalchemy as sql
 
 from rotorwatch_cloud.store import schema
-from tests.end_to_end.stack import Stack
+from tests.end_to_end.stack import Stack, in_outbox
 from tests.servers.processes import wait_until
 
 PLANT = {"machines": [{"name": "pump", "shafts": [{"rpm": 3000}], "points": [{"name": "X"}, {"name": "Y"}]}]}
@@ -15,14 +11,10 @@ def test_killing_the_edge_the_broker_ingest_and_postgres_in_turn_loses_and_dupli
     postgres, mosquitto, redis_server, tmp_path
 ):
     def made():
-        with closing(sqlite3.connect(tmp_path / "data" / "outbox.sqlite", timeout=60)) as outbox:
-            return {
-                str(UUID(bytes=key)) for (key,) in outbox.execute("SELECT id FROM messages WHERE kind > 0")
-            }
+        return in_outbox(tmp_path)
 
     def stored():
-        with stack.cloud.read() as db:
-            return set(db.scalars(sql.select(schema.reports.c.id)))
+        return stack.stored()
 
     def wait_for_more(reports):
         enough = len(reports()) + 10

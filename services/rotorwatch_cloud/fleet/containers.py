@@ -163,4 +163,4 @@ class EdgeContainer:
 def _connected(container: Any) -> bool:
     """deploy/probe.py, the image's health check, prints `ready` while the agent has its broker."""
     checks = (container.attrs["State"].get("Health") or {}).get("Log") or [{}]
-    return container.status == "running" and checks[-1].get("Output", "").strip() == "ready"
+    return (container.status, checks[-1].get("Output", "").strip()) == ("running", "ready")
