@@ -176,6 +176,13 @@ def test_a_baseline_serves_at_another_sample_rate_and_survives_json(rng, learned
     assert stored == baseline
 
 
+def test_a_baseline_scaled_to_another_unit_still_fits_the_machine(rng):
+    baseline, analyser = learn(quiet(rng, 2), BEARING), BearingAnalyser()
+    in_m_s2 = record(9.81 * quiet(rng, 1)[0].samples)
+    assert analyser.examine(in_m_s2, BEARING, baseline).faults
+    assert not analyser.examine(in_m_s2, BEARING, baseline.scaled(9.81)).faults
+
+
 def test_any_finite_record_gets_an_answer_without_a_warning(rng, recwarn):
     analyser = BearingAnalyser()
     for _ in range(150):

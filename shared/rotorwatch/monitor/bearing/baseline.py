@@ -54,6 +54,13 @@ class BearingBaseline(Strict):
             raise ValueError("mean and unseen must cover the same bands")
         return self
 
+    def scaled(self, factor: float) -> Self:
+        """The same baseline in another unit. Depths are ratios, and stay."""
+        amplitudes = {"mean": self.mean, "level": self.level}
+        return self.model_copy(
+            update={name: tuple(factor * v for v in values) for name, values in amplitudes.items()}
+        )
+
     def noise_growth(self, record: Survey) -> NDArray[np.float64]:
         """Each half octave's noise over the baseline's."""
         return self._growth(record, record.envelopes.level, self.level)
