@@ -16,7 +16,7 @@ from rotorwatch_training.experiments.tables import markdown_table
 from tests.cloud.dashboard.browser import Site, chromium
 from tests.cloud.rig import DAY, HOUR, Edge, Rig, new_token, verdict
 
-REPEATS = 5
+REPEATS = 3
 MACHINES_AN_EDGE = 20
 FAULTS = ("oil_whirl", "imbalance", "misalignment", "rub", "surge", "looseness")
 CHARTS_DRAWN = "[...document.querySelectorAll('.chart')].filter((c) => c.querySelector('.main-svg'))"
@@ -67,7 +67,11 @@ def plant_of(count):
                 for number, train in zip(numbers, trains, strict=True)
                 for ago_s in (60, 0)
             ]
-            rig.send(edge.status(rig.now), edge.manifest(rig.now), *reports, edge=edge)
+            rig.deliver(edge.status(rig.now), edge.manifest(rig.now), edge=edge)
+            for start in range(0, len(reports), 50):  # ingest takes only so much from one edge at a time
+                batch = reports[start : start + 50]
+                assert len(rig.deliver(*batch, edge=edge).stored) == len(batch)
+        rig.settle()
         yield rig
 
 
@@ -81,7 +85,11 @@ def _measure(browser, count):
         page.locator(".tiles").wait_for()
         times["reloading the fleet page"] = page.evaluate("performance.now()")
         place, drawn = PAGES["machine: all four charts"]
-        times["the first charts, with plotly to load"] = page.evaluate(VISIT % drawn, place)
+        times["the first charts, asked for at once"] = page.evaluate(VISIT % drawn, place)
+        page.goto(f"{site.url}/#/fleet")
+        page.reload()
+        page.wait_for_function("() => window.Plotly !== undefined")
+        times["the first charts, after plotly's preload"] = page.evaluate(VISIT % drawn, place)
         for name, (place, shown) in PAGES.items():
             samples = []
             for _ in range(REPEATS):

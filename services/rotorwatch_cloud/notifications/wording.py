@@ -85,7 +85,9 @@ def _of_trip(witness: Witness) -> float:
 def _nearer_to_trip(lead: Witness, evidence: list[Witness]) -> str | None:
     """The point that shows a fault best is not always the one that would trip the machine."""
     nearest = max(evidence, key=_of_trip)
-    return f"{nearest['point']}, {_level(nearest)}" if _of_trip(nearest) > _of_trip(lead) else None
+    if nearest["point_id"] == lead["point_id"] or _of_trip(nearest) <= _of_trip(lead):
+        return None
+    return f"{nearest['point']}, {_level(nearest)}"
 
 
 def _rate(lead: Witness, trend: Any, earlier: tuple[float, float] | None) -> str:

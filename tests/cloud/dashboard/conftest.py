@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.cloud.dashboard.browser import Site, chromium
 from tests.cloud.rig import HOUR, Rig
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from rotorwatch.plant.schema import Pair
 from rotorwatch.protocol.messages import PointLevels, ProfileSummary
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.fleet.commands import desired_states
+from rotorwatch_cloud.store.schema import tokens
 from tests.cloud.dashboard.browser import fill_in, press, region, sign_in
 from tests.cloud.rig import HOUR, Edge, new_token, train, utc, verdict
 
@@ -97,8 +98,13 @@ def test_an_operator_signs_in_sees_a_fault_appear_reads_why_acknowledges_shelves
     with page.expect_download() as download:
         press(page, "Export CSV")
     assert "wrong_type" in download.value.path().read_text()
+    press(page, "kim")
+    with page.expect_event("load"):
+        fill_in(page, "Change", password="twelve letters", new_password="thirteen more")
     press(page, "Sign out")
     expect(page.get_by_label("Password")).to_be_visible()
+    assert all(token.revoked for token in plant.rows(tokens, tokens.c.name == "sign-in"))
+    assert plant.client().post("login", json={"name": "kim", "password": "thirteen more"}).is_success
 
 
 def test_a_link_signs_in_and_leaves_no_token_in_any_address_and_a_viewer_gets_no_actions(page, site, plant):
@@ -119,6 +125,10 @@ def test_a_link_signs_in_and_leaves_no_token_in_any_address_and_a_viewer_gets_no
     expect(region(page, "Alert")).to_contain_text("K-2: Oil whirl")
     expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Export CSV"])
 
+    press(page, "Sign out")
+    expect(page.get_by_label("Password")).to_be_visible()
+    sign_in(page, site, token, "alerts")  # the link is still good
+    expect(region(page, "Open")).to_be_visible()
     with plant.cloud.write() as tx:
         accounts.revoke_tokens(tx)
     page.keyboard.press("f")
@@ -165,7 +175,8 @@ def test_a_silent_machine_and_a_lost_server_both_look_stale(page, site, plant):
     plant.now += HOUR
     site.start()
     expect(page.get_by_role("alert")).to_be_empty()
-    expect(region(page, "Needs attention")).to_contain_text(re.compile("No data.*K-1.*not known"))
+    expect(region(page, "No data")).to_contain_text("K-1Last data")
+    expect(region(page, "Other machines")).to_have_count(0)
     page.keyboard.press("e")
     expect(region(page, "Edge")).to_contain_text("Its machines are not watched")
 

@@ -37,6 +37,17 @@ def test_a_steady_rise_is_given_an_hour_with_how_soon_it_may_trip(lite, webhook)
     assert "it may reach its trip in" in message["message"]
 
 
+def test_another_point_is_named_only_if_it_is_nearer_its_trip(lite, webhook):
+    add_route(lite, webhook.url())
+    lite.run(1, verdict("P0", "oil_whirl", 2, level=30.0), verdict("P1", "unknown", 1, level=25.0))
+    notify(lite)
+    lite.run(1, verdict("P0", "oil_whirl", 2, level=30.0), verdict("P1", "unknown", 3, level=63.0))
+    notify(lite)
+    first, second = (message["message"] for message in webhook.received)
+    assert "Nearest" not in first
+    assert "Tag: P0" in second and "Nearest its trip: P1, 63 um pp, 90 % of its trip" in second
+
+
 def test_a_site_edits_its_own_check_and_can_bring_back_the_default(rig, webhook):
     other = Edge("edge-2", site="harbour")
     rig.send(other.manifest(), edge=other)

@@ -1,5 +1,6 @@
 // Starts the dashboard, and keeps the page that the address names up to date.
 
+import { plotly } from "./charts/plot.js";
 import { alertsPage } from "./pages/alerts/queue.js";
 import { edgesPage } from "./pages/edges.js";
 import { fleetPage } from "./pages/fleet.js";
@@ -23,6 +24,8 @@ const PAGES = {
   edges: edgesPage,
   notifications: notificationsPage,
 };
+/** Plotly is most of the first machine page's time, so it is loaded while the fleet is being read. */
+const PRELOAD_AFTER_MS = 3000;
 const main = document.getElementById("page");
 let shown = null;
 
@@ -72,6 +75,7 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 if (session.token) {
   listenForKeys();
   keepFresh(load, drawConnection);
+  setTimeout(plotly, PRELOAD_AFTER_MS);
 } else {
   patch(main, signInPage());
   main.querySelector("input").focus();

@@ -24,12 +24,13 @@ export function evidenceChart(witnesses) {
     hoverinfo: "skip",
   });
   const traces = [
-    bars("Baseline", "baseline", {
-      color: colour("rule"),
-      pattern: { shape: "/", fgcolor: colour("faint"), size: 5 },
-    }),
+    lines.some((line) => line.baseline != null) &&
+      bars("Baseline", "baseline", {
+        color: colour("rule"),
+        pattern: { shape: "/", fgcolor: colour("faint"), size: 5 },
+      }),
     bars("Last seen", "amplitude", { color: lines.map((line) => colour(`grade-${line.grade}`)) }),
-  ];
+  ].filter(Boolean);
   return chart("evidence", `Lines of ${witnesses[0].point} against their baseline`, traces, {
     xaxis: axis("", { type: "category", fixedrange: true }),
     yaxis: axis(units.symbol, { fixedrange: true }),

@@ -80,14 +80,12 @@ export function orbitChart(pair) {
     {
       xaxis: axis(units.symbol, square),
       yaxis: axis("", { ...square, scaleanchor: "x" }),
-      annotations: angles
-        .map(towards)
-        .map(([x, y], index) => ({
-          x: 0.92 * x * reach,
-          y: 0.92 * y * reach,
-          text: "XY"[index],
-          showarrow: false,
-        })),
+      annotations: angles.map(towards).map(([x, y], index) => ({
+        x: 0.92 * x * reach,
+        y: 0.92 * y * reach,
+        text: "XY"[index],
+        showarrow: false,
+      })),
     },
   );
 }

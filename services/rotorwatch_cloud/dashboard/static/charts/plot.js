@@ -1,4 +1,4 @@
-// Plotly, loaded when a chart is first wanted. It reads labels as markup, so no user's text goes into one.
+// Plotly, loaded apart from the page. It reads labels as markup, so no user's text goes into one.
 
 import { h } from "../shell/dom.js";
 
@@ -7,12 +7,16 @@ const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 const MAP_STYLE_ID = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
 const plotted = new Set();
 let loading = null;
+/** Charts are drawn one a frame, so that the words are on screen first and the page answers meanwhile. */
+let turn = Promise.resolve();
+const afterNextFrame = () => new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
 
-function plotly() {
-  loading ??= new Promise((resolve, reject) => {
+/** Resolves to null if it cannot be fetched, and is then tried afresh at the next call. */
+export function plotly() {
+  loading ??= new Promise((resolve) => {
     const onerror = () => {
       loading = null;
-      reject();
+      resolve(null);
     };
     const script = h("script", {
       src: "plotly/plotly.min.js",
@@ -49,8 +53,9 @@ export function chart(kind, description, traces, layout) {
   async function paint(element) {
     element.setAttribute("aria-label", description);
     element.wanted = figure;
-    const Plotly = await plotly().catch(() => null);
-    await new Promise((resume) => setTimeout(resume)); // the words are on screen first, and stay responsive
+    const Plotly = await plotly();
+    if (document.hidden) return; // it is drawn again when it is shown
+    await (turn = turn.then(afterNextFrame));
     if (!Plotly || element.wanted !== figure || element.drawn === figure || !element.isConnected) return;
     element.drawn = figure;
     forgetRemoved(Plotly);

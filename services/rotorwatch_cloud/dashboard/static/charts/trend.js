@@ -133,7 +133,7 @@ export function trendChart(point, buckets, overhauls, view) {
     point.limits?.danger ?? 0,
     ...buckets.flatMap((row) => [Math.abs(row.high), Math.abs(row.low)]),
   );
-  const top = units.convert(1.15 * peak);
+  const top = units.convert((axial ? 1.35 : 1.18) * peak);
   // The axis runs to the present, so that data which has stopped is seen to have stopped.
   const until = Math.max(Math.ceil(now() / 10_000) * 10_000, Date.parse(buckets.at(-1).at));
   return chart("trend", `Trend of ${point.name}`, traces.flat().filter(Boolean), {

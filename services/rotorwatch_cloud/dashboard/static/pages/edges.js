@@ -30,7 +30,7 @@ export const edgesPage = {
             panel(
               "All edges",
               h("span.faint", edges.length),
-              table(["Edge", "Link", "Backlog#", "Signals", "Problems"], rows),
+              table(["Edge", "Link", "Backlog#", "Model", "Signals", "Problems"], rows),
             ),
             detail(edge, machines),
           )
@@ -62,6 +62,7 @@ function row(edge, selected, alerts) {
     h("td", rowLink(link("edges", edge.id), edge.name), h("small", counted(edge.machines, "machine"))),
     h("td", linkMark(edge), h("small", `Heard ${ago(edge.heard_at)}`)),
     h("td.number.ages", edge.backlog),
+    h("td.faint", edge.model ?? "–"),
     h(
       "td",
       signals(
@@ -69,7 +70,12 @@ function row(edge, selected, alerts) {
         new Set(alerts.flatMap((alert) => alert.points.map((point) => `${alert.machine_id} ${point}`))).size,
       ),
     ),
-    h("td", problems ? h("span.state.bad_signal", counted(problems, "problem")) : h("span.faint", "None")),
+    h(
+      "td",
+      problems
+        ? h("span.state.bad_signal", counted(problems, "problem"))
+        : h("span.faint", edge.online ? "None" : "Not known"),
+    ),
   );
 }
 
@@ -114,7 +120,9 @@ function detail(edge, machines) {
         machines.length > 0 &&
         h(
           "span.names",
-          machines.map((machine) => h("a", { href: link("machines", machine.id) }, machine.name)),
+          machines
+            .toSorted((a, b) => a.id - b.id)
+            .map((machine) => h("a", { href: link("machines", machine.id) }, machine.name)),
         ),
     }),
     h("h3", "Signal quality"),

@@ -1,6 +1,6 @@
 // The fleet: what needs attention, worst first, then everything else in small tiles.
 
-import { levelAgainstTrip, limitName, rate } from "../parts/diagnosis.js";
+import { levelAgainstTrip, limitName, outlookOf, rate } from "../parts/diagnosis.js";
 import { empty, panel, rowLink, table } from "../parts/layout.js";
 import { gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
 import { ago, span, time } from "../parts/times.js";
@@ -11,6 +11,7 @@ import { choice } from "../shell/dialog.js";
 import { h, redraw } from "../shell/dom.js";
 import { link, linkWith } from "../shell/place.js";
 
+const HEADINGS = ["Condition", "Machine", "Finding", "Level", "Trend", "Health#", "Alert"];
 let search = "";
 
 export const fleetPage = {
@@ -22,71 +23,64 @@ export const fleetPage = {
 };
 
 function draw({ machines, active, open, place }) {
+  if (machines.length === 0) {
+    const how = [
+      "Machines appear here when an edge first connects. Start one with ",
+      h("code", "rotorwatch edge run CONFIG"),
+      ".",
+    ];
+    return [h("div.heading", h("h1", "Fleet")), panel("No machines yet", null, empty(how))];
+  }
   const sites = new Map(machines.map((machine) => [String(machine.site_id), machine.site]));
   const site = sites.has(place.options.site) ? Number(place.options.site) : null;
-  const onSite = machines.filter((machine) => site == null || machine.site_id === site);
-  const found = onSite.filter((machine) =>
-    `${machine.name} ${machine.description} ${machine.diagnosis?.summary ?? ""}`
-      .toLowerCase()
-      .includes(search.trim().toLowerCase()),
-  );
-  const alerts = Map.groupBy(
-    new Map([...open, ...active].map((alert) => [alert.id, alert])).values(),
-    (alert) => alert.machine_id,
-  );
+  const here = (item) => site == null || item.site_id == null || item.site_id === site;
+  const onSite = machines.filter(here);
+  const platform = open.filter((alert) => alert.machine_id == null && alert.active && here(alert));
+  const standing = new Map([...open, ...active].map((alert) => [alert.id, alert]));
+  const alerts = Map.groupBy(standing.values(), (alert) => alert.machine_id);
   const own = (machine) => alerts.get(machine.id) ?? [];
-  const troubled = (machine) =>
-    machine.grade > 0 || unwatched(machine) || machine.advice || own(machine).some(unacknowledged);
-  const { true: first = [], false: rest = [] } = Object.groupBy(found, (machine) =>
-    Boolean(troubled(machine)),
-  );
-  const platform = open.filter(
-    (alert) =>
-      alert.machine_id == null && alert.active && (site == null || [site, null].includes(alert.site_id)),
-  );
-  const headings = ["Condition", "Machine", "Finding", "Level", "Trend", "Health#", "Alert"];
+
+  const groups = Object.groupBy(onSite.filter(matchesSearch), (machine) => groupOf(machine, own(machine)));
+  const { troubled = [], silent = [], other = [] } = groups;
+  const rows = troubled.map((machine) => row(machine, own(machine), sites.size > 1));
+  const none = search
+    ? "No machine that matches."
+    : silent.length
+      ? "No fault is known, but some machines send no data."
+      : "Nothing needs attention.";
+  const tiles = (title, note, list) =>
+    list.length > 0 && panel(title, h("span.faint", note), h("ul.tiles", list.toSorted(byName).map(tile)));
   return [
     h(
       "div.heading",
       h("h1", "Fleet"),
       h("div.grow"),
       sites.size > 1 && sitePicker(sites, site, place),
-      machines.length > 0 && searchBox(),
+      searchBox(),
     ),
     platform.length > 0 && h("ul.banners", platform.map(banner)),
-    machines.length === 0
-      ? panel(
-          "No machines yet",
-          null,
-          empty(
-            "Machines appear here when an edge first connects. Start one with ",
-            h("code", "rotorwatch edge run CONFIG"),
-            ".",
-          ),
-        )
-      : [
-          tally(onSite),
-          panel(
-            "Needs attention",
-            h("span.faint", "worst first"),
-            first.length
-              ? h(
-                  "div.fleet",
-                  table(
-                    headings,
-                    first.map((machine) => row(machine, own(machine), sites.size > 1)),
-                  ),
-                )
-              : empty(search ? "No machine that matches." : "Nothing needs attention."),
-          ),
-          rest.length > 0 &&
-            panel(
-              "Other machines",
-              h("span.faint", `${rest.length}, with their health index`),
-              h("ul.tiles", rest.toSorted(byName).map(tile)),
-            ),
-        ],
+    tally(onSite),
+    panel(
+      "Needs attention",
+      h("span.faint", "worst first"),
+      rows.length ? h("div.fleet", table(HEADINGS, rows)) : empty(none),
+    ),
+    tiles("No data", `${silent.length}, whose condition is not known`, silent),
+    tiles("Other machines", `${other.length}, with their health index`, other),
   ];
+}
+
+function matchesSearch({ name, description, diagnosis }) {
+  return `${name} ${description} ${diagnosis?.summary ?? ""}`
+    .toLowerCase()
+    .includes(search.trim().toLowerCase());
+}
+
+/** Silent machines are tiles, so that a dead edge's do not bury the faults. */
+function groupOf(machine, alerts) {
+  if (machine.grade > 0 || machine.state === "bad_signal" || alerts.some(unacknowledged)) return "troubled";
+  if (machine.state === "stale") return "silent";
+  return machine.advice ? "troubled" : "other";
 }
 
 const NAMES = new Intl.Collator(undefined, { numeric: true });
@@ -125,11 +119,11 @@ const banner = (alert) =>
     h("span.faint", alert.advice),
   );
 
-/** Each machine is counted once: under its grade if it has one. */
+/** A machine that has a grade and has also gone silent counts under both. */
 function tally(machines) {
   const kind = (machine) =>
     machine.grade || (unwatched(machine) ? "unwatched" : machine.state === "stopped" ? "stopped" : "normal");
-  const groups = Object.groupBy(machines, kind);
+  const groups = { ...Object.groupBy(machines, kind), unwatched: machines.filter(unwatched) };
   const cell = (key, text, mark) => {
     const count = groups[key]?.length ?? 0;
     return h(
@@ -171,7 +165,7 @@ function finding(machine, alerts) {
 
 function row(machine, alerts, manySites) {
   const lead = machine.diagnosis?.evidence[0];
-  const outlook = machine.trend?.time_to_limit;
+  const outlook = outlookOf(machine);
   const alert = alerts.find(unacknowledged) ?? alerts[0];
   const stale = machine.state === "stale";
   return h(
@@ -219,13 +213,15 @@ function row(machine, alerts, manySites) {
   );
 }
 
-const tile = (machine) =>
-  h(
+function tile(machine) {
+  const healthy = machine.state === "healthy";
+  const stale = machine.state === "stale";
+  const silence = machine.measured_at ? `Last data ${ago(machine.measured_at)}` : "Never reported";
+  return h(
     "li.linked",
-    { "data-key": machine.id, title: `${machine.site}: ${machine.description}` },
+    { "data-key": machine.id, class: stale && "stale", title: `${machine.site}: ${machine.description}` },
     rowLink(link("machines", machine.id), machine.name),
-    machine.state === "healthy" &&
-      machine.index != null &&
-      h("span", { title: "Health index" }, Math.round(machine.index)),
-    h("small", machine.state === "healthy" ? speed(machine.rpm) : stateMark(machine.state)),
+    healthy && machine.index != null && h("span", { title: "Health index" }, Math.round(machine.index)),
+    h("small", stale ? silence : healthy ? speed(machine.rpm) : stateMark(machine.state)),
   );
+}

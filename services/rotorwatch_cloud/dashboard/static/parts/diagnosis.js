@@ -12,10 +12,13 @@ export function rate(trend) {
   return `${trend.direction === "rising" ? "↗ +" : "↘ −"}${scale(trend.unit).text(change)}/${perHour ? "h" : "day"}`;
 }
 
+/** A forecast from data that has stopped, or of a machine that has, would mislead. */
+export const outlookOf = (machine) =>
+  ["stale", "stopped"].includes(machine.state) ? null : machine.trend?.time_to_limit;
+
 export const limitName = (outlook) => (outlook.limit === "danger" ? "Trip" : "Alert");
 
-export function timeToLimit({ time_to_limit: outlook }) {
-  if (!outlook) return null;
+export function timeToLimit(outlook) {
   const latest = outlook.latest_s == null ? "over a year" : span(outlook.latest_s);
   return `${limitName(outlook)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
 }

@@ -4,10 +4,10 @@ import { clock, time, zone } from "../parts/times.js";
 import { chooseUnit, chosenUnit } from "../parts/units.js";
 import { unacknowledged } from "../parts/words.js";
 import { send } from "./api.js";
-import { attempt } from "./dialog.js";
+import { ask, attempt, field } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { link } from "./place.js";
-import { endSession, may, session } from "./session.js";
+import { beginSession, cameByLink, endSession, may, session } from "./session.js";
 
 const bar = document.getElementById("bar");
 const freshness = h("span.freshness");
@@ -43,13 +43,30 @@ export function drawBar({ open, place }) {
       { "aria-label": "Displacement unit", onchange: (event) => chooseUnit(event.target.value) },
       Object.entries(UNITS).map(unitOption),
     ),
-    h("span.user", { title: session.user.role }, session.user.name),
+    cameByLink()
+      ? h("span.user", session.user.name)
+      : h("button.user", { title: "Change password", onclick: changePassword }, session.user.name),
     h("button", { onclick: () => attempt(signOut) }, "Sign out"),
   ]);
 }
 
+function changePassword() {
+  const secret = (name, autocomplete) => h("input", { name, autocomplete, type: "password", required: true });
+  ask({
+    title: "Change password",
+    about: `${session.user.name}, ${session.user.role}. Your other sign-ins and tokens will end.`,
+    fields: [
+      field("Current password", secret("password", "current-password")),
+      field("New password", secret("new_password", "new-password"), "At least 12 characters."),
+    ],
+    verb: "Change",
+    submit: async (values) => beginSession((await send("me/password", values)).token),
+    confirmation: "Changed.",
+  });
+}
+
 async function signOut() {
-  await send("logout");
+  if (!cameByLink()) await send("logout");
   endSession();
 }
 

@@ -1,6 +1,7 @@
 // Who is signed in.
 
 const KEY = "rotorwatch.token";
+const FROM_LINK = "rotorwatch.token-from-link";
 const ROLES = ["viewer", "operator", "admin"];
 
 export const session = { token: localStorage.getItem(KEY), user: null };
@@ -11,11 +12,16 @@ export function takeTokenFromLink() {
   const token = location.hash.match(/^#token=([\w-]+)/)?.[1];
   if (!token) return false;
   localStorage.setItem(KEY, (session.token = token));
+  localStorage.setItem(FROM_LINK, "true");
   history.replaceState(null, "", "#/fleet");
   return true;
 }
 
+/** A link's token may also serve other screens and programs, so signing out forgets it and revokes nothing. */
+export const cameByLink = () => localStorage.getItem(FROM_LINK) !== null;
+
 export function beginSession(token) {
+  localStorage.removeItem(FROM_LINK);
   localStorage.setItem(KEY, token);
   location.reload();
 }

@@ -50,7 +50,10 @@ export function alertDetail({ alert, entries, sent, check }) {
       "Check now": alert.active && check,
       Advice: alert.advice,
       Level: lead && `${lead.point} ${levelAgainstTrip(lead)}`,
-      Trend: trend && [rate(trend), h("small", timeToLimit(trend))],
+      Trend: trend && [
+        rate(trend),
+        trend.time_to_limit && h("small", `As of ${time(trend.at)}: ${timeToLimit(trend.time_to_limit)}`),
+      ],
       Points: alert.points.join(", "),
       Began: time(alert.onset_at),
       "Last seen": time(alert.last_seen_at),

@@ -1,6 +1,6 @@
 // What is wrong with a machine, what else it could be, and how healthy it is.
 
-import { rate, timeToLimit } from "../../parts/diagnosis.js";
+import { outlookOf, rate, timeToLimit } from "../../parts/diagnosis.js";
 import { facts, panel } from "../../parts/layout.js";
 import { gradeMark, unwatched } from "../../parts/marks.js";
 import { ago, span, time } from "../../parts/times.js";
@@ -99,6 +99,7 @@ const processName = (name) =>
 
 export function healthPanel(machine) {
   const { trend } = machine;
+  const outlook = outlookOf(machine);
   const known = machine.index != null && (machine.grade > 0 || !unwatched(machine));
   return panel(
     "Health",
@@ -106,10 +107,7 @@ export function healthPanel(machine) {
     h("p.index", h("b", known ? Math.round(machine.index) : "–"), h("span.faint", " of 100")),
     facts({
       Trend: trend ? [rate(trend), h("small", `${trend.point}, over ${span(trend.window_s)}`)] : "No trend",
-      Outlook: trend?.time_to_limit && [
-        timeToLimit(trend),
-        h("small", "If it goes on as it has. Faults can jump."),
-      ],
+      Outlook: outlook && [timeToLimit(outlook), h("small", "If it goes on as it has. Faults can jump.")],
     }),
     facts(
       Object.fromEntries(

@@ -84,7 +84,7 @@ export function pointPanels(machine, chosen, overhauls, place) {
         : empty("No level was measured in this period."),
     ),
     evidencePanel(machine, point),
-    point.role !== "axial" && polarPanel(chosen, rotation),
+    (point.role === "radial" || chosen.readings.some(phased)) && polarPanel(chosen, rotation),
     chosen.pair.length > 0 && orbitPanel(chosen.pair, rotation),
   );
 }
