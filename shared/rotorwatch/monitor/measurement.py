@@ -13,7 +13,6 @@ from rotorwatch.monitor import quality
 from rotorwatch.monitor.reading import Reason
 from rotorwatch.signals.order_tracking import Tracked, track
 from rotorwatch.signals.spectra import LINES, REVOLUTIONS, SAMPLES_PER_REV, Amplitudes, Lines, order_lines
-from rotorwatch.signals.units import quantity
 from rotorwatch.signals.waveform import Samples, Waveform
 
 MIN_REVOLUTIONS = 4
@@ -89,18 +88,14 @@ def _measure_alike(waveforms: Sequence[Waveform]) -> Measurement:
         low, high = block.min(axis=1), block.max(axis=1)
         rms = np.sqrt(np.einsum("ij,ij->i", block, block) / np.float32(block.shape[1]))
         span, fingerprint = high - low, rms + block[:, block.shape[1] // 3] + mean
-        suspects = quality.suspects(block, low, high, rms).tolist()
+        spike = rms * np.array([quality.SPIKE_CREST[w.unit] for w in waveforms], np.float32)
+        suspects = quality.suspects(block, low, high, spike).tolist()
     rpm = [w.rpm if w.rpm is not None and TURNING_RPM <= w.rpm < inf else None for w in waveforms]
     problem: list[Reason | None] = [None] * count
     for row in suspects:
         waveform = waveforms[row]
         period = samples_per_rev or 60 * (waveform.sample_rate_hz or 0) / (rpm[row] or inf) or length / 8
-        problem[row] = quality.sample_problem(
-            block[row],
-            float(rms[row]),
-            max(length / period, 1.0) if length else 1.0,
-            acceleration=quantity(waveform.unit) == "acceleration",
-        )
+        problem[row] = quality.sample_problem(block[row], float(spike[row]), max(length / (period or 1), 1.0))
         if problem[row] == "not_finite":
             block[row] = mean[row] = span[row] = rms[row] = fingerprint[row] = 0
 

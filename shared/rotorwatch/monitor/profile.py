@@ -58,11 +58,12 @@ class Baseline(Strict):
     def scaled(self, factor: float) -> Self:
         levels = {name: getattr(self, name) * factor for name in ("overall", "rms", "rms_spread")}
         spectra = {name: [value * factor for value in getattr(self, name)] for name in ("mean", "spread")}
-        vectors = {
-            "one_x": self.one_x and self.one_x.scaled(factor),
-            "two_x": self.two_x and self.two_x.scaled(factor),
+        parts = {
+            name: part.scaled(factor)
+            for name in ("one_x", "two_x", "bearing")
+            if (part := getattr(self, name))
         }
-        return self.model_copy(update=levels | spectra | vectors)
+        return self.model_copy(update=levels | spectra | parts)
 
 
 class PointProfile(Strict):

@@ -1,10 +1,13 @@
 """Whether a signal can be believed. A problem here is the instrument's, never the machine's."""
 
+from typing import get_args
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.monitor.reading import Ne107, Reason
 from rotorwatch.plant.schema import Point
+from rotorwatch.signals.units import Unit, quantity
 from rotorwatch.signals.waveform import ChannelStatus, Samples
 
 NE107: dict[Reason, Ne107] = {
@@ -23,10 +26,10 @@ CLIPPED_SHARE = 0.02
 """Of samples at a rail. Fewer leave the spectrum as it was, and a bearing's impacts do clip a little."""
 DROPOUT_SHARE = 0.125
 """Of a record at one unchanging value."""
-SPIKE_CREST = 3.5
-"""Peak over RMS. Shaft vibration stays below it."""
-SPIKE_CREST_ACCELERATION = 12.0
-"""Impacts are an accelerometer's business, so its spike must be far larger."""
+SPIKE_CREST: dict[Unit, float] = {
+    unit: 12.0 if quantity(unit) == "acceleration" else 3.5 for unit in get_args(Unit)
+}
+"""Peak over RMS. Shaft vibration stays below 3.5; impacts are an accelerometer's business."""
 _STRIDE = 16
 
 
@@ -39,7 +42,7 @@ def status_problem(status: ChannelStatus, point: Point) -> Reason | None:
     return None if status.ok else "rack_not_ok"
 
 
-def suspects(centred: Samples, low: Samples, high: Samples, rms: Samples) -> NDArray[np.intp]:
+def suspects(centred: Samples, low: Samples, high: Samples, spike: Samples) -> NDArray[np.intp]:
     """The rows of (n, samples) that are worth `sample_problem`'s closer look. Cheap, and misses none."""
     at_rail = (centred == high[:, None]) | (centred == low[:, None])
     sparse = centred[:, :: max(min(_STRIDE, centred.shape[1] // 64), 1)]
@@ -47,13 +50,13 @@ def suspects(centred: Samples, low: Samples, high: Samples, rms: Samples) -> NDA
     return np.flatnonzero(
         (at_rail.sum(axis=1, dtype=np.int32) >= CLIPPED_SHARE * centred.shape[1])
         | (unchanged.sum(axis=1, dtype=np.int32) >= DROPOUT_SHARE * sparse.shape[1] - 2)
-        | ~(np.maximum(high, -low) < SPIKE_CREST * rms)  # true of NaN too
+        | ~(np.maximum(high, -low) < spike)  # true of NaN too
     )
 
 
-def sample_problem(centred: Samples, rms: float, revolutions: float, *, acceleration: bool) -> Reason | None:
-    """What is wrong with one record's samples, if anything."""
-    if not np.isfinite(rms):
+def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason | None:
+    """What is wrong with one record's samples, if anything. `spike` is its RMS times `SPIKE_CREST`."""
+    if not np.isfinite(spike):
         return "not_finite"
     changes = np.flatnonzero(centred[1:] != centred[:-1])
     longest_run = np.diff(changes, prepend=-1, append=len(centred) - 1).max()
@@ -61,8 +64,7 @@ def sample_problem(centred: Samples, rms: float, revolutions: float, *, accelera
         return "flat_line"
     if _clipped(centred) or _clipped(-centred):
         return "clipping"
-    limit = (SPIKE_CREST_ACCELERATION if acceleration else SPIKE_CREST) * rms
-    return "spikes" if _spiked(centred, limit, revolutions) else None
+    return "spikes" if _spiked(centred, spike, revolutions) else None
 
 
 def _clipped(samples: Samples) -> bool:
