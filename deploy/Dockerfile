@@ -1,5 +1,5 @@
 # Two images, `--target edge` and `--target cloud`, built from the repository's root. Neither has torch.
-# BASE needs glibc and Python 3.11 or later with venv. Every dependency has a wheel for amd64 and arm64.
+# BASE needs glibc and Python 3.11 or later with venv. It needs no compiler.
 ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS base

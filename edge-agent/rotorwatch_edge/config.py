@@ -82,7 +82,7 @@ class EdgeConfig(Part):
     """Of source times that state none."""
     broker: BrokerSettings
     plant: Annotated[Plant, BeforeValidator(_inline_or_file)]
-    sources: tuple[Annotated[SourceSettings, PlainValidator(_source)], ...] = Field(min_length=1)
+    sources: tuple[Annotated[SourceSettings, PlainValidator(_source)], ...]
     data_dir: ConfigPath = Field(default=Path("data"), validate_default=True)
     profiles: dict[Name, ConfigPath] = Field(default_factory=dict)
     """By machine, from `rotorwatch commission`. Points without one are commissioned in place."""
@@ -102,6 +102,13 @@ class EdgeConfig(Part):
             if source.stale_after_s > STALE_AFTER_S
             for machine in source.machines_fed(self.plant)
         }
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _filled_in(cls, sources: object) -> object:
+        if not sources:  # as in a new bundle
+            raise ValueError("add at least one source; docs/sources.md describes them")
+        return sources
 
     @field_validator("sources")
     @classmethod

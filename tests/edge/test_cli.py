@@ -27,6 +27,7 @@ def edge(*words):
         ({"time_zone": "Mars/Olympus"}, "time_zone: invalid timezone"),
         ({"name": "a/b"}, "name: "),
         ({"broker": {"url": "mqtt://broker.invalid"}}, "must start with mqtts://"),
+        ({"sources": None}, "sources: add at least one source"),
         ({"sources": [{"type": "tdi"}]}, "sources.0: type must be one of replay, simulator"),
         ({"sources": [{**SIMULATOR, "sed": 1}]}, "sources.0.sed: unknown key"),
         ({"sources": [{**SIMULATOR, "machines": ["K-9"]}]}, "sources.0: there is no machine named K-9"),
