@@ -55,4 +55,4 @@ def draw_tsne(
         x, y = places[chosen == index].T
         axes.scatter(x, y, s=8, color=f"C{index}", label=names[index])
     axes.set(xticks=[], yticks=[])
-    axes.legend(fontsize="small", markerscale=2)
+    axes.legend(fontsize="small", markerscale=2, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0))

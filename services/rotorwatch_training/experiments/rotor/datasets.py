@@ -1,14 +1,14 @@
 """The paper's data sets A to E, simulated because its plant data is private, and real rigs likewise."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from rotorwatch.errors import InputError
-from rotorwatch.signals.spectra import Amplitudes
+from rotorwatch.signals.spectra import LINES, Amplitudes
 from rotorwatch.signals.waveform import Waveform
 from rotorwatch.simulation.rotor_cases import Mechanism, Unreachable, Wanted, record
 from rotorwatch.simulation.rotor_machines import RotorMachine
@@ -17,6 +17,7 @@ from rotorwatch_training.experiments.rotor.virtual import CLASSES, ONE_X_LINE, S
 
 PAPER_ONE_X = 11.82
 """The 1X of the paper's first machine. It names no scaling, so each machine is given this one's."""
+_SIZED_WITHIN = 0.15
 
 
 class Unit(NamedTuple):
@@ -62,12 +63,23 @@ def _machine(unit: Unit, seed: int) -> RotorMachine:
     return RotorMachine(seed * len(TABLE_2) + TABLE_2.index(unit), rpm=unit.rpm, mode_order=mode_order)
 
 
+def _on_x(machine: RotorMachine, wanted: list[Wanted], seed: int) -> Waveform:
+    """The X probe's record. `record` sizes a fault on the probe that sees more of it, which may be Y."""
+    case = record(machine, wanted, seed=seed)
+    for fault in wanted:
+        if (share := case.faults[0].sizes[0] / fault.size) < 1 - _SIZED_WITHIN:
+            case = record(machine, [replace(fault, size=fault.size / max(share, 0.3))], seed=seed)
+        if abs(case.faults[0].sizes[0] / fault.size - 1) > _SIZED_WITHIN:
+            raise Unreachable
+    return case.capture.waveforms[0]
+
+
 def _spectra(machine: RotorMachine, asked: list[list[Wanted]], first_seed: int) -> Amplitudes:
-    """The X probe's. The few records that the machine cannot produce are left out."""
-    spectra = []
+    """Records that the machine cannot produce are left out."""
+    spectra = [np.empty((0, LINES), np.float32)]
     for seed, wanted in enumerate(asked, first_seed):
         with suppress(Unreachable):
-            spectra.append(spectra_of(record(machine, wanted, seed=seed).capture.waveforms[0]))
+            spectra.append(spectra_of(_on_x(machine, wanted, seed)))
     return np.concatenate(spectra)
 
 

@@ -26,6 +26,7 @@ def draw_losses(path: Path, outcomes: Sequence[Outcome]) -> None:
             for outcome in outcomes:
                 axes.plot(outcome.losses[:, column], linewidth=0.8, label=outcome.dataset.name)
             axes.set(title=f"Generation module: {network}", xlabel="iteration", ylabel="loss")
+            axes.set_yscale("symlog", linthresh=10)
         panels[0].legend(ncols=2, fontsize="small")
 
 
