@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, NotifyType
+from apprise.conversion import text_to_markdown
 
 from rotorwatch.errors import InputError
 
@@ -44,12 +45,15 @@ def service_of(url: str) -> NotifyBase:
 def deliver(url: str, message: Message) -> str | None:
     """Returns why it failed, or None."""
     try:
-        sender = Apprise(service_of(url), asset=_ASSET)
+        service = service_of(url)
     except InputError:
         return "this version of Apprise does not understand the URL"
     kind = NotifyType.FAILURE if message.grade >= _URGENT_GRADE else NotifyType.WARNING
-    with sender.notify(
-        message.body, message.title, kind, body_format=NotifyFormat.TEXT, timeout=TIMEOUT_S
+    title = message.title
+    if service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.MARKDOWN and service.title_maxlen:
+        title = text_to_markdown(title)  # type: ignore[no-untyped-call]  # Apprise escapes only the body
+    with Apprise(service, asset=_ASSET).notify(
+        message.body, title, kind, body_format=NotifyFormat.TEXT, timeout=TIMEOUT_S
     ) as result:
         if result:
             return None

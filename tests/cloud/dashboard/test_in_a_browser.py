@@ -263,3 +263,16 @@ def test_the_orbit_is_the_ellipse_that_the_two_probes_saw(page, site, plant):
     path = chart.evaluate("chart => chart.data.find((trace) => trace.name === '1X')")
     corners = [path[axis][step] for step in (0, 24, 48, 72) for axis in "xy"]
     assert corners == pytest.approx([10, 0, 0, 4, -10, 0, 0, -4], abs=1e-6)
+
+
+def test_many_dead_edges_do_not_push_the_machines_off_the_screen(page, site, plant):
+    for number in range(5):
+        edge = Edge(f"edge-{number}", (train(f"K-{number}"),))
+        plant.send(edge.status(plant.now), edge.manifest(plant.now), edge=edge)
+    plant.now += HOUR
+    plant.listen()
+    plant.watch_platform()
+    sign_in(page, site, new_token(plant.cloud))
+    expect(page.get_by_role("link", name="is not reporting")).to_have_count(3)
+    expect(page.get_by_role("link", name="2 more about edges")).to_be_visible()
+    expect(region(page, "No data")).to_be_in_viewport()

@@ -94,4 +94,4 @@ def test_markup_is_escaped_in_mail_that_is_sent_as_html(marked_up, mailbox):
 
 def test_markup_is_escaped_for_a_service_that_takes_markdown(marked_up, webhook):
     marked_up(f"{webhook.url()}?format=markdown")
-    assert r"\*\*b\*\* \[c\]" in webhook.received[0]["message"]
+    assert all(r"\*\*b\*\* \[c\]" in webhook.received[0][part] for part in ("title", "message"))

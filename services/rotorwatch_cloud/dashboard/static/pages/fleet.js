@@ -12,6 +12,7 @@ import { h, redraw } from "../shell/dom.js";
 import { link, linkWith } from "../shell/place.js";
 
 const HEADINGS = ["Condition", "Machine", "Finding", "Level", "Trend", "Health#", "Alert"];
+const BANNERS = 3;
 let search = "";
 
 export const fleetPage = {
@@ -58,7 +59,7 @@ function draw({ machines, active, open, place }) {
       sites.size > 1 && sitePicker(sites, site, place),
       searchBox(),
     ),
-    platform.length > 0 && h("ul.banners", platform.map(banner)),
+    platform.length > 0 && banners(platform),
     tally(onSite),
     panel(
       "Needs attention",
@@ -108,6 +109,16 @@ function searchBox() {
     "aria-keyshortcuts": "/",
     oninput,
   });
+}
+
+/** A network outage is an alert for every edge, and must not push the machines off the screen. */
+function banners(alerts) {
+  const worst = alerts.toSorted((a, b) => b.grade - a.grade).slice(0, BANNERS);
+  const more = alerts.length - worst.length;
+  return [
+    h("ul.banners", worst.map(banner)),
+    more > 0 && h("a", { href: link("alerts") }, `${more} more about edges or the cloud`),
+  ];
 }
 
 const banner = (alert) =>
