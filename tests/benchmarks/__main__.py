@@ -4,7 +4,15 @@ import os
 import subprocess
 import sys
 
-SPEED = ("monitor_speed", "edge_agent", "files", "cloud_throughput", "cloud_queries", "edge_uplink")
+SPEED = (
+    "monitor_speed",
+    "edge_agent",
+    "files",
+    "cloud_throughput",
+    "cloud_queries",
+    "backlog",
+    "edge_uplink",
+)
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 failed = []
