@@ -11,6 +11,7 @@ SPEED = (
     "cloud_throughput",
     "cloud_queries",
     "backlog",
+    "dashboard",
     "edge_uplink",
 )
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

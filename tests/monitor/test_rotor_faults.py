@@ -135,6 +135,14 @@ def test_another_shafts_speed_is_never_whirl():
     assert verdict(judge(monitor, rig.capture((0.41, 5), rpm=10600))) == "oil_whirl"
 
 
+def test_a_large_whirls_skirt_is_not_taken_for_other_lines():
+    shafts = (Shaft(name="pinion", driven_by="turbine", ratio=1 / 0.449), Shaft(name="turbine", rpm=2694))
+    rig = Rig(machine(shafts=shafts))
+    monitor = rig.monitor([rig.capture((0.449, 0.1)) for _ in range(12)])
+    for reading in monitor.diagnose([rig.capture((0.449, 0.1), (0.378, 40)) for _ in range(20)]):
+        assert [(fault.type, len(fault.evidence)) for fault in reading.faults] == [("oil_whirl", 1)]
+
+
 def test_an_instability_at_the_first_critical_is_whip_and_at_least_grade_3():
     rig = Rig(machine(shafts=(Shaft(first_critical_rpm=0.3 * RPM),)))
     (fault,) = judge(rig.monitor(), rig.capture((0.3, 3))).faults

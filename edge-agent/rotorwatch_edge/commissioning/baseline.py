@@ -117,7 +117,7 @@ class Baseline:
         self._save()
         reviewed = self.shelf.wants_candidate(now)
         known = self.profile.points if self.profile and not reviewed else ()
-        points = {p.name for p in self._machine.points if p.name not in known}
+        points = frozenset(p.name for p in self._machine.points if p.name not in known)
         learner = self.learner
         if learner and (learner.points, learner.after, learner.reviewed) == (
             points,

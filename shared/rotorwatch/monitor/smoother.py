@@ -11,7 +11,7 @@ from rotorwatch.monitor.channel import can_surge
 from rotorwatch.monitor.deep_surge import Swings
 from rotorwatch.monitor.grading import LEAST_GRADE, ranked
 from rotorwatch.monitor.quality import NE107
-from rotorwatch.monitor.reading import Fault, Reading
+from rotorwatch.monitor.reading import Fault, FaultType, Reading
 from rotorwatch.monitor.rotor.naming import INSTABILITIES
 from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.spectra import REVOLUTIONS
@@ -59,7 +59,7 @@ class _History:
     def __init__(self, machine: Machine, point: Point, window: int) -> None:
         self._votes: deque[tuple[Fault, ...]] = deque(maxlen=window)
         self._faulty = self._streak = 0
-        self._verdict: list[tuple[str, int]] = []
+        self._verdict: list[tuple[FaultType, int]] = []
         self._fingerprint: float | None = None
         self._repeats = 0
         self._revolutions = 0

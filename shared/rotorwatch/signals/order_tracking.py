@@ -82,7 +82,7 @@ def _low_pass(samples: Samples, period: float) -> tuple[Samples, float]:
 def _cubic(values: NDArray[Value], positions: NDArray[np.floating]) -> NDArray[Value]:
     """Four-point Lagrange interpolation along the last axis."""
     if values.shape[-1] < 4:
-        return np.interp(positions, np.arange(len(values)), values).astype(values.dtype)
+        return np.asarray(np.interp(positions, np.arange(len(values)), values), values.dtype)
     first = np.clip(positions.astype(np.intp) - 1, 0, values.shape[-1] - 4)
     t = (positions - first).astype(values.dtype)
     a, b, c, d = (values[..., first + offset] for offset in range(4))

@@ -38,7 +38,9 @@ def order_spectrum(samples: Samples) -> Amplitudes:
 @lru_cache(maxsize=32)
 def hann(length: int, padded: int = 1) -> Samples:
     """A periodic Hann window, scaled so that a tone reads its peak amplitude in `rfft(..., padded)`."""
-    return ((1 - np.cos(2 * np.pi * np.arange(length) / length)) * (2 * padded / length)).astype(np.float32)
+    return np.asarray(
+        (1 - np.cos(2 * np.pi * np.arange(length) / length)) * (2 * padded / length), np.float32
+    )
 
 
 def order_lines(centred: Samples, samples_per_rev: int) -> tuple[Lines, Amplitudes]:

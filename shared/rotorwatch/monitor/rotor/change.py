@@ -23,6 +23,8 @@ EXACT_WITHIN_BINS = 0.3
 """Interpolation places a clear line within a tenth of a bin."""
 SPEED_DOUBT = 0.005
 """Of a speed found without a keyphasor."""
+SKIRT = 0.1
+"""Of a peak, within four bins of it: a Hann window leaks under a third of that, and lines wander."""
 UNRESOLVED = 3.0
 """How much larger a line must be where a short record cannot part it from drift."""
 CRITICAL_WITHIN = 0.06
@@ -171,7 +173,7 @@ def _pulse_features(harmonics: Lines, excess: Amplitudes) -> tuple[Amplitudes, A
     bends = turn[:, :-2] * turn[:, 2:] * turn[:, 1:-1].conj() ** 2 * together
     step = turn[:, 2:3] * turn[:, 3:4].conj()
     rise = np.minimum(size[:, 2:3] / size[:, 3:4], 1.5)
-    foretold = harmonics[:, 2:3] * step ** np.float32([2, 1]) * rise * np.float32([0.2, 0.75])
+    foretold = harmonics[:, 2:3] * np.hstack([0.2 * step**2, 0.75 * step]) * rise
     besides = np.abs(harmonics[:, :2] - foretold) / (size[:, 2:3] + np.float32(0.1)) * together[:, 2:3]
     return np.ascontiguousarray(bends, np.complex64).view(np.float32), np.tanh(besides / 2)
 
@@ -226,6 +228,11 @@ def _peaks(
         lines, order.astype(float).round(4), amplitude, excess[which, lines],
         material[which, lines] / np.where(unresolved, UNRESOLVED, 1), precession, harmonic, locked, doubt,
     )  # fmt: skip
-    for owner, peak in zip(row.tolist(), map(Peak, *(column.tolist() for column in columns)), strict=True):
-        peaks.setdefault(owner, []).append(peak)
+    # Where a baseline line notches a large peak's skirt, the excess has a second top that is no line at all.
+    skirt = lines[:, None] + np.arange(-4, 5) * width[which, None].round().astype(np.intp)
+    real = excess[which, lines] > SKIRT * excess[which[:, None], skirt.clip(0, LINES - 1)].max(axis=1)
+    real[np.searchsorted(which, which)] = True
+    listed = (column[real | (harmonic > 0)].tolist() for column in (row, *columns))
+    for owner, *peak in zip(*listed, strict=True):
+        peaks.setdefault(owner, []).append(Peak(*peak))
     return peaks
