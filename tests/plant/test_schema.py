@@ -7,6 +7,7 @@ from rotorwatch.plant.schema import Plant
 TRAIN = """
 machines:
   - name: 101
+    description:
     shafts: [{name: slow, rpm: 4000}, {name: fast, driven_by: slow, ratio: 2.5}]
     casings: [{name: turbine, shaft: slow}, {name: compressor, type: compressor, shaft: fast}]
     points: [{name: X, casing: compressor}, {name: Y, casing: compressor},

@@ -19,9 +19,18 @@ BearingType = Literal["plain", "tilting_pad", "rolling"]
 
 
 class Part(Strict):
-    """Names may be typed as bare numbers."""
+    """Names may be typed as bare numbers, and a key left empty is a key not given."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
+        }
 
 
 class Limits(Part):
