@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.smoother import Smoother, running_mode
+from rotorwatch.plant.schema import Shaft
 from tests.monitor.tones import RPM, Rig, machine, verdict
 
 
@@ -63,6 +64,18 @@ def test_deep_surge_passes_the_smoothing_within_five_seconds_and_clears_after_it
     assert {(verdict(reading), reading.grade) for _, reading in surging} == {("surge", 3)}
     assert surging[-1][1].faults[0].evidence[0].hz == pytest.approx(0.5, rel=0.3)
     assert verdict(readings[-1]) == "healthy"
+
+
+def test_a_clock_set_back_does_not_hold_a_surge_for_ever(rig, monitor):
+    surging = [rig.capture(at_s=t, offset=15 * np.sin(np.pi * t)) for t in np.arange(0, 6, 0.3)]
+    readings = smoothed(rig, monitor, [*surging, rig.capture(at_s=-86400)])
+    assert [verdict(reading) for reading in readings[-2:]] == ["surge", "healthy"]
+
+
+def test_one_stray_fault_in_a_run_up_stays_transient_and_never_reads_healthy():
+    rig = Rig(machine(shafts=(Shaft(rpm=RPM),)))
+    captures = [rig.capture(*[(0.45, 5)] * (i == 5), rpm=3000) for i in range(7)]
+    assert {verdict(reading) for reading in smoothed(rig, Monitor(rig.plant), captures)} == {"transient"}
 
 
 def test_load_steps_and_slow_swings_are_no_surge(rig, monitor):

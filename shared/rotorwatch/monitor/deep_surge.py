@@ -1,8 +1,12 @@
 """Deep surge, at 0.3-3 Hz, is slower than a record: it shows as the rotor swinging from one to the next."""
 
 from collections import deque
+from collections.abc import Callable
+from math import inf, log
 
-from rotorwatch.monitor.reading import Evidence, Fault
+from rotorwatch.monitor.reading import Evidence, Fault, Reading
+from rotorwatch.plant.schema import Machine, Point
+from rotorwatch.signals.units import conversion, quantity
 
 SWINGS = 4
 """Two whole cycles. A load step is one swing, and a passing upset two."""
@@ -28,7 +32,7 @@ class Swings:
 
     def __init__(self, threshold: float) -> None:
         self._threshold = threshold
-        self._low, self._high = float("inf"), float("-inf")
+        self._low, self._high = inf, -inf
         self._rising: bool | None = None
         self._turns: deque[float] = deque(maxlen=SWINGS)
 
@@ -55,6 +59,50 @@ class Swings:
         return (SWINGS - 1) / (2 * span_s) if len(self._turns) == SWINGS and 0 < span_s < WITHIN_S else None
 
 
-def surge_fault(hz: float, rpm: float | None, swing: float, what: str) -> Fault:
-    evidence = Evidence("trend", round(60 * hz / rpm, 4) if rpm else 0.0, round(hz, 2), swing, None)
-    return Fault("surge", 0.9, GRADE, (evidence,), f"Deep surge: the {what} swings from record to record.")
+class SurgeWatch:
+    """Follows a point's position, gap, level and lowest line. `fault` is set while a surge is held."""
+
+    def __init__(self, machine: Machine, point: Point, time_s: Callable[[Reading], float]) -> None:
+        self.fault: Fault | None = None
+        self._time_s, self._seen_s = time_s, -inf
+        casing, axial = machine.casing_of(point), point.acts_as == "axial"
+        self._known_to_surge = bool(casing and casing.type in ("compressor", "fan"))
+        self._level = Swings(log(BURST_RATIO)) if self._known_to_surge and not axial else None
+        self._bursts, self._bursting = Swings(BURST_SHARE), False
+        self._position = self._gap = None
+        if quantity(point.unit) == "displacement":
+            swing_um, per_um = AXIAL_SWING_UM if axial else RADIAL_SWING_UM, conversion("um", point.unit)
+            self._position, self._gap = Swings(swing_um * per_um), Swings(swing_um * GAP_V_PER_UM)
+            self._per_volt = per_um / GAP_V_PER_UM
+
+    def see(self, reading: Reading) -> None:
+        if self.fault and abs(self._time_s(reading) - self._seen_s) > HOLD_S:
+            self.fault = None
+        position, gap_v = reading.position, reading.gap_v
+        if self._position and position is not None and (swing := self._position.moved(position)):
+            self._swung(self._position, reading, swing, "position")
+        if self._gap and gap_v is not None and (swing := self._gap.moved(gap_v)):
+            self._swung(self._gap, reading, swing * self._per_volt, "gap")
+        level = reading.overall.value if reading.overall else 0.0
+        if self._level and level > 0 and self._level.moved(log(level)):
+            self._swung(self._level, reading, level, "level")
+        if reading.faults or self._bursting:
+            self._see_bursts(reading)
+
+    def _see_bursts(self, reading: Reading) -> None:
+        line = sum(fault.evidence[0].amplitude for fault in reading.faults if fault.type == "surge")
+        if reading.one_x and (line or self._bursting):
+            if not self._bursting:
+                self._bursts.moved(0.0)
+            self._bursting = line > 0
+            if share := self._bursts.moved(line / (reading.one_x.amplitude or inf)):
+                self._swung(self._bursts, reading, share * reading.one_x.amplitude, "lowest line")
+
+    def _swung(self, swings: Swings, reading: Reading, size: float, what: str) -> None:
+        now_s = self._time_s(reading)
+        hz = swings.cycling_hz(now_s)
+        # With neither times nor a machine type, swings are as likely to be unrelated records.
+        if hz and (reading.measured_at or self._known_to_surge):
+            evidence = Evidence("trend", round(60 * hz / (reading.rpm or inf), 4), round(hz, 2), size, None)
+            note = f"Deep surge: the {what} swings from record to record."
+            self.fault, self._seen_s = Fault("surge", 0.9, GRADE, (evidence,), note), now_s
