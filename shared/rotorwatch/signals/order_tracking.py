@@ -16,6 +16,7 @@ PROMINENT = 4.0
 Value = TypeVar("Value", bound=np.floating)
 
 _TOP_ORDER = SAMPLES_PER_REV / 2
+_COMBS = np.linspace(1 - SPEED_SEARCH, 1 + SPEED_SEARCH, 261)[:, None] * HARMONICS
 _OVERSAMPLING = 3
 """Of the low-passed signal, which keeps cubic interpolation within 0.2 % up to 8X."""
 
@@ -41,7 +42,7 @@ def track(
     period = 60 * rate_hz / nominal_rpm
     smooth, scale = _low_pass(samples, period / (1 + SPEED_SEARCH))
     length = len(samples) * scale
-    found = _speed_ratio(smooth[: int(length)], period * scale)
+    found = _speed_ratio(smooth[: int(length) : _OVERSAMPLING], period * scale / _OVERSAMPLING)
     step = period * scale / (found or 1.0)
     # A record cut to whole nominal revolutions keeps its last one: the window all but hides the overhang.
     positions = np.arange(int(length / step + 0.15) * SAMPLES_PER_REV) * (step / SAMPLES_PER_REV)
@@ -68,7 +69,7 @@ def _low_pass(samples: Samples, period: float) -> tuple[Samples, float]:
     # The FFT joins the end to the start. Bridge them by fading between their point reflections, since a
     # step or a kink there would ring into the record.
     gap = length - count
-    fade = np.cos(np.linspace(0, np.pi / 2, gap, dtype=np.float32)) ** 2
+    fade = np.cos(np.arange(gap, dtype=np.float32) * (np.pi / 2 / gap)) ** 2
     reach = np.minimum(np.arange(1, gap + 1), count - 1)
     after = 2 * samples[..., -1:] - samples[..., count - 1 - reach]
     before = 2 * samples[..., :1] - samples[..., reach[::-1]]
@@ -85,7 +86,7 @@ def _cubic(values: NDArray[Value], positions: NDArray[np.floating]) -> NDArray[V
         return np.asarray(np.interp(positions, np.arange(len(values)), values), values.dtype)
     first = np.clip(positions.astype(np.intp) - 1, 0, values.shape[-1] - 4)
     t = (positions - first).astype(values.dtype)
-    a, b, c, d = (values[..., first + offset] for offset in range(4))
+    a, b, c, d = (values[..., offset:].take(first, axis=-1) for offset in range(4))
     result: NDArray[Value] = a + t * (
         b - a + (t - 1) / 2 * (c - 2 * b + a + (t - 2) / 3 * (d - 3 * (c - b) - a))
     )
@@ -100,17 +101,15 @@ def _speed_ratio(samples: Samples, period: float) -> float | None:
     orders, prominence = _peaks(samples, period)
     if len(orders) == 0:
         return None
-    ratios = np.linspace(1 - SPEED_SEARCH, 1 + SPEED_SEARCH, 261)
-    comb = ratios[:, None] * HARMONICS
-    nearest = np.searchsorted((orders[1:] + orders[:-1]) / 2, comb)
-    fit = np.exp(-(((orders[nearest] - comb) / (0.2 / revolutions + 0.001 * HARMONICS)) ** 2))
+    nearest = np.searchsorted((orders[1:] + orders[:-1]) / 2, _COMBS)
+    fit = np.exp(-(((orders[nearest] - _COMBS) / (0.2 / revolutions + 0.001 * HARMONICS)) ** 2))
     best = np.argmax((fit * np.log(prominence[nearest]) / np.sqrt(HARMONICS)).sum(axis=1))
     matched, peaks = fit[best] > 0.3, nearest[best]
     # One stray line fits some comb by chance; 1X itself, or three harmonics together, do not.
     if not (matched[0] or matched.sum() >= 3):
         return None
     weights = (HARMONICS * np.minimum(prominence[peaks], 1000)) ** 2 * matched
-    return float(np.average(orders[peaks] / HARMONICS, weights=weights))
+    return float(orders[peaks] / HARMONICS @ weights / weights.sum())
 
 
 def _peaks(samples: Samples, period: float) -> tuple[NDArray[np.floating], NDArray[np.floating]]:

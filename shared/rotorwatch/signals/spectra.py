@@ -24,6 +24,7 @@ def rfft(samples: Samples, length: int | None = None) -> Lines:
     return np.fft.rfft(samples, length, norm="forward").astype(np.complex64, copy=False)
 
 
+@lru_cache
 def fast_length(least: int) -> int:
     """A length with no prime factor above 5, at most a fifth over `least`."""
     return min(base << max(-(-least // base) - 1, 0).bit_length() for base in (16, 18, 20, 24, 25, 27, 30))
