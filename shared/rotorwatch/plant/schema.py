@@ -19,7 +19,7 @@ BearingType = Literal["plain", "tilting_pad", "rolling"]
 
 
 class Part(Strict):
-    """Names may be typed as bare numbers, and a key left empty is a key not given."""
+    """Names may be typed as bare numbers, and an optional key left empty is not given."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -28,9 +28,8 @@ class Part(Strict):
     def _without_empty_keys(cls, given: object) -> object:
         if not isinstance(given, dict):
             return given
-        return {
-            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
-        }
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {key: value for key, value in given.items() if value is not None or key not in optional}
 
 
 class Limits(Part):
