@@ -24,7 +24,6 @@ CLASSES: tuple[FaultType, ...] = (
     "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "unknown",
 )  # fmt: skip
 _NOTHING = reference.blank_rows(1, reference.Sensor(casing=False, acceleration=False), REVOLUTIONS)[0]
-_NO_HARMONICS = np.full(15, np.inf, np.float32)
 
 
 class RotorAnalyser:
@@ -74,24 +73,29 @@ def _references(batch: Batch) -> NDArray[np.float32]:
     plans = batch.plans
     if plans[0] and plans[0].reference is not None and plans.count(plans[0]) == len(plans):
         return plans[0].reference[None]
-    references = np.array(
-        [_NOTHING if not plan or plan.reference is None else plan.reference for plan in plans]
-    )
     by_rules: defaultdict[Rules, list[int]] = defaultdict(list)
     for row, plan in enumerate(plans):
         if plan and plan.rules:
             by_rules[plan.rules].append(row)
-    for rules, rows in by_rules.items():
-        alerts, known = [], np.tile(_NO_HARMONICS, (len(rows), 1))
-        for index, row in enumerate(rows):
-            channel, rpm = batch.channels[row], batch.measured.rpm[row] or 0.0
-            alerts.append(channel.limits.alert(rpm) / channel.gain)
-            if channel.baselines and (nearest := channel.nearest_baseline(rpm)):
-                known[index] = nearest.mean[reference.HARMONICS]
-        references[rows] = absolute_rows(
-            rules, batch.measured.amplitudes[rows], np.array(alerts, np.float32), known
-        )
+    absolute = [(rows, _absolute_rows(batch, rules, rows)) for rules, rows in by_rules.items()]
+    if absolute and len(absolute[0][0]) == len(plans):
+        return absolute[0][1]
+    references = np.array(
+        [_NOTHING if not plan or plan.reference is None else plan.reference for plan in plans]
+    )
+    for rows, their_references in absolute:
+        references[rows] = their_references
     return references
+
+
+def _absolute_rows(batch: Batch, rules: Rules, rows: list[int]) -> NDArray[np.float32]:
+    alerts, known = [], np.full((len(rows), 15), np.inf, np.float32)
+    for index, row in enumerate(rows):
+        channel, rpm = batch.channels[row], batch.measured.rpm[row] or 0.0
+        alerts.append(channel.limits.alert(rpm) / channel.gain)
+        if channel.baselines and (nearest := channel.nearest_baseline(rpm)):
+            known[index] = nearest.mean[reference.HARMONICS]
+    return absolute_rows(rules, batch.measured.amplitudes[rows], np.array(alerts, np.float32), known)
 
 
 def _critical_order(batch: Batch, rows: Indices) -> Amplitudes:

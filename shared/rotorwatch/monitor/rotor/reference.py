@@ -1,7 +1,6 @@
 """What a spectrum is compared with. A change counts when it is both significant and material."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -58,8 +57,7 @@ TOLERANCES = (SHAFT_PROBE, CASING_SENSOR)
 """Indexed by a reference's KIND."""
 
 
-@dataclass(frozen=True)
-class Sensor:
+class Sensor(NamedTuple):
     casing: bool
     acceleration: bool
 
