@@ -23,7 +23,7 @@ class SourceRig:
         self.captures, self.marks = [], dict(marks or {})
         self.intake, self.rack = Intake(max_bytes), RackStatus(plant)
         self.feed = Feed(
-            settings["type"], plant, intake=self.intake, rack=self.rack, state_dir=folder / "state",
+            settings["type"], plant, intake=self.intake, rack=self.rack,
             time_zone=time_zone, marks=marks, stale_after_s=self.settings.stale_after_s,
         )  # fmt: skip
         self.supervisor = Supervisor(self.settings, self.feed)

@@ -30,10 +30,10 @@ GEARED = Plant(
 
 
 class Rig:
-    def __init__(self, tmp_path, max_bytes=1_000_000, now=None, **settings):
+    def __init__(self, max_bytes=1_000_000, now=None, **settings):
         self.intake, self.rack = Intake(max_bytes), RackStatus(GEARED)
         self.feed = Feed(
-            "rack", GEARED, intake=self.intake, rack=self.rack, state_dir=tmp_path,
+            "rack", GEARED, intake=self.intake, rack=self.rack,
             now=lambda: now or at(0), **settings,
         )  # fmt: skip
 
@@ -53,23 +53,23 @@ def naive(*fields):
     return datetime(*fields)  # noqa: DTZ001
 
 
-def test_source_time_is_kept_and_read_in_the_configured_zone(tmp_path):
-    rig = Rig(tmp_path, time_zone=ZoneInfo("Asia/Shanghai"))
+def test_source_time_is_kept_and_read_in_the_configured_zone():
+    rig = Rig(time_zone=ZoneInfo("Asia/Shanghai"))
     assert rig.passed(capture(naive(2019, 8, 3, 8))).measured_at == datetime(2019, 8, 3, tzinfo=UTC)
     assert rig.passed(capture(at(-5))).measured_at == at(-5)
     assert rig.passed(capture()).measured_at == at(0)
 
 
 @pytest.mark.parametrize("utc_hour", [0, 1])
-def test_the_hour_that_comes_twice_in_autumn_is_read_as_the_one_just_past(tmp_path, utc_hour):
+def test_the_hour_that_comes_twice_in_autumn_is_read_as_the_one_just_past(utc_hour):
     now = datetime(2026, 10, 25, utc_hour, 31, tzinfo=UTC)
-    rig = Rig(tmp_path, now=now, time_zone=ZoneInfo("Europe/Berlin"))
+    rig = Rig(now=now, time_zone=ZoneInfo("Europe/Berlin"))
     assert rig.passed(capture(naive(2026, 10, 25, 2, 30))).measured_at == now.replace(minute=30)
 
 
 @pytest.mark.parametrize("stated", [datetime(2000, 1, 1, tzinfo=UTC), at(7200), naive(1, 1, 1)])
-def test_a_source_time_that_cannot_be_right_gives_way_to_the_edges_and_is_reported(tmp_path, stated):
-    rig = Rig(tmp_path)
+def test_a_source_time_that_cannot_be_right_gives_way_to_the_edges_and_is_reported(stated):
+    rig = Rig()
     assert rig.passed(capture(stated)).measured_at == at(0)
     assert "clock" in rig.feed.clock_problem
     rig.passed(capture(at(0)))
@@ -77,9 +77,9 @@ def test_a_source_time_that_cannot_be_right_gives_way_to_the_edges_and_is_report
 
 
 @pytest.mark.parametrize("edge_reads", [datetime(2000, 1, 1, tzinfo=UTC), at(0)])
-def test_an_edge_whose_own_clock_may_be_behind_keeps_source_time_until_the_cloud_says(tmp_path, edge_reads):
+def test_an_edge_whose_own_clock_may_be_behind_keeps_source_time_until_the_cloud_says(edge_reads):
     clock = Clock(at(0).timestamp(), wall=edge_reads.timestamp, monotonic=lambda: 0.0)
-    rig = Rig(tmp_path, may_be_behind_s=clock.may_be_behind_s)
+    rig = Rig(may_be_behind_s=clock.may_be_behind_s)
     assert rig.passed(capture(at(7200))).measured_at == at(7200)
     assert "check both" in rig.feed.clock_problem
     clock.hear_cloud(at(0))
@@ -94,15 +94,15 @@ def test_an_edge_whose_own_clock_may_be_behind_keeps_source_time_until_the_cloud
         ({"unit": "g"}, "not g"),
     ],
 )
-def test_captures_that_do_not_fit_the_plant_are_refused_whole(tmp_path, misfit, cause):
-    rig = Rig(tmp_path)
+def test_captures_that_do_not_fit_the_plant_are_refused_whole(misfit, cause):
+    rig = Rig()
     with pytest.raises(InputError, match=cause):
         rig.feed.put([capture(), capture(**misfit)], marks={"file": "read"})
     assert (rig.taken(), rig.feed.marks) == ([], {})
 
 
-def test_a_source_is_held_back_while_the_agent_is_behind_and_released_at_shutdown(tmp_path):
-    rig = Rig(tmp_path, max_bytes=1000)
+def test_a_source_is_held_back_while_the_agent_is_behind_and_released_at_shutdown():
+    rig = Rig(max_bytes=1000)
     rig.feed.put([capture()])
     with pytest.raises(Busy):
         rig.feed.put([capture()], timeout_s=0.01)
@@ -132,8 +132,8 @@ def test_a_flooding_source_does_not_starve_another():
         thread.join()
 
 
-def test_rack_values_fill_what_a_capture_lacks_through_the_gears(tmp_path):
-    rig = Rig(tmp_path)
+def test_rack_values_fill_what_a_capture_lacks_through_the_gears():
+    rig = Rig()
     channels = {"X": ChannelStatus(gap_v=-9.5), "Z": ChannelStatus(position_um=120.0)}
     rig.feed.put_status("K-1", channels=channels, rpm={"slow": 2990.0}, process={"load": 80.0})
     (axial,) = rig.taken()
@@ -147,8 +147,8 @@ def test_rack_values_fill_what_a_capture_lacks_through_the_gears(tmp_path):
     assert rig.passed(capture(rpm=9001.0)).waveforms[0].rpm == 9001
 
 
-def test_present_rack_values_are_not_attached_to_an_old_export(tmp_path):
-    rig = Rig(tmp_path)
+def test_present_rack_values_are_not_attached_to_an_old_export():
+    rig = Rig()
     rig.feed.put_status(
         "K-1", channels={"X": ChannelStatus(ok=False)}, rpm={"fast": 0.0}, process={"load": 0.0}
     )
@@ -156,8 +156,8 @@ def test_present_rack_values_are_not_attached_to_an_old_export(tmp_path):
     assert (old.waveforms[0].rpm, old.status, old.process) == (None, {}, {})
 
 
-def test_a_nan_in_a_register_spoils_only_that_value(tmp_path):
-    rig = Rig(tmp_path)
+def test_a_nan_in_a_register_spoils_only_that_value():
+    rig = Rig()
     channels = {"X": ChannelStatus(gap_v=math.nan, direct=20.0), "Z": ChannelStatus(position_um=math.nan)}
     rig.feed.put_status("K-1", channels=channels, rpm={"slow": math.nan}, process={"a": math.inf, "b": 1.0})
     assert rig.taken()[0].status == {"Z": ChannelStatus(ok=False)}
@@ -169,15 +169,15 @@ def test_a_nan_in_a_register_spoils_only_that_value(tmp_path):
     )
 
 
-def test_an_axial_point_goes_stale_when_its_gateway_falls_silent(tmp_path):
-    rig = Rig(tmp_path, stale_after_s=0.01)
+def test_an_axial_point_goes_stale_when_its_gateway_falls_silent():
+    rig = Rig(stale_after_s=0.01)
     rig.feed.put_status("K-1", channels={"Z": ChannelStatus(position_um=120.0)})
     (stale,) = wait_until(lambda: rig.rack.gone_stale(at(1)))
     assert stale.status == {"Z": ChannelStatus(stale=True)}
 
 
-def test_polling_resumes_after_any_number_of_failures_and_the_problem_clears(tmp_path, monkeypatch):
-    rig, pauses, problems = Rig(tmp_path), [], []
+def test_polling_resumes_after_any_number_of_failures_and_the_problem_clears(monkeypatch):
+    rig, pauses, problems = Rig(), [], []
 
     def run(settings, feed):
         if len(pauses) < 2000:

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
-from pathlib import Path
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
@@ -30,7 +29,6 @@ class Feed:
         *,
         intake: Intake,
         rack: RackStatus,
-        state_dir: Path,
         time_zone: tzinfo = UTC,
         now: Callable[[], datetime] = lambda: datetime.now(UTC),
         may_be_behind_s: Callable[[], float] = lambda: TOLERANCE_S,
@@ -43,8 +41,6 @@ class Feed:
         self.time_zone = time_zone
         """`put` reads times without a zone in this one."""
         self.now = now
-        self.state_dir = state_dir
-        """A folder of this source's own that outlives restarts. Create it before writing there."""
         self.marks = dict(marks or {})
         """The source's notes of what it has handed over, such as files read. Change them through `put`."""
         self.stale_after_s = stale_after_s

@@ -11,7 +11,6 @@ from rotorwatch_edge.intake import Intake, Stopped
 from rotorwatch_edge.rack_status import RackStatus
 from rotorwatch_edge.sources import SourceSettings, source_module
 from rotorwatch_edge.sources.feed import Feed
-from rotorwatch_edge.storage import folder_name
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +90,6 @@ def supervise(
                 config.plant,
                 intake=intake,
                 rack=rack,
-                state_dir=config.data_dir / "sources" / folder_name(name),
                 time_zone=config.time_zone,
                 now=clock.now,
                 may_be_behind_s=clock.may_be_behind_s,
