@@ -12,7 +12,6 @@ again after a pause, so it needs no reconnecting of its own. If it returns, the 
 from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
 
 from pydantic import Field
 
@@ -20,21 +19,10 @@ from rotorwatch.plant.schema import Name, Part, Plant
 
 STALE_AFTER_S = 180.0
 
-
-class SourceType(NamedTuple):
-    module: str
-    extra: str | None = None
-
-
-SOURCES = {
-    "replay": SourceType("replay"),
-    "simulator": SourceType("simulator"),
-    "folder": SourceType("folder"),
-    "http": SourceType("http"),
-    "opcua": SourceType("opcua", "opcua"),
-    "stream": SourceType("stream"),
-    "modbus": SourceType("modbus", "modbus"),
-}
+SOURCES = ("replay", "simulator", "folder", "http", "opcua", "stream", "modbus")
+"""Each is the name of its module."""
+_EXTRAS = ("opcua", "modbus")
+"""Those whose library comes with the extra of the same name."""
 
 
 class SourceSettings(Part):
@@ -55,13 +43,14 @@ class SourceSettings(Part):
 def source_module(source_type: str) -> ModuleType:
     if source_type not in SOURCES:
         raise ValueError(f"type must be one of {', '.join(SOURCES)}, not {source_type!r}")
-    module, extra = SOURCES[source_type]
     try:
-        return import_module(f"{__name__}.{module}")
+        return import_module(f"{__name__}.{source_type}")
     except ModuleNotFoundError as error:
-        if extra is None:
+        if source_type not in _EXTRAS:
             raise
-        raise ValueError(f'{source_type} needs {error.name}: pip install "rotorwatch[{extra}]"') from error
+        raise ValueError(
+            f'{source_type} needs {error.name}: pip install "rotorwatch[{source_type}]"'
+        ) from error
 
 
 def require(plant: Plant, machine: str, *points: str) -> None:
