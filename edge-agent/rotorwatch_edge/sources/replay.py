@@ -42,7 +42,7 @@ def run(settings: Settings, feed: Feed) -> None:
     if last := feed.marks.get("played until"):
         first = max(first, datetime.fromisoformat(last) + timedelta(seconds=settings.interval_s))
     clock = ticks(feed, first, settings.interval_s)
-    options = settings.options.model_copy(update={"machine": settings.machine or settings.options.machine})
+    options = SignalOptions(machine=settings.machine).over(settings.options)
     for index, path in enumerate(files_in(settings.files)):
         key = f"{index} {path.name}"
         played = int(feed.marks.get(key, 0))
