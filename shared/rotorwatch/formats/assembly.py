@@ -10,7 +10,13 @@ from rotorwatch.errors import InputError
 from rotorwatch.formats import keyphasor
 from rotorwatch.formats.description import speed_ratio
 from rotorwatch.formats.labels import key, names_a_point, purpose, vibration_unit
-from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES, refuse_above
+from rotorwatch.formats.limits import (
+    MAX_CHANNELS,
+    MAX_RECORD_SAMPLES,
+    MAX_RPM,
+    MAX_SAMPLE_RATE_HZ,
+    refuse_above,
+)
 from rotorwatch.formats.naming import Naming
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.record import Channel, Record, Values
@@ -19,9 +25,6 @@ from rotorwatch.signals.units import Unit, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
 
 log = logging.getLogger(__name__)
-
-MAX_RPM = 1e6
-MAX_SAMPLE_RATE_HZ = 1e8
 
 
 @dataclass(slots=True)

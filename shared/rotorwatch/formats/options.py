@@ -5,13 +5,14 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from rotorwatch.config import Strict
+from rotorwatch.formats.limits import MAX_RPM, MAX_SAMPLE_RATE_HZ
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.plant.schema import BearingType, MachineType, Name, Role
 from rotorwatch.signals.units import Unit
 
 DateOrder = Literal["dmy", "mdy"]
-Rpm = Annotated[float, Field(ge=0.01, le=1e6)]
-SampleRate = Annotated[float, Field(ge=0.01, le=1e8)]
+Rpm = Annotated[float, Field(ge=0.01, le=MAX_RPM)]
+SampleRate = Annotated[float, Field(ge=0.01, le=MAX_SAMPLE_RATE_HZ)]
 SamplesPerRev = Annotated[int, Field(ge=2, le=65536)]
 
 

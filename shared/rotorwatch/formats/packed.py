@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from rotorwatch.config import first_problem
 from rotorwatch.errors import InputError
-from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES
+from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES, MAX_RPM
 from rotorwatch.formats.options import SampleRate, SamplesPerRev
 from rotorwatch.plant.schema import Name
 from rotorwatch.signals.units import Unit
@@ -33,7 +33,7 @@ _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 class _Waveform(TypedDict):
     point: Name
     unit: Unit
-    rpm: Annotated[float, Field(ge=0, le=1e6)] | None
+    rpm: Annotated[float, Field(ge=0, le=MAX_RPM)] | None
     samples: Annotated[
         Annotated[int, Field(strict=True, ge=1, le=MAX_RECORD_SAMPLES)]
         | Annotated[list[float | None], Field(min_length=1)],
