@@ -1,6 +1,6 @@
 """What the page keeps of a point, however many readings it has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rotorwatch.formats.naming import DEFAULT_MACHINE
@@ -32,10 +32,7 @@ class Example(NamedTuple):
         unit = self.machine.point(point).unit
         for w in self.capture.waveforms:
             if w.point == point and len(w.samples):
-                samples = w.samples * conversion(w.unit, unit)
-                return Waveform(
-                    point, samples, unit, w.rpm, w.samples_per_rev, w.sample_rate_hz, w.keyphased, w.marks
-                )
+                return replace(w, samples=w.samples * conversion(w.unit, unit), unit=unit)
         return None
 
 
