@@ -1,4 +1,4 @@
-"""Serves the local view, and finds it again for `edge status`."""
+"""Serves the local view: its page, its JSON, metrics and health."""
 
 import io
 import time
