@@ -10,6 +10,7 @@ import torch
 import typer
 
 from rotorwatch.cli.signal_options import command_app, with_signal_options
+from rotorwatch.cli.terminal import check_output
 from rotorwatch.errors import InputError
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import files_in, read_captures
@@ -40,10 +41,9 @@ def train(
         if options.bearing is None:
             raise InputError("--real needs --bearing or --bearing-orders")
         site = site_features(_recordings(real, options), options.bearing)
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
+        check_output(out)
         torch.set_num_threads(1)  # the networks are too small to gain from more
         print(f"Simulating {records:,} records.", file=sys.stderr)
         samples = virtual_features(np.random.default_rng(seed), records)

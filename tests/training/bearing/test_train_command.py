@@ -59,3 +59,12 @@ def test_unusable_recordings_are_refused_in_one_line_before_training(run, words,
     status, _, errors = run(f"train bearing --out m.onnx {words}")
     assert (status, len(errors)) == (2, 1)
     assert cause in errors[0]
+
+
+def test_a_recording_given_as_the_output_is_not_overwritten(run):
+    kept = records("inner_race", 1)
+    np.save("a.npy", kept)
+    status, _, errors = run("train bearing --out a.npy --records 200")
+    assert (status, len(errors)) == (2, 1)
+    assert "looks like a recording" in errors[0]
+    assert np.array_equal(np.load("a.npy"), kept)
