@@ -36,7 +36,7 @@ class OnnxModel:
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         if self.metadata.get("features") != features:
             raise InputError(f"{name}: trained on features {self.metadata.get('features')}, not {features}")
-        self.classes = tuple(self.metadata["classes"].split(","))
+        self.classes = tuple(self.metadata.get("classes", "").split(","))
         self.id = hashlib.sha256(content).hexdigest()[:12]
 
     def __call__(self, features: NDArray[np.float32]) -> NDArray[np.float32]:

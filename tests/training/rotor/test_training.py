@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 from typer.testing import CliRunner
@@ -89,3 +90,11 @@ def test_a_damaged_or_foreign_model_is_refused_by_name(tmp_path):
         Monitor(Rig().plant, rotor_model=tmp_path / "m.onnx")
     with pytest.raises(InputError, match="trained on features"):
         Monitor(Rig().plant, rotor_model=SHIPPED / "bearing.onnx")
+
+
+def test_a_model_that_does_not_name_its_classes_is_refused(tmp_path):
+    model = onnx.load(SHIPPED / "rotor.onnx")
+    onnx.helper.set_model_props(model, {"features": FEATURES_NAME})
+    onnx.save(model, tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=r"m\.onnx: its classes are not"):
+        Monitor(Rig().plant, rotor_model=tmp_path / "m.onnx")
