@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rotorwatch.monitor.reading import BEARING_FAULTS
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.simulation.scenario import Series, SimulatedFault
@@ -13,7 +14,6 @@ from rotorwatch.simulation.sensors import Moment, Phasors, SensorGroup, Wander, 
 Signature = Callable[[Moment], Series]
 """A fault of size 1 as a group's points see it, shape (points, n)."""
 
-BEARING_FAULTS = ("outer_race", "inner_race", "rolling_element")
 _AT_OTHER_BEARINGS = 0.5
 _BREAKDOWN_SHARE = 0.35
 """The part of a deep-surge cycle in which the flow is reversed."""

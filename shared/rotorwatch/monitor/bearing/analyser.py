@@ -7,12 +7,12 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.bearing.baseline import BearingBaseline
-from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, PARTS, Description, describe
+from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, Description, describe
 from rotorwatch.monitor.bearing.interference import least_prominence
 from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, survey
 from rotorwatch.monitor.findings import Findings
 from rotorwatch.monitor.onnx_model import SHIPPED, OnnxModel
-from rotorwatch.monitor.reading import Evidence, Fault
+from rotorwatch.monitor.reading import BEARING_FAULTS, Evidence, Fault
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
 from rotorwatch.signals.units import detector_gain
@@ -39,7 +39,7 @@ class BearingAnalyser:
         """Judge one finite record of a running machine, at its native sampling."""
         record = survey(waveform, bearing)
         if isinstance(record, str):
-            return Findings(not_assessed=PARTS, note=record)
+            return Findings(not_assessed=BEARING_FAULTS, note=record)
         description = describe(record, bearing, baseline)
         louder = _louder(record, baseline) if baseline else None
         if not louder and description.support.max() < LEAST_SUPPORT:
@@ -59,7 +59,9 @@ class BearingAnalyser:
 
 
 def _defect(scores: list[float], grade: int, evidence: tuple[Evidence, ...]) -> Fault:
-    (first, score), (second, _), _ = sorted(zip(PARTS, scores, strict=True), key=lambda pair: -pair[1])
+    (first, score), (second, _), _ = sorted(
+        zip(BEARING_FAULTS, scores, strict=True), key=lambda pair: -pair[1]
+    )
     if score >= PART_CONFIDENCE:
         return Fault(first, round(score, 3), grade, evidence)
     note = f"Impacts repeat at a bearing's rate, but could come from the {first} or the {second}."

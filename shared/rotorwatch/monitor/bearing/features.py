@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from rotorwatch.monitor.bearing.baseline import BearingBaseline, allowance
 from rotorwatch.monitor.bearing.survey import HARMONICS, RATE_TOLERANCE, Survey, defect_orders
-from rotorwatch.monitor.reading import FaultType
+from rotorwatch.monitor.reading import BEARING_FAULTS
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import WHITENED
 
 FEATURES = "bearing-envelope-2"
 """Names this layout in a model file. Change it whenever a value's meaning changes."""
-PARTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
-CLASSES = ("healthy", *PARTS)
+CLASSES = ("healthy", *BEARING_FAULTS)
 
 _HARMONICS = np.arange(1, HARMONICS + 1)
 # What is read for each part, as multiples of its rate and of its sideband spacing: every harmonic with two
@@ -45,7 +44,7 @@ _DYNAMIC_RANGE = 4.5
 class Description:
     features: NDArray[np.float32]
     rates: NDArray[np.float64]
-    """The best rate found for each of `PARTS`, in lines."""
+    """The best rate found for each of `BEARING_FAULTS`, in lines."""
     spacings: NDArray[np.float64]
     """The spacing of each part's sidebands, in lines."""
     support: NDArray[np.float32]
