@@ -18,6 +18,7 @@ from rotorwatch_cloud.api.machines import LiveState
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.api.readings import READINGS, Reading
 from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.rollups import HOUR_S, bucket, hour_of, summarised
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges, health, machines, points, readings, rollups
@@ -95,7 +96,7 @@ def _points(cloud: Cloud, rows: list[Any]) -> list[Point]:
 
 
 def _point(cloud: Cloud, row: Any, latest: Reading | None) -> Point:
-    allowed_s = max(cloud.settings.silent_after_s, row.layout["stale_after_s"])
+    allowed_s = allowed_silence_s(row.layout, cloud.settings)
     fresh = latest and row.online and cloud.clock() - latest.measured_at.timestamp() <= allowed_s
     return Point.model_validate(
         {

@@ -9,7 +9,7 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, confirmed_events
-from rotorwatch_cloud.detection.silence import silent_points
+from rotorwatch_cloud.detection.silence import allowed_silence_s, silent_points
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import (
@@ -121,7 +121,7 @@ def _watch_silence(
     )
     due = {}
     for key, layout, retired, heard_at, link_changed_at in tx.db.execute(query).all():
-        state, allowed_s = states[key], max(tx.settings.silent_after_s, layout["stale_after_s"])
+        state, allowed_s = states[key], allowed_silence_s(layout, tx.settings)
         silent, deadline = silent_points(
             state,
             () if retired else layout["points"],

@@ -3,6 +3,13 @@
 from collections.abc import Iterable
 
 from rotorwatch_cloud.detection.events import Detection
+from rotorwatch_cloud.settings import Settings
+from rotorwatch_cloud.store.layout import Layout
+
+
+def allowed_silence_s(layout: Layout, settings: Settings) -> float:
+    """How long a machine's point may go unheard before it is stale, and silent if its edge still speaks."""
+    return max(settings.silent_after_s, layout["stale_after_s"])
 
 
 def silent_points(

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.assessment import Health, assess
 from rotorwatch_cloud.health.index import point_index
 from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
@@ -70,7 +71,7 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     for key, row in found.items():
         trend = trends.get(key) if key in stale_trends else row.before and row.before["trend"]
         body = assess(row.layout, row.detection, row.conclusion, trend)
-        allowed_s = max(tx.settings.silent_after_s, row.layout["stale_after_s"])
+        allowed_s = allowed_silence_s(row.layout, tx.settings)
         # One silent point is enough to doubt that a machine is well, but not to hide another's fault.
         heard_at = body["measured_at"] if body["state"] == "fault" else body["oldest_measured_at"]
         fresh_until = (heard_at or 0.0) + allowed_s
