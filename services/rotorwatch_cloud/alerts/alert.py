@@ -42,6 +42,11 @@ class Condition:
     site_id: int | None = None
 
 
+def minute_of(now: float) -> float:
+    """The `last_seen_at` of a condition that is polled, so that most passes write nothing."""
+    return now - now % 60
+
+
 class Entry(NamedTuple):
     action: str
     state: AlertState

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.alerts.alert import Condition, Key
+from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, TROUBLE_MEMORY_S, is_dead, link, problems, recent
@@ -17,6 +17,13 @@ EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = CONDITIONS = (
     "edge_offline", "edge_problem", "ingest_down", "work_set_aside",
 )  # fmt: skip
 BLIND_GRADE = 2
+EDGE_SITE = (
+    sql.select(sql.func.min(machines.c.site_id))
+    .where(machines.c.edge_id == edges.c.id)
+    .scalar_subquery()
+    .label("site_id")
+)
+"""A column for a query of `edges`: the site that an edge's alerts belong to."""
 
 
 def alert_platform(cloud: Cloud, started_at: float) -> None:
@@ -38,12 +45,7 @@ def alert_platform(cloud: Cloud, started_at: float) -> None:
                 )
 
         refused = _refused(tx)
-        site = (
-            sql.select(sql.func.min(machines.c.site_id))
-            .where(machines.c.edge_id == edges.c.id)
-            .scalar_subquery()
-        )
-        for edge in tx.db.execute(sql.select(edges, site.label("site_id")).where(~edges.c.retired)):
+        for edge in tx.db.execute(sql.select(edges, EDGE_SITE).where(~edges.c.retired)):
             if listening and link(edge, tx.now, tx.settings) == "online":
                 conditions += _troubles(tx, edge, refused.get(edge.id))
                 continue
@@ -71,7 +73,7 @@ def _condition(
         title=title,
         grade=grade,
         onset_at=onset_at or tx.now,
-        last_seen_at=max(onset_at, tx.now - tx.now % 60),  # by the minute, so that most passes write nothing
+        last_seen_at=max(onset_at, minute_of(tx.now)),
         detail={"advice": advice},
         edge_id=edge and edge.id,
         site_id=edge and edge.site_id,

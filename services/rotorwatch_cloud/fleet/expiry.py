@@ -6,11 +6,12 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.alerts.alert import Condition, Key
+from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
+from rotorwatch_cloud.alerts.platform import EDGE_SITE
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import alerts, certificates, edges, machines
+from rotorwatch_cloud.store.schema import alerts, certificates, edges
 
 CERTIFICATE_EXPIRING = "certificate_expiring"
 DAY_S = 86_400.0
@@ -26,8 +27,7 @@ def note_certificates(cloud: Cloud, expiries: Mapping[str, datetime | None]) -> 
 
 
 def alert_expiries(cloud: Cloud) -> None:
-    site = sql.select(sql.func.min(machines.c.site_id)).where(machines.c.edge_id == edges.c.id)
-    fleet = sql.select(*edges.c["id", "name", "status"], site.scalar_subquery().label("site_id"))
+    fleet = sql.select(*edges.c["id", "name", "status"], EDGE_SITE)
     with cloud.write() as tx:
         dialect.lock(tx.db, "certificate alerts")
         conditions: list[Condition] = []
@@ -51,13 +51,12 @@ def _expiring(
 ) -> Iterator[Condition]:
     if grades := [grade for grade, days in DAYS_LEFT_BY_GRADE.items() if expires_at - now < days * DAY_S]:
         date = datetime.fromtimestamp(max(expires_at, 0), UTC)
-        minute = now - now % 60  # so that most passes write nothing
         yield Condition(
             key=Key("edge" if edge else "cloud", edge.id if edge else 0, CERTIFICATE_EXPIRING),
             title=f"The certificate of {owner} {'expires' if expires_at > now else 'expired'} on {date:%F}",
             grade=max(grades),
-            onset_at=minute,
-            last_seen_at=minute,
+            onset_at=minute_of(now),
+            last_seen_at=minute_of(now),
             detail={"advice": advice},
             edge_id=edge and edge.id,
             site_id=edge and edge.site_id,

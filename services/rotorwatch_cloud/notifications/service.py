@@ -7,7 +7,7 @@ from threading import Event
 import sqlalchemy as sql
 from prometheus_client import Counter
 
-from rotorwatch_cloud.alerts.alert import Condition, Key
+from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.notifications import queue
@@ -86,7 +86,7 @@ def alert_failing_routes(cloud: Cloud) -> None:
                 title=f"Notifications to {route.name} are not getting through",
                 grade=2,
                 onset_at=route.failing_since,
-                last_seen_at=tx.now - tx.now % 60,  # by the minute, so that most passes write nothing
+                last_seen_at=minute_of(tx.now),
                 detail={"advice": f"Mend the route, then send it a test message. Last time, {route.error}."},
                 site_id=route.site_id,
             )
