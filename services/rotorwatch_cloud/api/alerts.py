@@ -10,7 +10,18 @@ from pydantic import BaseModel, Field
 from rotorwatch.monitor.reading import FaultType
 from rotorwatch_cloud.alerts.alert import AlertState, Subject, Verdict
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Period, Time, equal
+from rotorwatch_cloud.api.listing import (
+    Grade,
+    Id,
+    Line,
+    Listing,
+    Page,
+    Paging,
+    Period,
+    Time,
+    columns_as,
+    equal,
+)
 from rotorwatch_cloud.api.machines import Diagnosis, Trend
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
@@ -89,7 +100,7 @@ def _alert_listing(*keys: Any) -> Listing[Alert]:
 ALERTS = _alert_listing(alerts.c.id)
 _STANDING = {"unacknowledged": 3, "acknowledged": 2, "returned_unacknowledged": 1}
 _BY_PRIORITY = _alert_listing(sql.case(_STANDING, value=alerts.c.state, else_=0), alerts.c.grade, alerts.c.id)
-_AUDIT = Listing(sql.select(audit), [audit.c.id], lambda row: AuditEntry.model_validate(dict(row._mapping)))
+_AUDIT = Listing(sql.select(audit), [audit.c.id], columns_as(AuditEntry))
 
 
 def _alert_filters(

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, equal
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.detection.edges import Link, link, problems
@@ -108,9 +108,7 @@ def get_edge(cloud: TheCloud, id: Id) -> EdgeInFull:
 @router.get("/dead-letters", dependencies=[ADMIN])
 def list_dead_letters(cloud: TheCloud, paging: Paging, edge_id: Id | None = None) -> Page[DeadLetter]:
     query = sql.select(*dead_letters.c[*DeadLetter.model_fields])
-    listing = Listing(
-        query, [dead_letters.c.id], lambda row: DeadLetter.model_validate(dict(row._mapping)), True
-    )
+    listing = Listing(query, [dead_letters.c.id], columns_as(DeadLetter), descending=True)
     return listing.page(cloud, paging, *equal((dead_letters.c.edge_id, edge_id)))
 
 

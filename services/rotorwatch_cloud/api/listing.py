@@ -16,6 +16,7 @@ from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.store.dialect import Selection
 
 Item = TypeVar("Item")
+Model = TypeVar("Model", bound=BaseModel)
 Id = Annotated[int, Field(ge=0, lt=2**53)]
 Grade = Annotated[int, Field(ge=0, le=4, description="0 none, 1 watch, 2 plan, 3 act this shift, 4 act now.")]
 Line = Annotated[
@@ -63,6 +64,11 @@ Period = Annotated[_Period, Depends()]
 def equal(*pairs: tuple[Any, object]) -> list[Any]:
     """A condition for each filter that was given."""
     return [column == value for column, value in pairs if value is not None]
+
+
+def columns_as(model: type[Model]) -> Callable[[Any], Model]:
+    """The view of a row whose columns are named as the model's fields."""
+    return lambda row: model.model_validate(dict(row._mapping))
 
 
 @dataclass

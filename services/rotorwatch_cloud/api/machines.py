@@ -10,7 +10,18 @@ from rotorwatch.monitor.reading import Evidence, FaultType, State
 from rotorwatch.plant.schema import Casing, Pair, Shaft
 from rotorwatch_cloud.alerts.alert import OPEN_STATES, AlertState
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Time, Window, equal
+from rotorwatch_cloud.api.listing import (
+    Grade,
+    Id,
+    Line,
+    Listing,
+    Page,
+    Paging,
+    Time,
+    Window,
+    columns_as,
+    equal,
+)
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.diagnosis.conclusion import Location
 from rotorwatch_cloud.diagnosis.knowledge import Rival
@@ -150,9 +161,7 @@ def _machine(row: Any) -> Machine:
 
 @router.get("/sites")
 def list_sites(cloud: TheCloud, paging: Paging) -> Page[Site]:
-    return Listing(sql.select(sites), [sites.c.id], lambda row: Site(id=row.id, name=row.name)).page(
-        cloud, paging
-    )
+    return Listing(sql.select(sites), [sites.c.id], columns_as(Site)).page(cloud, paging)
 
 
 @router.get("/machines")

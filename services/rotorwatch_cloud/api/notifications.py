@@ -11,7 +11,7 @@ from rotorwatch.config import Strict
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
-from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Time, equal
+from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.notifications import queue
@@ -100,11 +100,9 @@ class CheckChange(Strict):
     text: Words | None = Field(description="Null brings back the default.")
 
 
-_ROUTES = Listing(
-    sql.select(*routes.c[*Route.model_fields]), [routes.c.id], lambda row: Route(**row._mapping)
-)
+_ROUTES = Listing(sql.select(*routes.c[*Route.model_fields]), [routes.c.id], columns_as(Route))
 _NOTIFICATIONS = Listing(
-    sql.select(notifications), [notifications.c.id], lambda row: Notification(**row._mapping), True
+    sql.select(notifications), [notifications.c.id], columns_as(Notification), descending=True
 )
 
 

@@ -10,7 +10,7 @@ from rotorwatch.config import Strict
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.accounts import Role
 from rotorwatch_cloud.api.access import ADMIN, Admin, TheCloud, Viewer, unauthorised
-from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, equal
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.store.schema import tokens, users
@@ -70,8 +70,8 @@ class TokenRequest(Strict):
     lifetime_s: float | None = Field(default=None, gt=0, le=10 * 366 * 86_400)
 
 
-_USERS = Listing(sql.select(users), [users.c.id], lambda row: User.model_validate(dict(row._mapping)))
-_TOKENS = Listing(sql.select(tokens), [tokens.c.id], lambda row: Token.model_validate(dict(row._mapping)))
+_USERS = Listing(sql.select(users), [users.c.id], columns_as(User))
+_TOKENS = Listing(sql.select(tokens), [tokens.c.id], columns_as(Token))
 
 
 def _user(cloud: Cloud, user_id: int) -> User:

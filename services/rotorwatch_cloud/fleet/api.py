@@ -14,7 +14,7 @@ from rotorwatch_cloud.accounts import Caller
 from rotorwatch_cloud.alerts.actions import Refused
 from rotorwatch_cloud.api.access import VIEWER, Operator, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
-from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as
 from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.fleet.baselines import Baseline, baseline_of
 from rotorwatch_cloud.fleet.decisions import Action, current_intent, record, restart_trend
@@ -71,9 +71,7 @@ def get_baseline(cloud: TheCloud, id: Id) -> Baseline:
 @router.get("/machines/{id}/decisions", dependencies=[VIEWER])
 def list_decisions(cloud: TheCloud, id: Id, paging: Paging) -> Page[Decision]:
     """The audit trail of overhauls and baselines, newest first."""
-    listing = Listing(
-        sql.select(decisions), [decisions.c.id], lambda row: Decision.model_validate(dict(row._mapping)), True
-    )
+    listing = Listing(sql.select(decisions), [decisions.c.id], columns_as(Decision), descending=True)
     return listing.page(cloud, paging, decisions.c.machine_id == id)
 
 
