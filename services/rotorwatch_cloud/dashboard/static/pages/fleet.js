@@ -2,10 +2,10 @@
 
 import { levelAgainstTrip, limitName, outlookOf, rate } from "../parts/diagnosis.js";
 import { empty, panel, rowLink, table } from "../parts/layout.js";
-import { gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
+import { alertMark, gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
 import { ago, span, time } from "../parts/times.js";
 import { speed } from "../parts/units.js";
-import { ALERT_STATES, GRADES, plain, unacknowledged } from "../parts/words.js";
+import { GRADES, plain, unacknowledged } from "../parts/words.js";
 import { all } from "../shell/api.js";
 import { choice } from "../shell/dialog.js";
 import { h, redraw } from "../shell/dom.js";
@@ -212,15 +212,7 @@ function row(machine, alerts, manySites) {
         machine.index == null || (unwatched(machine) && !machine.grade) ? "–" : Math.round(machine.index),
       ),
     ),
-    h(
-      "td",
-      alert &&
-        h(
-          "a.alert-state",
-          { href: link("alerts", alert.id), class: unacknowledged(alert) && "new" },
-          ALERT_STATES[alert.state],
-        ),
-    ),
+    h("td", alert && alertMark(alert, link("alerts", alert.id))),
   );
 }
 

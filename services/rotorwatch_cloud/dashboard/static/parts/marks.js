@@ -1,7 +1,7 @@
 // Marks for grades, states and levels. Each differs by shape and word as well as by colour.
 
 import { h, svg } from "../shell/dom.js";
-import { GRADES, STATES } from "./words.js";
+import { ALERT_STATES, GRADES, STATES, unacknowledged } from "./words.js";
 
 const SHAPES = {
   1: "M11 2a9 9 0 1 0 .01 0z",
@@ -22,6 +22,14 @@ export const gradeMark = (grade) => h("span.mark", gradeShape(grade), h("strong"
 
 /** Of a machine or a point. A bad signal or silence is marked, since neither is healthy. */
 export const stateMark = (state) => h("span.state", { class: state }, STATES[state]);
+
+/** An alert's state, which is a link if `href` is given. */
+export const alertMark = (alert, href) =>
+  h(
+    href ? "a.alert-state" : "span.alert-state",
+    { href, class: unacknowledged(alert) && "new" },
+    ALERT_STATES[alert.state],
+  );
 
 export const unwatched = (item) => item.state === "stale" || item.state === "bad_signal";
 

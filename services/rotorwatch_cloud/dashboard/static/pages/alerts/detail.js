@@ -2,10 +2,10 @@
 
 import { evidenceTable, levelAgainstTrip, rate, timeToLimit } from "../../parts/diagnosis.js";
 import { facts } from "../../parts/layout.js";
-import { gradeMark } from "../../parts/marks.js";
+import { alertMark, gradeMark } from "../../parts/marks.js";
 import { span, time } from "../../parts/times.js";
 import { trail } from "../../parts/trail.js";
-import { ALERT_STATES, label, plain, unacknowledged } from "../../parts/words.js";
+import { label, plain } from "../../parts/words.js";
 import { all, get, items } from "../../shell/api.js";
 import { h } from "../../shell/dom.js";
 import { link } from "../../shell/place.js";
@@ -40,7 +40,7 @@ export function alertDetail({ alert, entries, sent, check }) {
     h(
       "header",
       gradeMark(alert.grade),
-      h("span.alert-state", { class: unacknowledged(alert) && "new" }, ALERT_STATES[alert.state]),
+      alertMark(alert),
       h("div.grow"),
       subject,
     ),

@@ -1,9 +1,9 @@
 // The alert queue, with the chosen alert beside it.
 
 import { button, empty, panel, rowLink, table, tabs } from "../../parts/layout.js";
-import { gradeShape } from "../../parts/marks.js";
+import { alertMark, gradeShape } from "../../parts/marks.js";
 import { ago, time } from "../../parts/times.js";
-import { ALERT_STATES, OPEN_STATES, label, plain, unacknowledged } from "../../parts/words.js";
+import { OPEN_STATES, label, plain, unacknowledged } from "../../parts/words.js";
 import { download, get, items } from "../../shell/api.js";
 import { attempt } from "../../shell/dialog.js";
 import { h } from "../../shell/dom.js";
@@ -82,11 +82,7 @@ export function alertRow(alert, href, selected = false) {
       rowLink(href, alert.title),
       h("small", `Began ${time(alert.onset_at)}, ${ago(alert.onset_at)}`),
     ),
-    h(
-      "td",
-      h("span.alert-state", { class: unacknowledged(alert) && "new" }, ALERT_STATES[alert.state]),
-      h("small", notes.filter(Boolean).join(" · ")),
-    ),
+    h("td", alertMark(alert), h("small", notes.filter(Boolean).join(" · "))),
     h("td.tools", acknowledgeButton(alert)),
   );
 }

@@ -2,10 +2,10 @@
 
 import { outlookOf, rate, timeToLimit } from "../../parts/diagnosis.js";
 import { facts, panel } from "../../parts/layout.js";
-import { gradeMark, unwatched } from "../../parts/marks.js";
+import { alertMark, gradeMark, unwatched } from "../../parts/marks.js";
 import { ago, span, time } from "../../parts/times.js";
 import { figure } from "../../parts/units.js";
-import { ALERT_STATES, counted, label, plain, unacknowledged } from "../../parts/words.js";
+import { counted, label, plain } from "../../parts/words.js";
 import { h } from "../../shell/dom.js";
 import { link } from "../../shell/place.js";
 import { actionButtons } from "../alerts/actions.js";
@@ -64,16 +64,7 @@ export function conclusionPanel(machine, points, alerts) {
     { "aria-label": "Conclusion", class: `grade-${diagnosis.grade}` },
     h(
       "div",
-      h(
-        "header",
-        gradeMark(diagnosis.grade),
-        alert &&
-          h(
-            "a.alert-state",
-            { href: link("alerts", alert.id), class: unacknowledged(alert) && "new" },
-            ALERT_STATES[alert.state],
-          ),
-      ),
+      h("header", gradeMark(diagnosis.grade), alert && alertMark(alert, link("alerts", alert.id))),
       h("h2.title", diagnosis.summary),
       h("p.faint", notes.filter(Boolean).join(" · ")),
       h("p", machine.advice),
