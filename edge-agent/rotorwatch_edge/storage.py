@@ -1,7 +1,6 @@
 """The data folder: who holds it, how things are named in it, and how full its disk is."""
 
 import hashlib
-import os
 import re
 import shutil
 import sqlite3
@@ -26,17 +25,6 @@ def folder_name(name: str) -> str:
     """A machine's or source's name as a file name that is safe, readable and its own."""
     safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:60]
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """After a crash or power cut, the file is the old one or the new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 @contextmanager

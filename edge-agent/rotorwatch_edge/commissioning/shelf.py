@@ -8,8 +8,9 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.profile import Profile
+from rotorwatch.operation.durable import write_whole
 from rotorwatch.protocol.messages import MachineIntent, PointLevels, ProfileSummary
-from rotorwatch_edge.storage import folder_name, write_whole
+from rotorwatch_edge.storage import folder_name
 
 MAX_LISTED = 12
 """Profiles of a machine in the manifest, besides the active one. Older ones stay on disk."""

@@ -1,6 +1,7 @@
 """What `commission` and `diagnose` say on standard error: progress, warnings and errors."""
 
 import logging
+import os
 import sys
 import time
 from pathlib import Path
@@ -52,5 +53,7 @@ def check_output(path: Path) -> None:
 
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'its folder does not exist'}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{path}: not writable")
     if path.exists() and is_recording(path.name):
         raise InputError(f"{path}: looks like a recording, so it is not overwritten")

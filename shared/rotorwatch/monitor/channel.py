@@ -145,7 +145,8 @@ class Channel:
     def _new_plan(self, regime: Regime, band: int, revolutions: int) -> Plan:
         if self.axial or regime == "slow_roll":
             skipped = () if self.axial else (*_STEADY_FAULTS, "oil_whirl", "oil_whip", "rub")
-            return Plan(regime, self.no_baseline_basis, None, None, None, self._possible(skipped), None)
+            note = None if self.axial else "At slow roll a probe reads runout alone."
+            return Plan(regime, self.no_baseline_basis, None, None, None, self._possible(skipped), note)
         unjudged: list[FaultType] = []
         notes = []
         if revolutions < SURGE_REVOLUTIONS:

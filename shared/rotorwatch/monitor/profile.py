@@ -1,7 +1,6 @@
 """What commissioning learned of a machine's points, and its file."""
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from rotorwatch.config import Strict, first_problem
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.bearing.baseline import BearingBaseline
+from rotorwatch.operation.durable import write_whole
 from rotorwatch.plant.schema import Machine, Role
 from rotorwatch.signals.spectra import LINES
 from rotorwatch.signals.units import Unit, conversion
@@ -126,17 +126,9 @@ class Profile(Strict):
 
     def save(self, path: Path | str) -> None:
         """Replace the file whole, so that a crash leaves the old profile or the new one."""
-        path = Path(path)
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(self.model_dump_json(exclude_none=True))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            write_whole(Path(path), self.model_dump_json(exclude_none=True).encode())
         except OSError as error:
-            if draft.exists():
-                draft.unlink()
             raise InputError(f"{path}: {error.strerror}") from error
 
     @classmethod
