@@ -13,8 +13,6 @@ from rotorwatch.signals.spectra import REVOLUTIONS
 NAMED = 0.5
 LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
-CAUSE_OF_RUB = 0.4
-"""A rub hides its cause under its own harmonics, and the cause is what must be mended."""
 DISTORTION = 0.25
 """Harmonics under this share of the change in 1X are what a large orbit makes by itself."""
 UNMISTAKABLE = 1.5
@@ -95,10 +93,6 @@ def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Pea
         names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
     if "oil_whip" in names and "oil_whirl" in names:
         names.remove("oil_whirl")
-    if "rub" in names:
-        names += [
-            kind for kind in ("imbalance", "misalignment") if CAUSE_OF_RUB <= raisable.get(kind, 0) < NAMED
-        ]
     if "imbalance" in names:
         names = [kind for kind in names if not _mere_distortion(support[kind], support["imbalance"][0])]
     if "misalignment" in names:  # its 2X is no evidence of anything else
