@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import onnx
 import pytest
 import torch
 from typer.testing import CliRunner
 
+from rotorwatch.cli import diagnose
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.onnx_model import SHIPPED, OnnxModel
@@ -82,6 +85,11 @@ def test_a_sites_real_fault_teaches_a_name_that_the_shipped_model_lacks(tmp_path
     own = Monitor(rig.plant, {"M": profile}, rotor_model=tmp_path / "m.onnx")
     assert verdict(judge(Monitor(rig.plant, {"M": profile}), rig.capture(ringing))) == "unknown"
     assert [verdict(judge(own, rig.capture(*lines))) for lines in ([ringing], [])] == ["rub", "healthy"]
+    arguments = f"{tmp_path}/rub.npy --json --profile {tmp_path}/p.json --model {tmp_path}/m.onnx"
+    lines = CliRunner().invoke(diagnose.app, arguments.split(), catch_exceptions=False).stdout.splitlines()
+    assert {(line["model"], line["faults"][0]["type"]) for line in map(json.loads, lines)} == {
+        (own.model, "rub")
+    }
 
 
 def test_a_damaged_or_foreign_model_is_refused_by_name(tmp_path):
