@@ -15,7 +15,6 @@ from asyncua.crypto import security_policies
 from cryptography import x509
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from rotorwatch.formats.description import speed_ratio
 from rotorwatch.formats.options import Rpm, SampleRate, SamplesPerRev
 from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Name, Part, Plant, Point
@@ -218,7 +217,7 @@ class _Gatherer:
         own = machine.shaft_of(point)
         for shaft in (own, *machine.shafts):
             rpm = self._number(speeds.get(shaft.name, math.nan), when)
-            if math.isfinite(rpm) and (ratio := speed_ratio(machine, own, shaft)):
+            if math.isfinite(rpm) and (ratio := machine.speed_ratio(own, shaft)):
                 return rpm * ratio
         return None
 

@@ -13,7 +13,6 @@ from pydantic import Field, model_validator
 
 from rotorwatch.formats import keyphasor
 from rotorwatch.formats.continuous import Cut, Cutter
-from rotorwatch.formats.description import speed_ratio
 from rotorwatch.plant.schema import Machine, Name, Part, Plant, Point, Shaft
 from rotorwatch.signals.units import conversion, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
@@ -87,7 +86,7 @@ class Settings(MachineSettings):
             (index, ratio)
             for index, channel in enumerate(self.channels)
             if channel.keyphasor
-            and (ratio := speed_ratio(machine, machine.shaft_of(point), shafts[channel.keyphasor]))
+            and (ratio := machine.speed_ratio(machine.shaft_of(point), shafts[channel.keyphasor]))
         ]
         if not geared:
             raise ValueError(f"{point.name} needs a keyphasor channel on its shaft, or on one geared to it")

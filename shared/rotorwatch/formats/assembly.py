@@ -8,7 +8,6 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats import keyphasor
-from rotorwatch.formats.description import speed_ratio
 from rotorwatch.formats.labels import key, names_a_point, purpose, vibration_unit
 from rotorwatch.formats.limits import (
     MAX_CHANNELS,
@@ -185,7 +184,7 @@ def _gearing(machine: Machine | None, point: str, first_point: str) -> tuple[flo
     if machine is None:
         return 1.0, None
     shaft = machine.shaft_of(machine.point(point))
-    return speed_ratio(machine, shaft, machine.shaft_of(machine.point(first_point))), machine.rated_rpm(shaft)
+    return machine.speed_ratio(shaft, machine.shaft_of(machine.point(first_point))), machine.rated_rpm(shaft)
 
 
 def _take_speed(waveforms: list[Waveform], signals: list[_Signal], speeds: Values, unit: str | None) -> None:

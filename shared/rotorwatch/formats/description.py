@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from rotorwatch.config import first_problem, load_config
 from rotorwatch.errors import InputError
 from rotorwatch.formats.options import SignalOptions
-from rotorwatch.plant.schema import Machine, Plant, Point, Shaft
+from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.units import Unit, quantity
 
 
@@ -47,13 +47,6 @@ def overridden(machine: Machine, options: SignalOptions) -> Machine:
     if options.role not in (None, "radial"):
         fields["pairs"] = ()
     return _machine(fields)
-
-
-def speed_ratio(machine: Machine, shaft: Shaft, reference: Shaft) -> float | None:
-    """One shaft's speed over another's, or None where no gears join them."""
-    head, ratio = machine.drive_of(shaft)
-    reference_head, reference_ratio = machine.drive_of(reference)
-    return ratio / reference_ratio if head is reference_head else None
 
 
 def _machine(fields: dict[str, Any]) -> Machine:

@@ -164,11 +164,10 @@ def status_only(capture: Capture, channels: Mapping[str, Channel]) -> Iterator[t
 
 def shaft_rpm(capture: Capture, channels: Mapping[str, Channel], channel: Channel) -> float | None:
     """The speed of a channel with only a status: from any waveform geared to its shaft, or the rack's."""
-    head, ratio = channel.machine.drive_of(channel.shaft)
     for waveform in capture.waveforms:
-        other_head, other_ratio = channel.machine.drive_of(channels[waveform.point].shaft)
-        if other_head is head and waveform.rpm is not None and np.isfinite(waveform.rpm):
-            return waveform.rpm * ratio / other_ratio
+        ratio = channel.machine.speed_ratio(channel.shaft, channels[waveform.point].shaft)
+        if ratio and waveform.rpm is not None and np.isfinite(waveform.rpm):
+            return waveform.rpm * ratio
     rpm = capture.status[channel.name].rpm
     return rpm if rpm is not None and np.isfinite(rpm) else None
 

@@ -82,13 +82,10 @@ class Channel:
         self.has_more = bool(point.bearing or self.runout is not None)
         """Whether even a healthy reading takes more than the rotor analyser."""
         self.pairing = pairing_of(machine, point)
-        head, ratio = machine.drive_of(self.shaft)
-        drives = {shaft.name: machine.drive_of(shaft) for shaft in machine.shafts if shaft is not self.shaft}
-        self.geared_orders = {name: own / ratio for name, (top, own) in drives.items() if top is head}
+        others = [(s, machine.speed_ratio(s, self.shaft)) for s in machine.shafts if s is not self.shaft]
+        self.geared_orders = {shaft.name: ratio for shaft, ratio in others if ratio}
         """The speeds of the shafts geared to this one, as its orders."""
-        self.free_shafts = [
-            s for s in machine.shafts if s is not self.shaft and s.name not in self.geared_orders
-        ]
+        self.free_shafts = [shaft for shaft, ratio in others if not ratio]
         self.excluded = _excluded(machine, point)
         self.no_baseline_basis: Basis = "outside_baseline" if self.baselines else unlearned
         rated_rpm = machine.rated_rpm(self.shaft) or 0.0

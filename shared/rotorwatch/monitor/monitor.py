@@ -20,7 +20,7 @@ from rotorwatch.monitor.profile import Phasor, Profile
 from rotorwatch.monitor.reading import BEARING_FAULTS, Basis, Fault, Level, Orbit, Reading, Vector
 from rotorwatch.monitor.rotor.analyser import RotorAnalyser, circles
 from rotorwatch.plant.schema import Machine, Plant
-from rotorwatch.signals.spectra import REVOLUTIONS, phase_lag_deg
+from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 BEARING_SPEED_RANGE = 0.15
 """Envelope lines keep their orders, so a bearing's baseline serves further than the rotor's."""
-_ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 
 
 class Monitor:
@@ -102,8 +101,8 @@ class Monitor:
         rows = zip(
             batch.channels, batch.captures, batch.plans, measured.rpm, measured.phased, batch.rms,
             measured.span.tolist(), measured.mean.tolist(), measured.fingerprint.tolist(),
-            *measured.amplitudes[:, _ONE_X_TWO_X].T.tolist(),
-            *phase_lag_deg(measured.lines[:, _ONE_X_TWO_X]).T.tolist(), strict=True,
+            *measured.amplitudes[:, ONE_X_TWO_X].T.tolist(),
+            *phase_lag_deg(measured.lines[:, ONE_X_TWO_X]).T.tolist(), strict=True,
         )  # fmt: skip
         readings = []
         for row, (

@@ -145,6 +145,11 @@ class Machine(Part):
             ratio, shaft = ratio * shaft.ratio, by_name[shaft.driven_by]
         raise ValueError("shafts drive each other in a circle")
 
+    def speed_ratio(self, shaft: Shaft, reference: Shaft) -> float | None:
+        """One shaft's speed over another's, or None where no gears join them."""
+        (head, ratio), (reference_head, reference_ratio) = self.drive_of(shaft), self.drive_of(reference)
+        return ratio / reference_ratio if head.name == reference_head.name else None
+
     def rated_rpm(self, shaft: Shaft) -> float | None:
         head, ratio = self.drive_of(shaft)
         return head.rpm and head.rpm * ratio

@@ -11,6 +11,7 @@ SAMPLES_PER_REV = 32
 REVOLUTIONS = 32
 """Of a full window, and so the number of lines an order."""
 LINES = SAMPLES_PER_REV * REVOLUTIONS // 2
+ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 ORDERS = np.arange(LINES, dtype=np.float32) / REVOLUTIONS
 
 _WINDOWS_AT_ONCE = 64

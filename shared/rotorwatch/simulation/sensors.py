@@ -94,11 +94,10 @@ class SensorGroup:
         self._drift = Wander(rng, 2 * self.stations, (1800, 400_000))
         self._jitter = Wander(rng, 2 * self.stations, (1.5, 12))
         self._hum = (0.01 if self.radial else 0.04) * self._phases(rng, 1)[self.station, 0]
-        _, ratio = machine.drive_of(self.shaft)
         self._cross_talk = [
-            (machine.drive_of(other)[1] / ratio, self.draw(rng, 0.05, 0.2) * self.orbit(rng, reverse=0.3))
+            (ratio, self.draw(rng, 0.05, 0.2) * self.orbit(rng, reverse=0.3))
             for other in machine.shafts
-            if other != self.shaft and machine.drive_of(other)[0] == machine.drive_of(self.shaft)[0]
+            if other != self.shaft and (ratio := machine.speed_ratio(other, self.shaft))
         ]
 
     def draw(self, rng: np.random.Generator, low: float, high: float) -> Series:

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from rotorwatch.monitor.measurement import Measurement
 from rotorwatch.monitor.rotor import reference
 from rotorwatch.monitor.rotor.reference import HARMONICS, SUBSYNCHRONOUS, TOLERANCES
-from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes, Lines, refine_peaks
+from rotorwatch.signals.spectra import (
+    LINES,
+    ONE_X_TWO_X,
+    ORDERS,
+    REVOLUTIONS,
+    Amplitudes,
+    Lines,
+    refine_peaks,
+)
 
 FEATURES_NAME = "order-change-2"
 """Changes whenever the features do, so that a model trained on others is refused."""
@@ -46,7 +54,6 @@ _BEYOND_PULSE = slice(103, 105)
 FEATURES = 105
 _LARGEST_FEATURE = 2.2
 """Thirty times 1X. Training has nothing larger, and the network's answer beyond it would be a guess."""
-_ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 
 
 def _material() -> tuple[Amplitudes, Amplitudes]:
@@ -108,9 +115,9 @@ def measure_change(measured: Measurement, references: NDArray[np.float32], runni
     excess = amplitudes - references[:, reference.LIMIT]
     scale = references[:, reference.SCALE]
     excess *= scale
-    moved = measured.lines[:, _ONE_X_TWO_X] - references[:, reference.VECTORS].view(np.complex64)
+    moved = measured.lines[:, ONE_X_TWO_X] - references[:, reference.VECTORS].view(np.complex64)
     vector_limits = references[:, reference.VECTOR_LIMITS]
-    swing = (np.abs(moved) - vector_limits) * scale[:, _ONE_X_TWO_X] * phased[:, None]
+    swing = (np.abs(moved) - vector_limits) * scale[:, ONE_X_TWO_X] * phased[:, None]
     if running.off_speed.any():
         drift = running.off_speed[:, None] * references[:, reference.DRIFT]
         excess[:, HARMONICS] -= drift
@@ -130,7 +137,7 @@ def measure_change(measured: Measurement, references: NDArray[np.float32], runni
     # A 2X that has only shrunk is no misalignment.
     swing[:, 1] *= np.abs(moved[rows, 1]) < 2 * amplitudes[rows, 2 * REVOLUTIONS]
     changed[:, _VECTOR], grown = swing[:, 0], excess[:, REVOLUTIONS].copy()
-    np.maximum(excess[:, _ONE_X_TWO_X], swing, out=excess[:, _ONE_X_TWO_X])
+    np.maximum(excess[:, ONE_X_TWO_X], swing, out=excess[:, ONE_X_TWO_X])
     changed[:, _SUB], changed[:, _HARMONIC] = excess[:, SUBSYNCHRONOUS], excess[:, HARMONICS]
     changed[:, _HARMONIC.start] = grown
     changed[:, _HALF] = excess[:, 48 : 8 * REVOLUTIONS : REVOLUTIONS]
