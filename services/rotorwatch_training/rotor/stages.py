@@ -14,7 +14,7 @@ from rotorwatch.monitor.rotor.analyser import CLASSES
 from rotorwatch.monitor.rotor.change import FEATURES, FEATURES_NAME
 from rotorwatch_training.export import export
 from rotorwatch_training.rotor.networks import SHIPPED_SIZE, Discriminator, Generator
-from rotorwatch_training.rotor.trainer import Recipe, train_gan
+from rotorwatch_training.rotor.trainer import Recipe, train_classifier, train_gan
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 from rotorwatch_training.rotor.virtual_samples import Labelled, virtual_samples
 
@@ -78,6 +78,7 @@ def train(
     progress: Progress,
     new_machine: Callable[[Random], VirtualMachine] = VirtualMachine.random,
     real: Labelled | None = None,
+    gan: bool = True,
 ) -> float:
     """Write the model. Returns the share of held-out virtual records in which every class is right."""
     rng = np.random.default_rng(seed)
@@ -108,17 +109,18 @@ def train(
         )
         return networks
 
-    generator, _ = stage("Generation module", effort.generation_iterations, features, labels)
-    wanted = labels[torch.randint(len(labels), (int(GENERATED_SHARE * len(labels)) + 1,))]
-    with torch.no_grad():
-        generated = torch.cat([generator(some) for some in wanted.split(4096)])
-    _, discriminator = stage(
-        "Diagnosis module",
-        effort.diagnosis_iterations,
-        torch.cat([features, generated]),
-        torch.cat([labels, wanted]),
-    )
-
+    if gan:
+        generator, _ = stage("Generation module", effort.generation_iterations, features, labels)
+        wanted = labels[torch.randint(len(labels), (int(GENERATED_SHARE * len(labels)) + 1,))]
+        with torch.no_grad():
+            generated = torch.cat([generator(some) for some in wanted.split(4096)])
+        mixed = torch.cat([features, generated]), torch.cat([labels, wanted])
+        _, discriminator = stage("Diagnosis module", effort.diagnosis_iterations, *mixed)
+    else:
+        discriminator = Discriminator(FEATURES, len(CLASSES), SHIPPED_SIZE)
+        train_classifier(
+            discriminator, features, labels, replace(_RECIPE, iterations=effort.diagnosis_iterations)
+        )
     model = Calibrated(discriminator)
     model.fit(held_out, held_out_labels)
     export(model, held_out[:2000], out, features=FEATURES_NAME, classes=CLASSES, metadata={"seed": str(seed)})

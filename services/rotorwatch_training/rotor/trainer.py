@@ -85,6 +85,19 @@ def train_gan(
     return losses
 
 
+def train_classifier(discriminator: Discriminator, samples: Tensor, labels: Tensor, recipe: Recipe) -> None:
+    """The ablation: the discriminator's steps of `train_gan`, with the multi-label class loss alone."""
+    optimiser = torch.optim.Adam(discriminator.parameters(), recipe.discriminator_rate, (0.5, 0.99))
+    steps = recipe.iterations * recipe.critic_steps
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for _ in range(steps):
+        rows = torch.randint(len(samples), (recipe.class_batch,))
+        _, logits = discriminator(samples[rows])
+        _step(optimiser, functional.binary_cross_entropy_with_logits(logits, labels[rows]))
+        schedule.step()
+    discriminator.eval()
+
+
 def gradient_penalty(discriminator: Discriminator, real: Tensor, fake: Tensor) -> Tensor:
     """Eq. 8's last term: how far the critic's slope is from 1 between real and generated samples."""
     between = torch.lerp(fake, real, torch.rand(len(real), 1)).requires_grad_()
