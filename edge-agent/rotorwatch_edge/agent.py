@@ -1,8 +1,6 @@
 """The edge agent: sources, pipeline, uplink and local view, started together and stopped in order."""
 
-import ctypes
 import logging
-import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -10,18 +8,18 @@ from importlib.metadata import version
 from typing import Self
 from uuid import uuid4
 
+from rotorwatch.operation.folder_lock import held_alone
 from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch.protocol.messages import DesiredState, Status
-from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.config import EdgeConfig
-from rotorwatch_edge.intake import Intake, Parcel
-from rotorwatch_edge.notices import Notices
-from rotorwatch_edge.outbox.outbox import Outbox
-from rotorwatch_edge.pipeline import Pipeline
-from rotorwatch_edge.rack_status import RackStatus
-from rotorwatch_edge.sources.supervisor import supervise
-from rotorwatch_edge.storage import held_alone
-from rotorwatch_edge.uplink import Uplink
+from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.delivery.uplink import Uplink
+from rotorwatch_edge.diagnosis.pipeline import Pipeline
+from rotorwatch_edge.host.clock import Clock
+from rotorwatch_edge.host.notices import Notices
+from rotorwatch_edge.intake.queue import Intake, SourceBatch
+from rotorwatch_edge.intake.rack_status import RackStatus
+from rotorwatch_edge.supervisor import supervise
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +34,6 @@ _IDLE_S = 0.25
 _RACK = "(stale rack values)"
 
 
-def _return_freed_memory() -> None:
-    """glibc keeps what a burst of captures once needed, which adds up to a slow creep."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
-
-
 class Agent:
     """`with Agent(config) as agent: agent.run(stop)`. Bad settings raise InputError at once."""
 
@@ -52,7 +44,7 @@ class Agent:
         self.between_batches = threading.Lock()
         """Held while the pipeline works, so that a reader sees whole verdicts."""
         with ExitStack() as stack:
-            stack.enter_context(held_alone(config.data_dir))
+            stack.enter_context(held_alone(config.data_dir, "another edge agent is using it"))
             outbox = Outbox(config.data_dir / "outbox.sqlite", config.outbox, self.notices)
             self.outbox = stack.enter_context(closing(outbox))
             self.clock = Clock(outbox.last_written_at())
@@ -121,15 +113,14 @@ class Agent:
             if self._turned_s - tended_s >= TEND_EVERY_S:
                 tended_s = self._turned_s
                 self.pipeline.tend()
-                _return_freed_memory()
             if (desired := self.uplink.desired) and desired is not followed:
                 followed = desired
                 self.pipeline.follow(desired)
-            parcels = self.intake.take(_IDLE_S, LINGER_S)
+            batches = self.intake.take(_IDLE_S, LINGER_S)
             if stale := self._rack.gone_stale(self.clock.now()):
-                parcels.append(Parcel(_RACK, stale, {}))
+                batches.append(SourceBatch(_RACK, stale, {}))
             with self.between_batches:
-                made = self.pipeline.step(parcels)
+                made = self.pipeline.step(batches)
             if made:
                 self.uplink.send(fresh=made)
             if not self._uplink_thread.is_alive():
@@ -144,8 +135,8 @@ class Agent:
             for source in self.sources:
                 source.feed.stopping.set()
             self.intake.close()
-            while parcels := self.intake.take(0):
-                self.pipeline.step(parcels)
+            while batches := self.intake.take(0):
+                self.pipeline.step(batches)
             self.uplink.send(fresh=self.pipeline.step([], final=True))
             deadline = time.monotonic() + LAST_RECEIPTS_S
             while (

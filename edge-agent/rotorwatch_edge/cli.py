@@ -60,7 +60,7 @@ def check(
     ] = 10,
 ) -> None:
     """Try the config, each source and the broker, and print live values. Exit status 1 if any fails."""
-    from rotorwatch_edge.check import check_edge, render
+    from rotorwatch_edge.local.check import check_edge, render
 
     logging.disable()  # every finding is in the result
     result = check_edge(_load(config_file), wait_s)

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from pwdlib import PasswordHash
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import tokens, users
 

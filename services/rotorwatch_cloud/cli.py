@@ -35,7 +35,7 @@ def serve(
 
     With none set, everything runs in this process on SQLite and a broker of its own, on loopback.
     """
-    from rotorwatch_cloud.cloud import Cloud
+    from rotorwatch_cloud.runtime.cloud import Cloud
     from rotorwatch_cloud.services import SERVICES, hosting
     from rotorwatch_cloud.settings import load_settings
     from rotorwatch_cloud.store.dialect import postgres_answers

@@ -11,8 +11,8 @@ from functools import partial
 from rotorwatch.operation.server import OperationServer
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.expiry import certificate_expiry
-from rotorwatch_cloud.cloud import Cloud
-from rotorwatch_cloud.running import Chore, run_stage
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.loops import Chore, run_stage
 
 SHUTDOWN_S = 10.0
 
@@ -43,8 +43,8 @@ Service = Callable[[Host], Callable[[], None]]
 
 
 def _ingest(host: Host) -> Callable[[], None]:
-    from rotorwatch_cloud.embedded_broker import embedded_broker
     from rotorwatch_cloud.ingest.service import Ingest
+    from rotorwatch_cloud.runtime.embedded_broker import embedded_broker
 
     settings = host.cloud.settings
     host.broker = settings.broker or host.resources.enter_context(
@@ -75,9 +75,9 @@ def _health(host: Host) -> Callable[[], None]:
 
 
 def _alerts(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.alerts.certificates import alert_expiries
     from rotorwatch_cloud.alerts.machines import alert_machines
     from rotorwatch_cloud.alerts.platform import alert_platform
-    from rotorwatch_cloud.fleet.expiry import alert_expiries
 
     platform = Chore(partial(alert_platform, started_at=host.cloud.clock()), 3.0)
     return partial(
@@ -92,9 +92,9 @@ def _notifications(host: Host) -> Callable[[], None]:
 
 
 def _api(host: Host) -> Callable[[], None]:
+    from rotorwatch_cloud.alerts.certificates import note_certificates
     from rotorwatch_cloud.api.app import create_app
     from rotorwatch_cloud.api.server import ApiServer
-    from rotorwatch_cloud.fleet.expiry import note_certificates
 
     server = ApiServer(create_app(host.cloud, host.healthy, host.ready, host.stop), host.cloud.settings)
     note_certificates(host.cloud, {"the API": certificate_expiry(host.cloud.settings.tls_cert_file)})

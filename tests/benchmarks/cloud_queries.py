@@ -14,8 +14,8 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.health.rollups import HOUR_S, summarised
 from rotorwatch_cloud.ingest.service import ingest
+from rotorwatch_cloud.runtime.work import mark
 from rotorwatch_cloud.store import schema
-from rotorwatch_cloud.store.work import mark
 from tests.benchmarks.cloud_throughput import POINTS, cpu_s, summary
 from tests.cloud.rig import DAY, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack

@@ -19,7 +19,7 @@ from paho.mqtt import client as paho
 from rotorwatch.monitor.reading import Orbit, Vector
 from rotorwatch.protocol.messages import Receipt, unpack
 from rotorwatch.protocol.topics import Topic
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import Edge, train, verdict

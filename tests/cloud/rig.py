@@ -15,16 +15,16 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.alerts.machines import alert_machines
 from rotorwatch_cloud.alerts.platform import alert_platform
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.detection.service import detect
 from rotorwatch_cloud.diagnosis.service import diagnose
 from rotorwatch_cloud.health.service import assess_health
-from rotorwatch_cloud.ingest.letters import release_waiting
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.ingest.statuses import note_listening
+from rotorwatch_cloud.ingest.storing import release_waiting
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.work import work_once
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
-from rotorwatch_cloud.store.work import work_once
 
 START = 1_767_225_600.0
 """Midnight on 1 January 2026."""

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from rotorwatch.monitor.reading import Fault
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.inbox import Delivery
-from rotorwatch_cloud.cloud import renew_epoch
-from rotorwatch_cloud.ingest import decoding, letters, reports, service
+from rotorwatch_cloud.ingest import decoding, reports, service, storing
 from rotorwatch_cloud.ingest.manifests import move_machine, rename
+from rotorwatch_cloud.runtime.cloud import renew_epoch
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import DAY, START, Edge, Rig, train, verdict
 
@@ -117,7 +117,7 @@ def test_a_report_that_breaks_ingest_is_a_dead_letter_that_can_be_replayed_after
 
 def test_one_edges_junk_is_bounded_in_time_and_in_space(rig, monkeypatch):
     monkeypatch.setattr(service, "EDGE_BUDGET_S", 0.0)
-    monkeypatch.setattr(letters, "DEAD_LETTER_BYTES", 100_000)
+    monkeypatch.setattr(storing, "DEAD_LETTER_BYTES", 100_000)
     rogue, report = Edge("rogue"), rig.edge.report(START)
     bombs = [rogue.delivery(zlib.compress(b" " * 17_000_000 + bytes([i]), 9)) for i in range(2)]
     assert service.ingest(rig.cloud, [*bombs, rig.edge.delivery(report)])["edge-1"].stored == (report.id,)
@@ -125,7 +125,7 @@ def test_one_edges_junk_is_bounded_in_time_and_in_space(rig, monkeypatch):
     for i in range(4):
         rig.deliver(bytes([i]) * 40_000, edge=rogue)
     with rig.cloud.write() as tx:
-        letters.trim_dead_letters(tx)
+        storing.trim_dead_letters(tx)
     assert [letter.payload[0] for letter in rig.rows(schema.dead_letters)] == [2, 3]
 
 
@@ -150,7 +150,7 @@ def test_the_first_edge_owns_a_machine_until_an_admin_moves_it(rig):
 
     with rig.cloud.write() as tx:
         move_machine(tx, 1, rig.rows(schema.edges)[1].id)
-    assert letters.replay(rig.cloud) == (1, 0)
+    assert storing.replay(rig.cloud) == (1, 0)
     assert rig.send(rig.edge.report(START + 1)).rejected
     assert [(m["id"], m["edge"], m["state"]) for m in rig.items("machines")] == [(1, "edge-2", "fault")]
 

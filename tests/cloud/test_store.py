@@ -6,11 +6,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.notifications import tables  # noqa: F401  (adds its tables to the metadata)
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.work import mark, work_once
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import dialect, schema
-from rotorwatch_cloud.store.work import mark, work_once
 from tests.cloud.rig import Rig, verdict
 
 

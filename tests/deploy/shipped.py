@@ -8,7 +8,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from rotorwatch_cloud.fleet import cli
+from rotorwatch_cloud.deploy import cli
 from tests.servers.fixtures import need
 from tests.servers.processes import Process, free_port, listening
 

@@ -17,7 +17,7 @@ def engine(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr("rotorwatch_cloud.fleet.containers._POLL_S", 0.01)
+    monkeypatch.setattr("rotorwatch_cloud.deploy.containers._POLL_S", 0.01)
     deploy("init")
     deploy("enrol", "east", "--time-zone", "UTC")
     with Engine() as running:

@@ -14,8 +14,8 @@ from rotorwatch.errors import InputError
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.client import MqttClient
 from rotorwatch.protocol.expiry import certificate_expiry
-from rotorwatch_cloud.fleet import installation
-from rotorwatch_cloud.fleet.authority import Authority
+from rotorwatch_cloud.deploy import installation
+from rotorwatch_cloud.deploy.authority import Authority
 from tests.deploy.shipped import ShippedBroker, deploy
 from tests.servers.processes import wait_until
 
@@ -202,6 +202,6 @@ def test_a_folder_that_holds_other_things_is_left_alone(folder):
 
 
 def test_deploy_needs_nothing_of_the_cloud_extra():
-    code = "import sys, rotorwatch_cloud.fleet.cli, rotorwatch_cloud.fleet.containers; print(*sys.modules)"
+    code = "import sys, rotorwatch_cloud.deploy.cli, rotorwatch_cloud.deploy.containers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"sqlalchemy", "psycopg", "redis", "alembic", "pwdlib"} & set(loaded.split())

@@ -14,12 +14,12 @@ from rotorwatch.protocol.messages import Receipt, Status, pack, unpack
 from rotorwatch.protocol.topics import Topic, every_edge, parse_topic
 from rotorwatch.simulation.plant import SimulatedFault, SimulatedMachine
 from rotorwatch_edge.agent import Agent
-from rotorwatch_edge.clock import Clock
 from rotorwatch_edge.config import EdgeConfig
-from rotorwatch_edge.intake import Parcel
-from rotorwatch_edge.notices import Notices
-from rotorwatch_edge.outbox.outbox import Outbox
-from rotorwatch_edge.pipeline import Pipeline
+from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.diagnosis.pipeline import Pipeline
+from rotorwatch_edge.host.clock import Clock
+from rotorwatch_edge.host.notices import Notices
+from rotorwatch_edge.intake.queue import SourceBatch
 from tests.edge.examples import MACHINE, at, decoded
 from tests.servers.processes import Process, free_port, wait_until
 
@@ -146,7 +146,7 @@ class PipelineRig:
         return [machine.capture(t, at(t)) for t in range(self.second - seconds, self.second)]
 
     def feed(self, captures, marks=None):
-        self.pipeline.step([Parcel("simulator", captures, marks or {})])
+        self.pipeline.step([SourceBatch("simulator", captures, marks or {})])
 
     def run(self, seconds, fault=None, **options):
         self.feed(self.captures(seconds, fault, **options))

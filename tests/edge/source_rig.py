@@ -3,11 +3,11 @@
 import threading
 from datetime import UTC
 
-from rotorwatch_edge.intake import Intake
-from rotorwatch_edge.rack_status import RackStatus
+from rotorwatch_edge.intake.queue import Intake
+from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.sources import source_module
 from rotorwatch_edge.sources.feed import Feed
-from rotorwatch_edge.sources.supervisor import Supervisor
+from rotorwatch_edge.supervisor import Supervisor
 
 
 class SourceRig:
@@ -45,8 +45,8 @@ class SourceRig:
 
     def _collect(self):
         while self.draining.wait() and (not self.feed.stopping.is_set() or self.intake.bytes):
-            for parcel in self.intake.take(0.05):
-                self.captures.extend(parcel.captures)
-                self.marks = {k: v for k, v in {**self.marks, **parcel.marks}.items() if v is not None}
-                if parcel.durable:
-                    parcel.durable.set()
+            for batch in self.intake.take(0.05):
+                self.captures.extend(batch.captures)
+                self.marks = {k: v for k, v in {**self.marks, **batch.marks}.items() if v is not None}
+                if batch.durable:
+                    batch.durable.set()

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rotorwatch_edge.clock import Clock
+from rotorwatch_edge.host.clock import Clock
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
 Y2K = datetime(2000, 1, 1, tzinfo=UTC)

@@ -178,11 +178,11 @@ def test_a_manifest_that_would_be_too_large_drops_past_levels_first(rig, monkeyp
         saved_profile(rig, name)
         rig.restart(profiles={"K-1": rig.folder / name})
     monkeypatch.setattr(
-        "rotorwatch_edge.diagnosis.MAX_PACKET_BYTES", len(pack(rig.messages("manifest")[-1])) - 50
+        "rotorwatch_edge.diagnosis.diagnoser.MAX_PACKET_BYTES", len(pack(rig.messages("manifest")[-1])) - 50
     )
     rig.restart()
     assert [bool(profile.levels) for profile in profiles(rig)] == [True, False, False, False]
-    monkeypatch.setattr("rotorwatch_edge.diagnosis.MAX_PACKET_BYTES", 100)
+    monkeypatch.setattr("rotorwatch_edge.diagnosis.diagnoser.MAX_PACKET_BYTES", 100)
     with pytest.raises(InputError, match="too large"):
         rig.restart()
 

@@ -17,8 +17,8 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch.simulation.plant import SimulatedFault, SimulatedMachine
 from rotorwatch_edge.agent import Agent
 from rotorwatch_edge.config import EdgeConfig, OutboxSettings
-from rotorwatch_edge.notices import Notices
-from rotorwatch_edge.outbox.outbox import Outbox
+from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.host.notices import Notices
 from tests.edge.agent_rig import Receiver, edge_process, running_agent, settings
 from tests.edge.examples import PLANT, report
 from tests.servers.processes import Mosquitto, wait_until

@@ -10,10 +10,11 @@ import pytest
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Waveform
-from rotorwatch_edge.clock import Clock
-from rotorwatch_edge.intake import Busy, Intake, Parcel, Stopped
-from rotorwatch_edge.rack_status import RackStatus
-from rotorwatch_edge.sources import SourceSettings, supervisor
+from rotorwatch_edge import supervisor
+from rotorwatch_edge.host.clock import Clock
+from rotorwatch_edge.intake.queue import Busy, Intake, SourceBatch, Stopped
+from rotorwatch_edge.intake.rack_status import RackStatus
+from rotorwatch_edge.sources import SourceSettings
 from rotorwatch_edge.sources.feed import Feed
 from tests.edge.examples import at
 from tests.servers.processes import wait_until
@@ -38,7 +39,7 @@ class Rig:
         )  # fmt: skip
 
     def taken(self):
-        return [capture for parcel in self.intake.take(0) for capture in parcel.captures]
+        return [capture for batch in self.intake.take(0) for capture in batch.captures]
 
     def passed(self, capture):
         self.feed.put([capture])
@@ -118,11 +119,11 @@ def test_a_flooding_source_does_not_starve_another():
     def flood():
         with pytest.raises(Stopped):
             while True:
-                intake.put(Parcel("flood", (), {}), None)
+                intake.put(SourceBatch("flood", (), {}), None)
 
     threads = [
         threading.Thread(target=flood),
-        threading.Thread(target=intake.put, args=(Parcel("quiet", (), {}), None)),
+        threading.Thread(target=intake.put, args=(SourceBatch("quiet", (), {}), None)),
     ]
     for thread in threads:
         thread.start()

@@ -4,10 +4,10 @@ from contextlib import closing
 import pytest
 
 from rotorwatch.errors import InputError
-from rotorwatch_edge import storage
 from rotorwatch_edge.config import OutboxSettings
-from rotorwatch_edge.notices import Notices
-from rotorwatch_edge.outbox.outbox import Outbox
+from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.host import storage
+from rotorwatch_edge.host.notices import Notices
 from tests.edge.examples import decoded, manifest, report
 
 DAY_S = 86_400
@@ -139,7 +139,7 @@ def test_on_a_full_disk_reports_go_out_from_memory_and_reach_the_disk_later(reop
 
 
 def test_on_a_nearly_full_disk_the_file_stops_growing(reopen, notices, monkeypatch):
-    monkeypatch.setattr("rotorwatch_edge.outbox.outbox.MIN_BYTES", 200_000)
+    monkeypatch.setattr("rotorwatch_edge.delivery.outbox.MIN_BYTES", 200_000)
     monkeypatch.setattr(storage.shutil, "disk_usage", lambda path: type("Usage", (), {"free": 1e6}))
     outbox = reopen()
     outbox.tend(0)

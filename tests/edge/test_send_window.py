@@ -1,4 +1,4 @@
-from rotorwatch_edge.send_window import MAX_WINDOW, MIN_WINDOW, SendWindow
+from rotorwatch_edge.delivery.send_window import MAX_WINDOW, MIN_WINDOW, SendWindow
 
 
 def fill(window, now_s):

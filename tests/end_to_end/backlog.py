@@ -12,8 +12,8 @@ from rotorwatch.formats.packed import pack
 from rotorwatch.plant.schema import Machine
 from rotorwatch_cloud.store.schema import reports
 from rotorwatch_edge.config import OutboxSettings
-from rotorwatch_edge.notices import Notices
-from rotorwatch_edge.outbox.outbox import Outbox
+from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.host.notices import Notices
 from tests.benchmarks.edge_load import machine, pool
 from tests.cloud.rig import DAY, MINUTE, Edge, utc
 from tests.servers.processes import wait_until

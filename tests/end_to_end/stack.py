@@ -11,7 +11,7 @@ import sqlalchemy as sql
 import yaml
 
 from rotorwatch_cloud import accounts
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
 from tests.servers.processes import Process, free_port, wait_until

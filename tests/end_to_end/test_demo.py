@@ -22,7 +22,7 @@ def test_the_demo_alerts_by_itself_goes_on_where_it_stopped_and_leaves_no_proces
         second = subprocess.run(command, capture_output=True, text=True, check=False)
         assert (second.returncode, second.stderr) == (
             2,
-            f"rotorwatch: another demo is running in {tmp_path}\n",
+            f"rotorwatch: {tmp_path}: another demo is running in it\n",
         )
 
         with api_client(f"http://127.0.0.1:{port}", token) as api:

@@ -11,7 +11,7 @@ import pytest
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats import limits
-from rotorwatch.formats.description import machine_from
+from rotorwatch.formats.assembly.description import machine_from
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
 from rotorwatch.monitor.batch import Batch

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotorwatch.formats.continuous import Cutter
-from rotorwatch.formats.keyphasor import find_marks, once_a_turn
+from rotorwatch.formats.assembly.continuous import Cutter
+from rotorwatch.formats.assembly.keyphasor import find_marks, once_a_turn
 
 
 def pulses(turns):

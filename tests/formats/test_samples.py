@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rotorwatch.errors import InputError
-from rotorwatch.formats.description import machine_from
+from rotorwatch.formats.assembly.description import machine_from
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
 from rotorwatch.monitor.monitor import Monitor

@@ -1,6 +1,6 @@
 """A Mosquitto that wants client certificates, from a throwaway authority."""
 
-from rotorwatch_cloud.fleet.authority import Authority
+from rotorwatch_cloud.deploy.authority import Authority
 from tests.servers.processes import Mosquitto, free_port
 
 

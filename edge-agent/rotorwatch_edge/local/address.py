@@ -4,9 +4,9 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
 from rotorwatch.errors import InputError
+from rotorwatch.operation.folder_lock import is_held
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.local.view import View
-from rotorwatch_edge.storage import is_held
 
 
 def _host(config: EdgeConfig) -> str:

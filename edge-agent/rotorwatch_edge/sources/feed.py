@@ -9,11 +9,12 @@ from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
+from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT
 from rotorwatch.signals.units import quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus
-from rotorwatch_edge.clock import EARLIEST_SOURCE_TIME, TOLERANCE_S
-from rotorwatch_edge.intake import Intake, Parcel, Stopped
-from rotorwatch_edge.rack_status import RackStatus
+from rotorwatch_edge.host.clock import TOLERANCE_S
+from rotorwatch_edge.intake.queue import Intake, SourceBatch, Stopped
+from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.sources import STALE_AFTER_S
 
 log = logging.getLogger(__name__)
@@ -83,7 +84,7 @@ class Feed:
             self._check(capture)
             capture.measured_at = self._source_time(capture.measured_at, now)
             self._rack.merge_into(capture)
-        self._intake.put(Parcel(self.name, captures, marks or {}), timeout_s)
+        self._intake.put(SourceBatch(self.name, captures, marks or {}), timeout_s)
         for key, value in (marks or {}).items():
             if value is None:
                 self.marks.pop(key, None)
@@ -95,7 +96,7 @@ class Feed:
     def flush(self) -> None:
         """Wait until the verdicts on all that was put are durable. It costs a summary, so use it seldom."""
         durable = threading.Event()
-        self._intake.put(Parcel(self.name, (), {}, durable), None)
+        self._intake.put(SourceBatch(self.name, (), {}, durable), None)
         while not durable.wait(0.2):
             if self.stopping.is_set():
                 raise Stopped
@@ -140,7 +141,7 @@ class Feed:
             repeated = stated.replace(fold=1)  # the hour that comes twice as summer time ends
             if stated.utcoffset() != repeated.utcoffset() and repeated <= now:
                 stated = repeated if now - repeated < timedelta(hours=1) else stated
-        ahead_s = (stated - now).total_seconds() if stated >= EARLIEST_SOURCE_TIME else math.inf
+        ahead_s = (stated - now).total_seconds() if stated >= EARLIEST_MEASUREMENT else math.inf
         if ahead_s <= TOLERANCE_S:
             self.clock_problem = None
         elif self.clock_problem is None:

@@ -22,7 +22,7 @@ from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.broker import is_loopback
 from rotorwatch.signals.waveform import Capture
-from rotorwatch_edge.intake import Busy, Stopped
+from rotorwatch_edge.intake.queue import Busy, Stopped
 from rotorwatch_edge.sources import SourceSettings, require
 from rotorwatch_edge.sources.feed import Feed
 

@@ -11,8 +11,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from rotorwatch.formats import keyphasor
-from rotorwatch.formats.continuous import Cut, Cutter
+from rotorwatch.formats.assembly import keyphasor
+from rotorwatch.formats.assembly.continuous import Cut, Cutter
 from rotorwatch.plant.schema import Machine, Name, Part, Plant, Point, Shaft
 from rotorwatch.signals.units import conversion, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
@@ -23,7 +23,7 @@ _RECEIVE_BYTES = 1 << 18
 _POLL_S = 0.25
 
 
-class Channel(Part):
+class StreamChannel(Part):
     """A point, a shaft's keyphasor, or with neither a channel to pass over."""
 
     point: Name | None = None
@@ -47,7 +47,7 @@ class Settings(MachineSettings):
     host: str
     port: int = Field(ge=1, le=65535)
     sample_rate_hz: float = Field(ge=100, le=1e6)
-    channels: tuple[Channel, ...] = Field(min_length=2, max_length=256)
+    channels: tuple[StreamChannel, ...] = Field(min_length=2, max_length=256)
     """In the stream's order."""
     sample_type: Literal["float32", "float64", "int16", "int32"] = "float32"
     byte_order: Literal["little", "big"] = "little"

@@ -15,9 +15,9 @@ import typer
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.admin.terminal import DataDir
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.backup import dump, load
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.settings import load_settings
-from rotorwatch_cloud.store.backup import dump, load
 
 app = typer.Typer()
 

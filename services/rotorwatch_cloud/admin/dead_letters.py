@@ -6,7 +6,7 @@ import sqlalchemy as sql
 import typer
 
 from rotorwatch_cloud.admin.terminal import DataDir, edge_named, opened, show, writing
-from rotorwatch_cloud.ingest.letters import replay
+from rotorwatch_cloud.ingest.storing import replay
 from rotorwatch_cloud.store.schema import dead_letters, edges
 
 app = typer.Typer()

@@ -10,11 +10,11 @@ from rotorwatch.config import first_problem
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Name
 from rotorwatch_cloud.admin.terminal import DataDir, ItemId, edge_named, opened, show, writing
-from rotorwatch_cloud.cloud import renew_epoch
 from rotorwatch_cloud.ingest import manifests
-from rotorwatch_cloud.ingest.letters import replay
+from rotorwatch_cloud.ingest.storing import replay
+from rotorwatch_cloud.runtime.cloud import renew_epoch
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store.schema import dead_letters, edges, machines, points, sites, work
-from rotorwatch_cloud.store.work import NO_NEW_REPORTS, mark
 
 app = typer.Typer()
 

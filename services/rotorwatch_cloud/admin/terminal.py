@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.cloud import Cloud, Transaction
+from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.settings import load_settings
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges

@@ -11,7 +11,7 @@ from rotorwatch.errors import InputError
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.accounts import Role
 from rotorwatch_cloud.admin.terminal import DataDir, ItemId, show, writing
-from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store.schema import tokens, users
 
 app = typer.Typer()

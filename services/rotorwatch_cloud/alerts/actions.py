@@ -4,10 +4,7 @@ from typing import NamedTuple
 
 from rotorwatch_cloud.alerts.alert import Alert, Verdict
 from rotorwatch_cloud.alerts.lifecycle import alarm_if_active
-
-
-class Refused(Exception):
-    """The alert is not in a state that allows this."""
+from rotorwatch_cloud.refusals import Refused
 
 
 class Act(NamedTuple):

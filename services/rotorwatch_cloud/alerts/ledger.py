@@ -8,7 +8,7 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.alerts.alert import Alert, Condition, Key
 from rotorwatch_cloud.alerts.lifecycle import expire_shelf, follow, return_to_normal
-from rotorwatch_cloud.cloud import Transaction
+from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import alerts
 

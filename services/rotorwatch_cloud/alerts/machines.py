@@ -9,14 +9,14 @@ import sqlalchemy as sql
 from rotorwatch_cloud.alerts.alert import Alert, Condition, Key
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.alerts.lifecycle import BACKLOG_WAIT_S, open_alert, return_to_normal
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SILENT, Event
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion, conclude
 from rotorwatch_cloud.health.assessment import Health, SensorProblem, recommended_action
+from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.work import Changes, by_machine
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import alerts, events, health, machines
-from rotorwatch_cloud.store.work import Changes, by_machine
 
 FAULT = "fault"
 """One condition for every fault type, so that `unknown`, then whirl, then whip is one alert."""

@@ -7,11 +7,11 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
-from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, TROUBLE_MEMORY_S, is_dead, link, problems, recent
+from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
+from rotorwatch_cloud.runtime.work import SET_ASIDE_AFTER_FAILURES
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, installation, machines, work
-from rotorwatch_cloud.store.work import SET_ASIDE_AFTER_FAILURES
 
 EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = CONDITIONS = (
     "edge_offline", "edge_problem", "ingest_down", "work_set_aside",
@@ -30,18 +30,18 @@ def alert_platform(cloud: Cloud, started_at: float) -> None:
     """`started_at` is when this service started: ingest may only just be starting too."""
     with cloud.write() as tx:
         dialect.lock(tx.db, "platform alerts")
-        ear = tx.db.execute(sql.select(installation)).one()
-        listening = tx.now - ear.listening_until <= DEAF_AFTER_S
+        listener = tx.db.execute(sql.select(installation)).one()
+        listening = tx.now - listener.listening_until <= DEAF_AFTER_S
         conditions, held = list(_set_aside(tx)), set()
         if not listening:
             held.add(Key("cloud", 0, INGEST_DOWN))
-            if tx.now - max(ear.listening_until, started_at) > DEAF_AFTER_S + tx.settings.edge_grace_s:
+            if tx.now - max(listener.listening_until, started_at) > DEAF_AFTER_S + tx.settings.edge_grace_s:
                 advice = (
                     "No machine is watched. Check ingest and the broker; edges keep their reports meanwhile."
                 )
                 title = "The cloud is not receiving reports"
                 conditions.append(
-                    _condition(tx, Key("cloud", 0, INGEST_DOWN), title, 3, ear.listening_until, advice)
+                    _condition(tx, Key("cloud", 0, INGEST_DOWN), title, 3, listener.listening_until, advice)
                 )
 
         refused = _refused(tx)
@@ -50,7 +50,7 @@ def alert_platform(cloud: Cloud, started_at: float) -> None:
                 conditions += _troubles(tx, edge, refused.get(edge.id))
                 continue
             held |= {Key("edge", edge.id, EDGE_OFFLINE), Key("edge", edge.id, EDGE_PROBLEM)}
-            if listening and is_dead(edge, ear.listening_since, tx.now, tx.settings):
+            if listening and is_dead(edge, listener.listening_since, tx.now, tx.settings):
                 advice = "Its machines are not watched from here. Check its power and network."
                 key, title = Key("edge", edge.id, EDGE_OFFLINE), f"Edge {edge.name} is not reporting"
                 conditions.append(_condition(tx, key, title, BLIND_GRADE, edge.heard_at, advice, edge))

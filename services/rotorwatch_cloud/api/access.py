@@ -7,7 +7,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from rotorwatch_cloud.accounts import ROLES, Caller, Role, authenticate
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
 
 
 async def _cloud(request: Request) -> Cloud:

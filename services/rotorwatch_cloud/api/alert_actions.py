@@ -18,10 +18,10 @@ from rotorwatch_cloud.alerts.ledger import Ledger
 from rotorwatch_cloud.api.access import Operator, TheCloud
 from rotorwatch_cloud.api.alerts import Alert, get_alert
 from rotorwatch_cloud.api.listing import Id, Line, Page
-from rotorwatch_cloud.api.problems import found
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.refusals import Refused, found
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store.schema import alerts, users
-from rotorwatch_cloud.store.work import NO_NEW_REPORTS, mark
 
 router = APIRouter(tags=["alerts"])
 
@@ -75,9 +75,7 @@ def _act(
         ledger = Ledger(tx, alerts.c.id == alert_id)
         alert = found(ledger.alerts, "alert")
         if body.version not in (None, alert.version):
-            raise actions.Refused(
-                f"the alert has changed since version {body.version}: it is now {alert.state}"
-            )
+            raise Refused(f"the alert has changed since version {body.version}: it is now {alert.state}")
         action(alert, actions.Act(caller.name, tx.now, body.comment))
         ledger.save()
     return get_alert(cloud, alert_id)

@@ -23,8 +23,8 @@ from rotorwatch_cloud.api.listing import (
     equal,
 )
 from rotorwatch_cloud.api.machines import Diagnosis, Trend
-from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
+from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.store.schema import alerts, audit, edges, machines
 
 router = APIRouter(dependencies=[VIEWER], tags=["alerts"])
@@ -201,7 +201,7 @@ def export_labels(cloud: TheCloud, where: AlertFilters) -> CsvResponse:
             _Label(alert=alert, point=point, label=alert.actual_fault or "healthy")
             for alert in page
             if alert.diagnosis
-            for point in dict.fromkeys(witness.point for witness in alert.diagnosis.evidence)
+            for point in dict.fromkeys(seen.point for seen in alert.diagnosis.evidence)
         ]
         for page in ALERTS.every(cloud, _JUDGED, *where)
     )

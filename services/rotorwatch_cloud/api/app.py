@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rotorwatch_cloud.api import (
     alert_actions,
     alerts,
+    baselines,
     edges,
     machines,
     notifications,
@@ -24,9 +25,8 @@ from rotorwatch_cloud.api import (
 from rotorwatch_cloud.api.login_limit import LoginLimit
 from rotorwatch_cloud.api.metrics import InstallationCollector, timed
 from rotorwatch_cloud.api.problems import RESPONSES, answer_with_problems
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.dashboard.site import add_dashboard
-from rotorwatch_cloud.fleet import api as overhauls
+from rotorwatch_cloud.runtime.cloud import Cloud
 
 PREFIX = "/api/v1"
 MAX_BODY_BYTES = 64_000
@@ -38,7 +38,7 @@ _RESOURCES = (
     alert_actions,
     notifications,
     edges,
-    overhauls,
+    baselines,
     stream,
     users,
 )

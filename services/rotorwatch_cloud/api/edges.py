@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
-from rotorwatch_cloud.api.problems import found
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.detection.edges import Link, link, problems
-from rotorwatch_cloud.ingest.letters import replay
+from rotorwatch_cloud.ingest.storing import replay
+from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.schema import dead_letters, edges, health, machines
 
 router = APIRouter(tags=["edges"])

@@ -12,7 +12,7 @@ from fastapi import Depends, Query
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, StringConstraints, TypeAdapter
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.dialect import Selection
 
 Item = TypeVar("Item")

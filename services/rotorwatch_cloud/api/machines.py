@@ -22,17 +22,17 @@ from rotorwatch_cloud.api.listing import (
     columns_as,
     equal,
 )
-from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.diagnosis.conclusion import Location
 from rotorwatch_cloud.diagnosis.knowledge import Rival
 from rotorwatch_cloud.health.trend import Outlook
+from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.store.schema import alerts, edges, health, machines, reports, sites
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])
 LiveState = State | Literal["stale"]
 
 
-class Witness(BaseModel):
+class PointEvidence(BaseModel):
     """What one point showed when it last had the fault."""
 
     point_id: int
@@ -58,7 +58,7 @@ class Diagnosis(BaseModel):
     location: Location
     rivals: list[Rival]
     also: list[FaultType] = Field(description="Other faults present.")
-    evidence: list[Witness] = Field(description="The leading point first.")
+    evidence: list[PointEvidence] = Field(description="The leading point first.")
     onset_at: Time
     last_seen_at: Time
     recovering: bool = Field(description="No longer seen, but not yet for long enough.")

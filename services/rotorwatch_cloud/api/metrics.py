@@ -11,10 +11,10 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rotorwatch_cloud.alerts.alert import OPEN_STATES
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.work import SET_ASIDE_AFTER_FAILURES
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, work
-from rotorwatch_cloud.store.work import SET_ASIDE_AFTER_FAILURES
 
 _SECONDS = Histogram("rotorwatch_api_seconds", "Time to the start of the response.", ["route", "status"])
 _COUNTS = {

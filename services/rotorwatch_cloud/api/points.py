@@ -15,11 +15,11 @@ from rotorwatch.signals.units import Detector, Unit, detector
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Period, Time, equal
 from rotorwatch_cloud.api.machines import LiveState
-from rotorwatch_cloud.api.problems import found
 from rotorwatch_cloud.api.readings import READINGS, Reading
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.rollups import HOUR_S, bucket, hour_of, summarised
+from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges, health, machines, points, readings, rollups
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException as AnyHttpException
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.alerts.actions import Refused
+from rotorwatch_cloud.refusals import NotFound, Refused
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 
 MEDIA_TYPE = "application/problem+json"
-Item = TypeVar("Item")
 
 
 class Problem(BaseModel):
@@ -29,12 +28,6 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
     for status, meaning in (("4XX", "The request was refused."), (503, "The database is unavailable."))
 }
-
-
-def found(items: list[Item], what: str) -> Item:
-    if not items:
-        raise HTTPException(404, f"there is no such {what}")
-    return items[0]
 
 
 def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
@@ -55,6 +48,7 @@ def answer_with_problems(app: FastAPI) -> None:
         return _problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"[:300])
 
     app.add_exception_handler(InputError, lambda _, error: _problem(422, str(error)))
+    app.add_exception_handler(NotFound, lambda _, error: _problem(404, str(error)))
     app.add_exception_handler(Refused, lambda _, error: _problem(409, str(error)))
     for outage in UNAVAILABLE:
         app.add_exception_handler(

@@ -19,8 +19,8 @@ from rotorwatch_cloud.api.alerts import ALERTS
 from rotorwatch_cloud.api.edges import edge_listing
 from rotorwatch_cloud.api.listing import Id, Time
 from rotorwatch_cloud.api.machines import machine_listing
-from rotorwatch_cloud.cloud import Cloud
-from rotorwatch_cloud.running import PASS_S, POLL_S
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.loops import PASS_S, POLL_S
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 from rotorwatch_cloud.store.schema import alerts, edges, machines, updates
 

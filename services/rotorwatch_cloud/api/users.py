@@ -11,8 +11,8 @@ from rotorwatch_cloud import accounts
 from rotorwatch_cloud.accounts import Role
 from rotorwatch_cloud.api.access import ADMIN, Admin, TheCloud, Viewer, unauthorised
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
-from rotorwatch_cloud.api.problems import found
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.schema import tokens, users
 
 router = APIRouter(tags=["users"])

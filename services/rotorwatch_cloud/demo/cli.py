@@ -1,10 +1,7 @@
 """`rotorwatch demo`."""
 
-import fcntl
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 from typing import Annotated
@@ -12,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rotorwatch.cli.signal_options import command_app
-from rotorwatch.errors import InputError
+from rotorwatch.operation.folder_lock import held_alone
 from rotorwatch.operation.logs import configure_logs
 from rotorwatch.operation.shutdown import stop_on_signals
 
@@ -34,9 +31,9 @@ def demo(
     os.environ.setdefault("ROTORWATCH_LOG_LEVEL", "warning")
     configure_logs("demo")
 
-    from rotorwatch_cloud.cloud import Cloud
     from rotorwatch_cloud.demo.edge import running_edge
     from rotorwatch_cloud.demo.narration import Narrator, demo_token
+    from rotorwatch_cloud.runtime.cloud import Cloud
     from rotorwatch_cloud.services import SERVICES, hosting
     from rotorwatch_cloud.settings import Settings
 
@@ -44,7 +41,7 @@ def demo(
     settings = Settings.model_construct(
         data_dir=data_dir, port=port, embedded_broker_port=0, clear_after_s=60
     )
-    with _alone_in(data_dir), Cloud(settings) as cloud:
+    with Cloud(settings) as cloud, held_alone(data_dir, "another demo is running in it", 0):
         token, narrator = demo_token(cloud, data_dir / "token"), Narrator(cloud)
         with hosting(cloud, list(SERVICES), Event()) as host:
             assert host.broker and host.url
@@ -56,18 +53,3 @@ def demo(
                     if edge.poll() is not None or not host.healthy():
                         typer.echo(f"Part of the demo has ended: see {data_dir / 'edge.log'}", err=True)
                         raise typer.Exit(1)
-
-
-@contextmanager
-def _alone_in(data_dir: Path) -> Iterator[None]:
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (data_dir / "demo.lock").open("w")
-    except OSError as error:
-        raise InputError(f"{data_dir}: {error.strerror}") from error
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            raise InputError(f"another demo is running in {data_dir}") from error
-        yield

@@ -7,8 +7,9 @@ from pathlib import Path
 import sqlalchemy as sql
 import typer
 
+from rotorwatch.operation.durable import write_whole
 from rotorwatch_cloud import accounts
-from rotorwatch_cloud.cloud import Cloud
+from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.schema import alerts, audit
 
 USER = "demo"
@@ -24,10 +25,7 @@ def demo_token(cloud: Cloud, file: Path) -> str:
         token = accounts.issue_token(
             tx, user.id if user else accounts.add_user(tx, USER, "admin", None), USER
         ).token
-    draft = file.with_suffix(".new")
-    draft.touch(mode=0o600)
-    draft.write_text(token)
-    draft.replace(file)
+    write_whole(file, token.encode(), 0o600)
     return token
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, confirmed_events
 from rotorwatch_cloud.detection.silence import allowed_silence_s, silent_points
+from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, by_machine, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import (
@@ -21,7 +22,6 @@ from rotorwatch_cloud.store.schema import (
     machines,
     reports,
 )
-from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, by_machine, mark
 
 CHECKPOINT_S = 3600.0
 """A checkpoint holds the state before any report at or after its time."""

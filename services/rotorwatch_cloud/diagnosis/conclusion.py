@@ -22,7 +22,7 @@ class Location(TypedDict):
     description: str
 
 
-class Witness(TypedDict):
+class PointEvidence(TypedDict):
     """One point's word for a fault."""
 
     point_id: int
@@ -50,7 +50,7 @@ class Conclusion(TypedDict):
     rivals: list[Rival]
     also: list[str]
     """Other faults present."""
-    evidence: list[Witness]
+    evidence: list[PointEvidence]
     """The leading point first."""
     onset_at: float
     last_seen_at: float
@@ -59,16 +59,16 @@ class Conclusion(TypedDict):
 
 
 def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:
-    witnesses = [(event, layout["points"].get(event["point"])) for event in events if event["finding"]]
+    findings = [(event, layout["points"].get(event["point"])) for event in events if event["finding"]]
     ranked = sorted(
-        ((e, point) for e, point in witnesses if point), key=lambda pair: _rank(*pair), reverse=True
+        ((e, point) for e, point in findings if point), key=lambda pair: _rank(*pair), reverse=True
     )
     if not ranked:
         return None
     lead, lead_point = ranked[0]
     fault, known = lead["condition"], FAULTS[lead["condition"]]
     present = [event for event, _ in ranked if not event["recovering"]]
-    evidence = [_witness(*pair) for pair in ranked]
+    evidence = [_point_evidence(*pair) for pair in ranked]
     agreeing = [point for event, point in ranked if event["condition"] == fault]
     location = _locate(known.part, agreeing, layout["casings"])
 
@@ -110,10 +110,10 @@ def _rank(event: Event, point: PointLayout) -> tuple[float, int, float, int]:
     return standing, _URGENCY[event["condition"]], strength, -int(event["point"])
 
 
-def _witness(event: Event, point: PointLayout) -> Witness:
+def _point_evidence(event: Event, point: PointLayout) -> PointEvidence:
     finding = event["finding"]
     assert finding is not None
-    return Witness(
+    return PointEvidence(
         point_id=int(event["point"]),
         point=point["name"],
         fault=finding["type"],

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import confirmed_events
 from rotorwatch_cloud.diagnosis.conclusion import conclude
+from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.work import Changes, by_machine, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import detections, diagnoses, machines
-from rotorwatch_cloud.store.work import Changes, by_machine, mark
 
 
 def diagnose(tx: Transaction, changes: Changes) -> Mapping[int, float]:

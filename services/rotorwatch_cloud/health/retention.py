@@ -4,8 +4,9 @@ from typing import get_args
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.health.rollups import hour_of
+from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
+from rotorwatch_cloud.runtime.work import Stage, by_machine
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import (
     checkpoints,
@@ -17,7 +18,6 @@ from rotorwatch_cloud.store.schema import (
     updates,
     work,
 )
-from rotorwatch_cloud.store.work import Stage, by_machine
 
 DAY_S = 86_400.0
 MACHINES_AT_ONCE = 4

@@ -6,12 +6,13 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.assessment import Health, assess
 from rotorwatch_cloud.health.index import point_index
 from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
 from rotorwatch_cloud.health.trend import Trend, fit_trend
+from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import (
@@ -24,7 +25,6 @@ from rotorwatch_cloud.store.schema import (
     readings,
     rollups,
 )
-from rotorwatch_cloud.store.work import NO_NEW_REPORTS, Changes, mark
 
 TREND_WINDOW_S = 14 * 86_400.0
 YOUNG_FAULT_S = 16 * HOUR_S

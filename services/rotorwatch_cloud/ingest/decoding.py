@@ -10,10 +10,8 @@ from pydantic_core import from_json, to_json
 
 from rotorwatch.config import first_problem
 from rotorwatch.monitor.reading import Basis, FaultType, Ne107, Reason
-from rotorwatch.protocol.messages import STORED, Manifest, Report, unpack
+from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT, STORED, Manifest, Report, unpack
 
-EARLIEST_PLAUSIBLE = 1_009_843_200.0
-"""2002. Clocks that lose power restart in 1970 or 2000; recordings worth replaying are younger."""
 CLOCK_TOLERANCE_S = 300.0
 MAX_EDGE_POINTS = 20_000
 LARGEST_LEVEL = 1e12
@@ -21,7 +19,7 @@ LARGEST_LEVEL = 1e12
 
 
 @dataclass(slots=True)
-class Letter:
+class Arrival:
     """One message from an edge, and what became of it."""
 
     edge: str
@@ -35,15 +33,15 @@ class Letter:
 
 
 def plausible(time: float, received_at: float) -> bool:
-    return EARLIEST_PLAUSIBLE <= time <= received_at + CLOCK_TOLERANCE_S
+    return EARLIEST_MEASUREMENT.timestamp() <= time <= received_at + CLOCK_TOLERANCE_S
 
 
 def points_in(manifest: Manifest) -> int:
     return sum(len(machine.points) for machine in manifest.plant.machines)
 
 
-def decode(edge: str, payload: bytes, received_at: float) -> Letter:
-    letter = Letter(edge, payload, received_at)
+def decode(edge: str, payload: bytes, received_at: float) -> Arrival:
+    arrival = Arrival(edge, payload, received_at)
     try:
         text = unpack(payload)
         try:
@@ -51,18 +49,18 @@ def decode(edge: str, payload: bytes, received_at: float) -> Letter:
         except ValidationError:
             content = from_json(text)
             with suppress(TypeError, KeyError, ValueError, AttributeError):
-                letter.id = UUID(content["id"])
+                arrival.id = UUID(content["id"])
                 for reading in content["readings"]:
                     _in_our_words(reading)
             message = STORED.validate_json(to_json(content), extra="ignore")
-        letter.id = message.id
+        arrival.id = message.id
         _check(message)
-        letter.message = message
+        arrival.message = message
     except ValidationError as error:
-        letter.problem = first_problem(error)
+        arrival.problem = first_problem(error)
     except (ValueError, TypeError) as error:
-        letter.problem = str(error)
-    return letter
+        arrival.problem = str(error)
+    return arrival
 
 
 def _in_our_words(reading: dict[str, Any]) -> None:

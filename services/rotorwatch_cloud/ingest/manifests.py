@@ -8,13 +8,13 @@ import sqlalchemy as sql
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.messages import Manifest, PointLevels
-from rotorwatch_cloud.cloud import Transaction
-from rotorwatch_cloud.fleet.decisions import recover
+from rotorwatch_cloud.baselines.decisions import recover
 from rotorwatch_cloud.ingest.decoding import plausible
+from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.layout import lay_out
 from rotorwatch_cloud.store.schema import bindings, edges, machines, manifests, points, sites
-from rotorwatch_cloud.store.work import NO_NEW_REPORTS, mark
 
 MISSED_SUMMARIES = 3
 YEAR_S = 366 * 86_400.0

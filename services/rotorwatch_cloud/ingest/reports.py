@@ -6,9 +6,9 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import PointReport, Report
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.events import Verdict
-from rotorwatch_cloud.ingest.decoding import Letter, plausible
+from rotorwatch_cloud.ingest.decoding import Arrival, plausible
+from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import bindings, machines, readings, reports
 
@@ -17,26 +17,28 @@ _as_json = PointReport.__pydantic_serializer__.to_json
 
 
 def store_reports(
-    tx: Transaction, letters: Sequence[tuple[Letter, Report]], edge_ids: Mapping[str, int]
+    tx: Transaction, arrivals: Sequence[tuple[Arrival, Report]], edge_ids: Mapping[str, int]
 ) -> dict[int, float]:
-    """Returns each machine's earliest new time. A letter that cannot be stored gets its `problem` set."""
-    bound = _bindings(tx, [edge_ids[letter.edge] for letter, _ in letters], {r.manifest for _, r in letters})
+    """Returns each machine's earliest new time. A arrival that cannot be stored gets its `problem` set."""
+    bound = _bindings(
+        tx, [edge_ids[arrival.edge] for arrival, _ in arrivals], {r.manifest for _, r in arrivals}
+    )
     rows: dict[str, tuple[dict[str, Any], list[tuple[Any, ...]]]] = {}
     # Where the edge's times cannot be used, they still give the order.
-    for turn, (letter, report) in enumerate(sorted(letters, key=lambda pair: pair[1].measured_at)):
-        edge_id = edge_ids[letter.edge]
+    for turn, (arrival, report) in enumerate(sorted(arrivals, key=lambda pair: pair[1].measured_at)):
+        edge_id = edge_ids[arrival.edge]
         binding = bound.get((edge_id, report.manifest, report.machine))
         claimed_at = measured_at = report.measured_at.timestamp()
-        if not plausible(claimed_at, letter.received_at):
-            measured_at = letter.received_at + turn * 1e-6
+        if not plausible(claimed_at, arrival.received_at):
+            measured_at = arrival.received_at + turn * 1e-6
         if binding is None:
-            _explain_unbound(tx, letter, report, edge_id)
+            _explain_unbound(tx, arrival, report, edge_id)
         elif not (problem := _problem(report, measured_at, edge_id, binding)):
-            row, lines = _rows(report, binding, measured_at, letter.received_at)
+            row, lines = _rows(report, binding, measured_at, arrival.received_at)
             row["claimed_at"] = None if claimed_at == measured_at else claimed_at
             rows.setdefault(row["id"], (row, lines))
         else:
-            letter.problem = problem
+            arrival.problem = problem
 
     in_lock_order = [rows[key][0] for key in sorted(rows)]
     new = dialect.upsert(tx.db, reports, in_lock_order, update=False, returning=("id",))
@@ -116,15 +118,15 @@ def _bindings(
     return {(row.edge_id, row.version, row.name): row for row in tx.db.execute(query).all()}
 
 
-def _explain_unbound(tx: Transaction, letter: Letter, report: Report, edge_id: int) -> None:
+def _explain_unbound(tx: Transaction, arrival: Arrival, report: Report, edge_id: int) -> None:
     known = sql.select(bindings.c.name).where(
         bindings.c.edge_id == edge_id, bindings.c.version == report.manifest
     )
     names = tx.db.scalars(known).all()
     if names and report.machine not in names:
-        letter.problem = f"manifest {report.manifest} has no machine named {report.machine}"
+        arrival.problem = f"manifest {report.manifest} has no machine named {report.machine}"
     else:
-        letter.problem, letter.waits_for = f"manifest {report.manifest} has not arrived", report.manifest
+        arrival.problem, arrival.waits_for = f"manifest {report.manifest} has not arrived", report.manifest
 
 
 def _problem(report: Report, measured_at: float, edge_id: int, binding: Any) -> str | None:

@@ -18,13 +18,13 @@ from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch.protocol.inbox import Delivery
 from rotorwatch.protocol.messages import Manifest, Receipt, Rejection, Status, pack, unpack
 from rotorwatch.protocol.topics import EdgeName, Topic, every_edge, parse_topic
-from rotorwatch_cloud.cloud import Cloud, epoch
-from rotorwatch_cloud.fleet.commands import Commands
-from rotorwatch_cloud.fleet.expiry import note_certificates
-from rotorwatch_cloud.ingest.decoding import Letter, decode, points_in
-from rotorwatch_cloud.ingest.letters import release_waiting, store_letters, trim_dead_letters
+from rotorwatch_cloud.alerts.certificates import note_certificates
+from rotorwatch_cloud.baselines.commands import Commands
+from rotorwatch_cloud.ingest.decoding import Arrival, decode, points_in
 from rotorwatch_cloud.ingest.statuses import note_listening, store_statuses
-from rotorwatch_cloud.running import Chore, Chores, keep_going, pace
+from rotorwatch_cloud.ingest.storing import release_waiting, store_arrivals, trim_dead_letters
+from rotorwatch_cloud.runtime.cloud import Cloud, epoch
+from rotorwatch_cloud.runtime.loops import Chore, Chores, keep_going, pace
 from rotorwatch_cloud.store.dialect import UNAVAILABLE
 
 BATCH_MESSAGES = 500
@@ -50,19 +50,19 @@ def _sender(topic: str) -> Topic | None:
 
 def ingest(cloud: Cloud, deliveries: Sequence[Delivery]) -> dict[str, Receipt]:
     """Commit a batch, and return the receipts that may then be sent, by edge."""
-    letters, statuses = _decode(deliveries, cloud.clock())
+    arrivals, statuses = _decode(deliveries, cloud.clock())
     if statuses:
         with cloud.write() as tx:
             store_statuses(tx, statuses)
-    if letters:
-        store_letters(cloud, letters)
+    if arrivals:
+        store_arrivals(cloud, arrivals)
     # An edge that has nothing to report still learns the epoch and the time, at each heartbeat.
-    by_edge: dict[str, list[Letter]] = {name: [] for name, status in statuses if status.online}
-    for letter in letters:
-        by_edge.setdefault(letter.edge, []).append(letter)
-    rejected = sum(bool(letter.problem) and not letter.waits_for for letter in letters)
+    by_edge: dict[str, list[Arrival]] = {name: [] for name, status in statuses if status.online}
+    for arrival in arrivals:
+        by_edge.setdefault(arrival.edge, []).append(arrival)
+    rejected = sum(bool(arrival.problem) and not arrival.waits_for for arrival in arrivals)
     _MESSAGES.labels("rejected").inc(rejected)
-    _MESSAGES.labels("stored").inc(len(letters) - rejected)
+    _MESSAGES.labels("stored").inc(len(arrivals) - rejected)
     if not by_edge:
         return {}
     with cloud.read() as db:
@@ -70,8 +70,8 @@ def ingest(cloud: Cloud, deliveries: Sequence[Delivery]) -> dict[str, Receipt]:
     return {edge: _receipt(own, current, sent_at) for edge, own in by_edge.items()}
 
 
-def _decode(deliveries: Sequence[Delivery], now: float) -> tuple[list[Letter], list[tuple[str, Status]]]:
-    letters, statuses = [], []
+def _decode(deliveries: Sequence[Delivery], now: float) -> tuple[list[Arrival], list[tuple[str, Status]]]:
+    arrivals, statuses = [], []
     spent_s: dict[str, float] = defaultdict(float)
     for delivery in deliveries:
         sender = _sender(delivery.topic)
@@ -80,13 +80,13 @@ def _decode(deliveries: Sequence[Delivery], now: float) -> tuple[list[Letter], l
             continue
         started = time.thread_time()
         if sender.channel == "reports":
-            letters.append(decode(sender.edge, delivery.payload, now))
-            if isinstance(manifest := letters[-1].message, Manifest):
+            arrivals.append(decode(sender.edge, delivery.payload, now))
+            if isinstance(manifest := arrivals[-1].message, Manifest):
                 spent_s[sender.edge] += DECLARED_POINT_S * points_in(manifest)
         elif status := _status(delivery.payload):
             statuses.append((sender.edge, status))
         spent_s[sender.edge] += time.thread_time() - started
-    return letters, statuses
+    return arrivals, statuses
 
 
 def _status(payload: bytes) -> Status | None:
@@ -101,13 +101,13 @@ def _status(payload: bytes) -> Status | None:
     return None
 
 
-def _receipt(letters: Sequence[Letter], current_epoch: str, sent_at: datetime) -> Receipt:
+def _receipt(arrivals: Sequence[Arrival], current_epoch: str, sent_at: datetime) -> Receipt:
     stored, rejected = [], []
-    for letter in letters:
-        if letter.id and letter.problem and not letter.waits_for:
-            rejected.append(Rejection(id=letter.id, reason=letter.problem))
-        elif letter.id:
-            stored.append(letter.id)
+    for arrival in arrivals:
+        if arrival.id and arrival.problem and not arrival.waits_for:
+            rejected.append(Rejection(id=arrival.id, reason=arrival.problem))
+        elif arrival.id:
+            stored.append(arrival.id)
     return Receipt(epoch=current_epoch, stored=tuple(stored), rejected=tuple(rejected), sent_at=sent_at)
 
 

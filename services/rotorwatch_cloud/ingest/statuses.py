@@ -1,4 +1,4 @@
-"""What is known of each edge's link, and of the cloud's own ear."""
+"""What is known of each edge's link, and of the cloud's own link to the broker."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import Status
-from rotorwatch_cloud.cloud import Transaction
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, MISSED_HEARTBEATS, status_problems
+from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import bindings, edges, installation, machines
 

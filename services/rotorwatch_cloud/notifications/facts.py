@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.diagnosis.conclusion import Witness
+from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.health.rollups import RUNNING
 from rotorwatch_cloud.notifications.checks import checks_of
 from rotorwatch_cloud.notifications.wording import Facts
@@ -32,7 +32,7 @@ def gather(db: sql.Connection, notification: Any, public_url: str | None) -> Fac
     )
 
 
-def _earlier(db: sql.Connection, lead: Witness) -> tuple[float, float] | None:
+def _earlier(db: sql.Connection, lead: PointEvidence) -> tuple[float, float] | None:
     """The oldest running level within the look-back, or for a slow source the last one before it."""
     at = readings.c.measured_at
     # A millisecond short of `seen_at`, so that no rounding lets the reading be compared with itself.

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.cloud import Cloud, Transaction
 from rotorwatch_cloud.notifications.tables import notifications, progress, routes
+from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store.schema import alerts, audit
 
 State = Literal["waiting", "sent", "dropped", "failed"]

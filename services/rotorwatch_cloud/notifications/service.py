@@ -9,13 +9,13 @@ from prometheus_client import Counter
 
 from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.notifications import queue
 from rotorwatch_cloud.notifications.delivery import deliver
 from rotorwatch_cloud.notifications.facts import gather
 from rotorwatch_cloud.notifications.tables import routes
 from rotorwatch_cloud.notifications.wording import TEST_MESSAGE, compose
-from rotorwatch_cloud.running import Chore, run_when_woken
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.loops import Chore, run_when_woken
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import alerts
 

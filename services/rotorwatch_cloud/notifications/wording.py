@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from rotorwatch.signals.units import detector
-from rotorwatch_cloud.diagnosis.conclusion import Witness
+from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.health.assessment import URGENCY
 from rotorwatch_cloud.notifications.delivery import Message
 
@@ -67,22 +67,22 @@ def compose(facts: Facts, time_zone: str, now: float) -> Message:
     return Message(" ".join(title.split()), "\n".join(lines), grade)
 
 
-def _level(witness: Witness) -> str:
-    level, unit, trip = witness["level"], witness["unit"], witness["danger_limit"]
+def _level(seen: PointEvidence) -> str:
+    level, unit, trip = seen["level"], seen["unit"], seen["danger_limit"]
     if level is None:
         return "not measured"
-    axial = any(line["spectrum"] == "position" for line in witness["lines"])
+    axial = any(line["spectrum"] == "position" for line in seen["lines"])
     measured = f"{_figure(level)} {unit}" + ("" if axial else f" {detector(unit)}")  # type: ignore[arg-type]
     if trip is None:
         return f"{measured}; no trip level is configured"
-    return f"{measured}, {100 * _of_trip(witness):.0f} % of its trip at {_figure(trip)} {unit}"
+    return f"{measured}, {100 * _of_trip(seen):.0f} % of its trip at {_figure(trip)} {unit}"
 
 
-def _of_trip(witness: Witness) -> float:
-    return abs(witness["level"] or 0) / witness["danger_limit"] if witness["danger_limit"] else 0.0
+def _of_trip(seen: PointEvidence) -> float:
+    return abs(seen["level"] or 0) / seen["danger_limit"] if seen["danger_limit"] else 0.0
 
 
-def _nearer_to_trip(lead: Witness, evidence: list[Witness]) -> str | None:
+def _nearer_to_trip(lead: PointEvidence, evidence: list[PointEvidence]) -> str | None:
     """The point that shows a fault best is not always the one that would trip the machine."""
     nearest = max(evidence, key=_of_trip)
     if nearest["point_id"] == lead["point_id"] or _of_trip(nearest) <= _of_trip(lead):
@@ -90,7 +90,7 @@ def _nearer_to_trip(lead: Witness, evidence: list[Witness]) -> str | None:
     return f"{nearest['point']}, {_level(nearest)}"
 
 
-def _rate(lead: Witness, trend: Any, earlier: tuple[float, float] | None) -> str:
+def _rate(lead: PointEvidence, trend: Any, earlier: tuple[float, float] | None) -> str:
     unit = lead["unit"]
     if trend and trend["point_id"] == lead["point_id"]:
         rate = f"{_figure(trend['rate_per_hour'], '+')} {unit} an hour over {_span(trend['window_s'])}"

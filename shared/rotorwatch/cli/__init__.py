@@ -27,7 +27,7 @@ COMMANDS = {
     "edge": Command("rotorwatch_edge.cli", "Run or check an edge agent."),
     "serve": Command("rotorwatch_cloud.cli", "Run the cloud, or one of its services.", "cloud"),
     "admin": Command("rotorwatch_cloud.admin", "Manage users, tokens, backups and dead letters.", "cloud"),
-    "deploy": Command("rotorwatch_cloud.fleet.cli", "Enrol edges and manage their containers.", "deploy"),
+    "deploy": Command("rotorwatch_cloud.deploy.cli", "Enrol edges and manage their containers.", "deploy"),
     "train": Command("rotorwatch_training.rotor.cli", "Train the rotor model.", "train"),
     "train bearing": Command("rotorwatch_training.bearing.cli", "Train the bearing model.", "train"),
     "reproduce rotor": Command(

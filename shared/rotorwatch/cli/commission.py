@@ -49,7 +49,7 @@ def commission(
     options: "SignalOptions",
 ) -> None:
     """Learn a machine from recordings of healthy running. The profile remembers the signal options."""
-    from rotorwatch.formats.description import load_plant, machine_from
+    from rotorwatch.formats.assembly.description import load_plant, machine_from
     from rotorwatch.formats.reading import files_in, read_captures
     from rotorwatch.monitor import commissioning
 

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from rotorwatch.config import first_problem
 from rotorwatch.errors import InputError
-from rotorwatch.formats.description import load_plant, machine_from, overridden
-from rotorwatch.formats.naming import DEFAULT_MACHINE
+from rotorwatch.formats.assembly.description import load_plant, machine_from, overridden
+from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
 from rotorwatch.monitor.batch import batches

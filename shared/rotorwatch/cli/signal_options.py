@@ -90,7 +90,7 @@ def _checked(given: dict[str, Any]) -> "SignalOptions":
     from pydantic import ValidationError
 
     from rotorwatch.config import first_problem
-    from rotorwatch.formats.labels import vibration_unit
+    from rotorwatch.formats.content.labels import vibration_unit
     from rotorwatch.formats.options import SignalOptions
 
     orders = given.pop("bearing_orders")

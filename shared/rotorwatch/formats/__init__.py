@@ -1,1 +1,1 @@
-"""One reader a file format."""
+"""Recordings in any format, as captures. `reading` is the way in."""

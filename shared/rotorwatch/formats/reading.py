@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from rotorwatch.errors import InputError
-from rotorwatch.formats.assembly import Assembler
-from rotorwatch.formats.labels import key, tidy
+from rotorwatch.formats.assembly.captures import Assembler
+from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE, DEFAULT_POINT, Naming
+from rotorwatch.formats.content.labels import key, tidy
+from rotorwatch.formats.content.record import Record
+from rotorwatch.formats.content.timebase import timed
 from rotorwatch.formats.limits import MAX_FILE_BYTES, MAX_NPY_BYTES, refuse_above
-from rotorwatch.formats.naming import DEFAULT_MACHINE, DEFAULT_POINT, Naming
 from rotorwatch.formats.options import SignalOptions
-from rotorwatch.formats.record import Record
-from rotorwatch.formats.timebase import timed
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
 
@@ -133,7 +133,7 @@ def _captures(
 
 def _records(path: Path, reader_name: str, options: SignalOptions) -> Iterator[Record]:
     module, function = reader_name.split(":")
-    reader: Reader = getattr(import_module(f"rotorwatch.formats.{module}"), function)
+    reader: Reader = getattr(import_module(f"rotorwatch.formats.readers.{module}"), function)
     try:
         yield from reader(path, options)
     except (InputError, ModuleNotFoundError, PermissionError):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from rotorwatch.formats.naming import DEFAULT_MACHINE
+from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.html_report.verdicts import Tally, gravity, verdict
 from rotorwatch.monitor.measurement import measure
 from rotorwatch.monitor.profile import PointProfile

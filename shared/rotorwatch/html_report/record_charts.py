@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rotorwatch.errors import InputError
-from rotorwatch.formats.description import overridden
+from rotorwatch.formats.assembly.description import overridden
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.html_report.figures import (
     AMBER,

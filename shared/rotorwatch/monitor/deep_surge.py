@@ -6,7 +6,7 @@ from math import inf, log
 
 from rotorwatch.monitor.reading import Evidence, Fault, Reading
 from rotorwatch.plant.schema import Machine, Point
-from rotorwatch.signals.units import conversion, quantity
+from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, quantity
 
 SWINGS = 4
 """Two whole cycles. A load step is one swing, and a passing upset two."""
@@ -21,7 +21,6 @@ BURST_RATIO = 2.0
 """Of the overall level."""
 BURST_SHARE = 0.2
 """Of 1X: a line in the surge range that comes and goes by this much."""
-GAP_V_PER_UM = 0.00787
 GRADE = 3
 
 
@@ -72,8 +71,8 @@ class SurgeWatch:
         self._position = self._gap = None
         if quantity(point.unit) == "displacement":
             swing_um, per_um = AXIAL_SWING_UM if axial else RADIAL_SWING_UM, conversion("um", point.unit)
-            self._position, self._gap = Swings(swing_um * per_um), Swings(swing_um * GAP_V_PER_UM)
-            self._per_volt = per_um / GAP_V_PER_UM
+            self._position, self._gap = Swings(swing_um * per_um), Swings(swing_um * PROBE_V_PER_UM)
+            self._per_volt = per_um / PROBE_V_PER_UM
 
     def see(self, reading: Reading) -> None:
         if self.fault and abs(self._time_s(reading) - self._seen_s) > HOLD_S:

@@ -4,10 +4,14 @@ import os
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """After a crash or power cut, the file is the old one or the new one."""
+def write_whole(path: Path, content: bytes, mode: int | None = None) -> None:
+    """After a crash or power cut, the file is the old one or the new one, and never more readable than `mode`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
+    if mode is not None:
+        partial.unlink(missing_ok=True)
+        partial.touch(mode)
+        partial.chmod(mode)  # whatever the umask
     with partial.open("wb") as file:
         file.write(content)
         file.flush()

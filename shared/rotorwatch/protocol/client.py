@@ -23,7 +23,6 @@ MAX_RECONNECT_DELAY_S = 8
 MAX_UNSENT = 4096
 """Messages handed to paho and not yet written out; its own queue has no bound."""
 _GOODBYE_S = 2.0
-_UNTRIED = "not yet connected to"
 
 
 class MqttClient:
@@ -56,8 +55,12 @@ class MqttClient:
         self.inbox = Inbox(inbox_bytes)
         self.connections = 0
         """How often the client has become ready: a change means that what was in flight may be lost."""
-        self.problem: str | None = f"{_UNTRIED} {settings.url}"
+        self.problem: str | None = f"not yet connected to {settings.url}"
         """Why the link does not work, or None."""
+        self.tried = False
+        """Whether a first attempt to connect has ended, well or badly."""
+        self._refused = False
+        """Whether the broker has said why it will not have this connection."""
         self.broker_certificate_expires_at: datetime | None = None
 
         self._paho = paho.Client(
@@ -99,11 +102,6 @@ class MqttClient:
         """Connected, with every subscription granted."""
         return self._ready.is_set()
 
-    @property
-    def tried(self) -> bool:
-        """Whether a first attempt to connect has ended, well or badly."""
-        return not (self.problem or "").startswith(_UNTRIED)
-
     def wait_until_connected(self, timeout_s: float) -> bool:
         return self._ready.wait(timeout_s)
 
@@ -122,19 +120,21 @@ class MqttClient:
     def _fail(self, problem: str) -> None:
         if problem != self.problem:
             log.warning(problem)
-        self.problem = problem
+        self.problem, self.tried = problem, True
 
     def _become_ready(self) -> None:
         self._published = self._written = 0
         self.problem = None
         self.connections += 1
         self._ready.set()
+        self.tried = True
         log.info("connected to %s", self._settings.url)
 
     def _on_connect(self, client: paho.Client, _: Any, flags: Any, reason: ReasonCode, extra: Any) -> None:
         if isinstance(link := client.socket(), ssl.SSLSocket) and (peer := link.getpeercert()):
             expiry = ssl.cert_time_to_seconds(str(peer["notAfter"]))
             self.broker_certificate_expires_at = datetime.fromtimestamp(expiry, UTC)
+        self._refused = reason.is_failure
         if reason.is_failure:
             self._fail(f"{self._settings.url} refused the connection: {reason}")
         elif self._filters:
@@ -158,7 +158,7 @@ class MqttClient:
             self.problem = f"disconnected from {self._settings.url}"
         elif was_ready:
             self._fail(f"lost the connection to {self._settings.url}: {reason}")
-        elif "refused the" not in (self.problem or ""):
+        elif not self._refused:
             self._fail(f"{self._settings.url} hung up: check the certificate, and mqtt:// against mqtts://")
 
     def _on_publish(self, client: Any, _: Any, mid: int, reason: ReasonCode, extra: Any) -> None:

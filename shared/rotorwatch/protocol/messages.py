@@ -1,6 +1,7 @@
 """The messages on the wire: zlib-compressed JSON, with no samples and no full spectrum in any of them."""
 
 import zlib
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -12,6 +13,8 @@ from rotorwatch.plant.schema import Limits, Name, Plant
 MAX_PACKET_BYTES = 1_000_000
 MAX_MESSAGE_BYTES = 16_000_000
 """After decompression."""
+EARLIEST_MEASUREMENT = datetime(2002, 1, 1, tzinfo=UTC)
+"""Clocks that lose power restart in 1970 or 2000; recordings worth replaying are younger."""
 
 
 class Message(BaseModel):

@@ -7,24 +7,24 @@ from pydantic import StringConstraints
 PREFIX = "rotorwatch/v1"
 
 EdgeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,62}$")]
-Channel = Literal["reports", "status", "receipts", "commands"]
+TopicChannel = Literal["reports", "status", "receipts", "commands"]
 """An edge writes `reports` (any stored message) and `status`, and reads `receipts` and `commands`."""
 
 
 class Topic(NamedTuple):
     edge: str
-    channel: Channel
+    channel: TopicChannel
 
     def __str__(self) -> str:
         return f"{PREFIX}/{self.edge}/{self.channel}"
 
 
-def every_edge(channel: Channel) -> str:
+def every_edge(channel: TopicChannel) -> str:
     return str(Topic("+", channel))
 
 
 def parse_topic(topic: str) -> Topic | None:
     edge, _, channel = topic.removeprefix(f"{PREFIX}/").partition("/")
-    if not topic.startswith(f"{PREFIX}/") or channel not in get_args(Channel):
+    if not topic.startswith(f"{PREFIX}/") or channel not in get_args(TopicChannel):
         return None
-    return Topic(edge, cast(Channel, channel))
+    return Topic(edge, cast(TopicChannel, channel))

@@ -6,6 +6,9 @@ Unit = Literal["um", "mil", "mm/s", "in/s", "g", "m/s2"]
 Quantity = Literal["displacement", "velocity", "acceleration"]
 Detector = Literal["pp", "rms"]
 
+PROBE_V_PER_UM = 7.87e-3
+"""An eddy-current probe's 200 mV a mil."""
+
 # A unit's quantity, and its size in that quantity's base unit: um, mm/s or m/s2.
 _UNITS: dict[Unit, tuple[Quantity, float]] = {
     "um": ("displacement", 1.0),

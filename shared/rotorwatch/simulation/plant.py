@@ -10,7 +10,7 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
-from rotorwatch.signals.units import conversion, detector, quantity
+from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, detector, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
 from rotorwatch.simulation.scenario import Motion, Schedule, Series, SimulatedFault
 from rotorwatch.simulation.sensors import Moment, SensorGroup, Wander, rated_rpm
@@ -19,7 +19,6 @@ from rotorwatch.simulation.signatures import flow_breakdown, reach, signature
 __all__ = ["Block", "Schedule", "SimulatedFault", "SimulatedMachine"]
 
 REVOLUTIONS = 32
-PROBE_V_PER_UM = 7.87e-3
 # A rack gives up waiting for 32 keyphasor pulses after this long, and samples by its clock instead.
 _LONGEST_SYNCHRONOUS_S = 30.0
 _CLOCKED_RATE_HZ = {"displacement": 1280.0, "velocity": 2560.0, "acceleration": 12800.0}

@@ -12,7 +12,7 @@ from rotorwatch.monitor.reading import Vector
 from rotorwatch.plant.schema import Pair
 from rotorwatch.protocol.messages import PointLevels, ProfileSummary
 from rotorwatch_cloud import accounts
-from rotorwatch_cloud.fleet.commands import desired_states
+from rotorwatch_cloud.baselines.commands import desired_states
 from rotorwatch_cloud.store.schema import tokens
 from tests.cloud.dashboard.browser import fill_in, press, region, sign_in
 from tests.cloud.rig import HOUR, Edge, new_token, train, utc, verdict

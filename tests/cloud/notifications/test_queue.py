@@ -5,9 +5,9 @@ import logging
 import threading
 from contextlib import contextmanager
 
-from rotorwatch_cloud.cloud import Cloud
 from rotorwatch_cloud.notifications import queue, service
 from rotorwatch_cloud.notifications.tables import notifications
+from rotorwatch_cloud.runtime.cloud import Cloud
 from tests.cloud.notifications.steps import add_route, notify
 from tests.cloud.rig import DAY, HOUR, MINUTE, START, Edge, Rig, train, verdict
 from tests.servers.processes import wait_until

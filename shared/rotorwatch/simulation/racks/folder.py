@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from rotorwatch.formats.system1 import RATE_PER_SPAN
+from rotorwatch.formats.tables.system1 import RATE_PER_SPAN
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.simulation.racks.rack import Rack
 

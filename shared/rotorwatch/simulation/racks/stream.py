@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from rotorwatch.plant.schema import Point
-from rotorwatch.signals.units import Unit, conversion, quantity
-from rotorwatch.simulation.plant import PROBE_V_PER_UM
+from rotorwatch.signals.units import PROBE_V_PER_UM, Unit, conversion, quantity
 from rotorwatch.simulation.racks.rack import HOST, Rack
 
 SAMPLE_RATE_HZ = 25_600.0

@@ -4,10 +4,10 @@ import { lineName } from "../parts/diagnosis.js";
 import { scale } from "../parts/units.js";
 import { axis, chart, colour } from "./plot.js";
 
-export function evidenceChart(witnesses) {
-  const units = scale(witnesses[0].unit);
-  const graded = witnesses.flatMap((witness) =>
-    witness.lines.map((line) => ({ ...line, grade: witness.grade })),
+export function evidenceChart(findings) {
+  const units = scale(findings[0].unit);
+  const graded = findings.flatMap((seen) =>
+    seen.lines.map((line) => ({ ...line, grade: seen.grade })),
   );
   const lines = [...new Map(graded.map((line) => [lineName(line), line])).values()].sort(
     (a, b) => a.order - b.order,
@@ -31,7 +31,7 @@ export function evidenceChart(witnesses) {
       }),
     bars("Last seen", "amplitude", { color: lines.map((line) => colour(`grade-${line.grade}`)) }),
   ].filter(Boolean);
-  return chart("evidence", `Lines of ${witnesses[0].point} against their baseline`, traces, {
+  return chart("evidence", `Lines of ${findings[0].point} against their baseline`, traces, {
     xaxis: axis("", { type: "category", fixedrange: true }),
     yaxis: axis(units.symbol, { fixedrange: true }),
     bargap: lines.length > 2 ? 0.35 : 0.65,

@@ -23,9 +23,9 @@ export function timeToLimit(outlook) {
   return `${limitName(outlook)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
 }
 
-export function levelAgainstTrip(witness) {
-  const units = scale(witness.unit);
-  return `${units.text(witness.level)}${witness.danger_limit ? `, trip ${units.figure(witness.danger_limit)}` : ""}`;
+export function levelAgainstTrip(seen) {
+  const units = scale(seen.unit);
+  return `${units.text(seen.level)}${seen.danger_limit ? `, trip ${units.figure(seen.danger_limit)}` : ""}`;
 }
 
 const WHOLE_SIGNAL = { overall: "Overall", position: "Position", trend: "Swing" };
@@ -34,19 +34,19 @@ export const lineName = (line) =>
   WHOLE_SIGNAL[line.spectrum] ?? `${figure(line.order)}X${line.spectrum === "envelope" ? " envelope" : ""}`;
 
 /** The lines behind a verdict, each beside its baseline. */
-export function evidenceTable(witnesses) {
-  const row = (witness, line) => {
-    const units = scale(witness.unit);
+export function evidenceTable(findings) {
+  const row = (seen, line) => {
+    const units = scale(seen.unit);
     const grown = line.baseline > 0 && line.spectrum !== "position" ? line.amplitude / line.baseline : null;
     return h(
       "tr",
-      h("td", witness.point, h("small", label(witness.fault))),
+      h("td", seen.point, h("small", label(seen.fault))),
       h("td", lineName(line), line.hz > 0 && h("small", `${figure(line.hz)} Hz ${line.precession ?? ""}`)),
       h("td.number", h("strong", units.text(line.amplitude))),
       h("td.number", units.text(line.baseline)),
       h("td.number", grown == null ? "–" : `× ${figure(Number(grown.toPrecision(2)))}`),
     );
   };
-  const rows = witnesses.flatMap((witness) => witness.lines.map((line) => row(witness, line)));
+  const rows = findings.flatMap((seen) => seen.lines.map((line) => row(seen, line)));
   return table(["Point", "Line", "Level#", "Baseline#", "Ratio#"], rows);
 }

@@ -11,7 +11,7 @@ import { h } from "../../shell/dom.js";
 import { link } from "../../shell/place.js";
 import { actionButtons } from "./actions.js";
 
-const WITNESSES_SHOWN = 4;
+const POINTS_SHOWN = 4;
 
 export async function loadDetail(id) {
   const [alert, entries, sent] = await Promise.all([
@@ -62,7 +62,7 @@ export function alertDetail({ alert, entries, sent, check }) {
       Finding: alert.finding && findingWords(alert),
       Notified: sent.length > 0 && sent.map((each) => h("div", `${each.route}: `, outcome(each))),
     }),
-    diagnosis && [h("h3", "Evidence"), evidenceTable(diagnosis.evidence.slice(0, WITNESSES_SHOWN))],
+    diagnosis && [h("h3", "Evidence"), evidenceTable(diagnosis.evidence.slice(0, POINTS_SHOWN))],
     trail(
       "Audit trail",
       entries.toReversed(),

@@ -51,7 +51,7 @@ export function conclusionPanel(machine, points, alerts) {
     );
   }
   const alert = alerts.find((each) => each.condition === "fault" && each.active);
-  const agreeing = diagnosis.evidence.filter((witness) => witness.fault === diagnosis.fault);
+  const agreeing = diagnosis.evidence.filter((seen) => seen.fault === diagnosis.fault);
   const notes = [
     `Began ${time(diagnosis.onset_at)}`,
     `seen at ${counted(agreeing.length, "point")}`,

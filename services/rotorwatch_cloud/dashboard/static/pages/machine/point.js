@@ -90,14 +90,14 @@ export function pointPanels(machine, chosen, overhauls, place) {
 }
 
 function evidencePanel(machine, point) {
-  const witnesses = machine.diagnosis?.evidence.filter((witness) => witness.point_id === point.id) ?? [];
-  if (!witnesses.length) return panel("Evidence", null, empty(`No fault is diagnosed at ${point.name}.`));
+  const findings = machine.diagnosis?.evidence.filter((seen) => seen.point_id === point.id) ?? [];
+  if (!findings.length) return panel("Evidence", null, empty(`No fault is diagnosed at ${point.name}.`));
   return panel(
     "Evidence",
-    note(`against baseline, ${time(witnesses[0].seen_at)}`),
-    evidenceChart(witnesses),
-    evidenceTable(witnesses),
-    witnesses.map((witness) => witness.note && h("p.faint", witness.note)),
+    note(`against baseline, ${time(findings[0].seen_at)}`),
+    evidenceChart(findings),
+    evidenceTable(findings),
+    findings.map((seen) => seen.note && h("p.faint", seen.note)),
   );
 }
 

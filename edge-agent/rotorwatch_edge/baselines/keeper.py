@@ -1,0 +1,145 @@
+"""One machine's baseline over its life: from a file or learned, voided by an overhaul, approved, restored."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.commissioning import commission
+from rotorwatch.monitor.monitor import Monitor, channels_of
+from rotorwatch.monitor.profile import Profile
+from rotorwatch.monitor.reading import Reading
+from rotorwatch.plant.schema import Machine, Plant
+from rotorwatch.protocol.messages import MachineIntent, PointLevels
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_edge.baselines.learner import Learner
+from rotorwatch_edge.baselines.store import ProfileStore, profiles_folder
+from rotorwatch_edge.config import EdgeConfig
+from rotorwatch_edge.host.notices import Notices
+
+log = logging.getLogger(__name__)
+
+
+def _levels(machine: Machine, profile: Profile) -> dict[str, PointLevels]:
+    """Raises InputError if the profile does not fit the machine."""
+    return Monitor(Plant(machines=(machine,)), {machine.name: profile}, learning=True).levels(machine.name)
+
+
+class BaselineKeeper:
+    def __init__(self, machine: Machine, config: EdgeConfig, notices: Notices, now: datetime) -> None:
+        self._machine, self._config, self._notices = machine, config, notices
+        self._folder = profiles_folder(config.data_dir, machine.name)
+        self.store = ProfileStore(self._folder)
+        self.learner: Learner | None = None
+        self.profile: Profile | None = None
+        """What the machine is judged against."""
+        self.changed = True
+        """Set when the profile or the store changes, for the owner to clear."""
+        self._overhaul: datetime | None = None
+        try:
+            self.store.load()
+        except InputError as error:
+            self._post("profile", f"its stored profile cannot be used: {error}")
+        path = config.profiles.get(machine.name)
+        if path and self.store.is_new_in_config(profile := Profile.load(path)):
+            try:
+                levels = _levels(machine, profile)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
+            self.store.add(profile, "file", now=now, learned_after=self.store.overhaul(now), levels=levels)
+        self._settle(now)
+
+    def observe(self, capture: Capture, readings: Sequence[Reading], now: datetime) -> None:
+        try:
+            if learner := self.learner:
+                learner.offer(capture, readings)
+                if points := learner.ready:
+                    self._commission(learner, points, now)
+        except OSError as error:
+            self._post("learning", f"commissioning waits for the disk: {error.strerror}", 60)
+
+    def follow(self, intent: MachineIntent, now: datetime) -> None:
+        if intent == self.store.intent or self.store.intent.supersedes(intent):
+            return
+        self._notices.clear(f"choice {self._machine.name}")
+        try:
+            self.store.follow(intent)
+        except InputError as error:
+            self._post("choice", f"the chosen profile cannot be used: {error}")
+        self._settle(now)
+
+    def tend(self, now: datetime) -> None:
+        """Housekeeping, every few seconds: an overhaul's date may have come, or the disk have room again."""
+        if self.store.overhaul(now) != self._overhaul:
+            self._settle(now)
+        self._save()
+        if self.learner and self.learner.blocked:
+            points, fault = sorted(self.learner.blocked), next(iter(self.learner.blocked.values()))
+            key = f"blocked {self._machine.name}"
+            if not self._notices.shows(key):  # the wording must not flicker with the fault
+                self._post("blocked", f"{', '.join(points)} will not be learned while showing {fault}", 600)
+
+    def _commission(self, learner: Learner, points: set[str], now: datetime) -> None:
+        try:
+            learned = commission(self._machine, learner.captures(points))
+            profile = self.profile.merged(learned.profile) if self.profile else learned.profile
+            self.store.add(
+                profile,
+                "overhaul" if learner.reviewed else "learned",
+                now=now,
+                learned_after=learner.first_at,
+                levels=_levels(self._machine, profile),
+                warnings=tuple(learned.warnings),
+            )
+        except InputError as error:
+            self._post("learning", f"commissioning failed and starts again: {error}")
+        else:
+            log.info(
+                "%s: learned profile %s for %s", self._machine.name, profile.id, ", ".join(sorted(points))
+            )
+            for warning in learned.warnings:
+                log.warning("%s: %s", self._machine.name, warning)
+            self._save()
+        learner.discard()
+        self.learner = None
+        self._settle(now)
+
+    def _settle(self, now: datetime) -> None:
+        """Work out from the store what to judge against and what to learn."""
+        self.profile, self._overhaul, self.changed = self.store.in_use(now), self.store.overhaul(now), True
+        if self.profile:
+            try:
+                channels_of(self._machine, self.profile, learning=True)
+            except InputError as error:
+                self._post("profile", f"its profile no longer fits, and it is learned again: {error}")
+                self.store.set_aside()
+                self.profile = None
+        self._save()
+        reviewed = self.store.wants_candidate(now)
+        known = self.profile.points if self.profile and not reviewed else ()
+        points = frozenset(p.name for p in self._machine.points if p.name not in known)
+        learner = self.learner
+        if learner and (learner.points, learner.after, learner.reviewed) == (
+            points,
+            self._overhaul,
+            reviewed,
+        ):
+            return
+        if learner:
+            learner.discard()
+        self.learner = None
+        if points:
+            folder = self._folder / ("candidate" if reviewed else "learning")
+            settings = self._config.commissioning
+            self.learner = Learner(
+                folder, self._machine, points, settings, after=self._overhaul, reviewed=reviewed
+            )
+
+    def _save(self) -> None:
+        try:
+            self.store.save()
+        except (OSError, InputError) as error:
+            self._post("saving", f"its profile is not yet saved: {error}", 60)
+
+    def _post(self, topic: str, clause: str, lasts_s: float = 86_400) -> None:
+        self._notices.post(f"{topic} {self._machine.name}", f"{self._machine.name}: {clause}.", lasts_s)

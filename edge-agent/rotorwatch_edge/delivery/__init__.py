@@ -1,0 +1,1 @@
+"""The outbox, and sending it until every message is receipted."""

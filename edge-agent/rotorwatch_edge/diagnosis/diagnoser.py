@@ -1,0 +1,134 @@
+"""The library's Monitor and Smoother, kept in step with each machine's baseline, and the manifest of both."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from uuid import uuid4
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.monitor.reading import Reading
+from rotorwatch.monitor.smoother import Smoother
+from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_edge.baselines.keeper import BaselineKeeper
+from rotorwatch_edge.config import EdgeConfig, ModelFiles
+from rotorwatch_edge.host.notices import Notices
+
+log = logging.getLogger(__name__)
+
+
+class Diagnoser:
+    monitor: Monitor
+    """Made by `renew`, which is due whenever `outdated` is true, as it is at first."""
+
+    def __init__(self, config: EdgeConfig, notices: Notices, now: datetime) -> None:
+        self._config, self._notices, self._models = config, notices, config.models
+        self.baselines = {m.name: BaselineKeeper(m, config, notices, now) for m in config.plant.machines}
+        self._smoother = Smoother(config.plant, window=config.reporting.smoothing_window)
+        self.failed_captures = 0
+        for path in (config.models.rotor, config.models.bearing):
+            if path and not path.is_file():
+                raise InputError(f"{path}: no such model file")
+
+    def diagnose(
+        self, captures: Sequence[Capture], now: datetime, renew: Callable[[], object]
+    ) -> Iterator[list[Reading]]:
+        """Each capture's smoothed readings. A baseline learned on the way serves from the next capture on,
+        so verdicts do not depend on how captures fall into batches: `renew` must then call `self.renew`."""
+        raw = self._readings(captures)
+        for index, capture in enumerate(captures):
+            baseline = self.baselines[capture.machine]
+            if baseline.changed:
+                renew()
+                raw[index:] = self._readings(captures[index:])
+            readings = self._smoother.update(raw[index])
+            baseline.observe(capture, readings, now)
+            yield readings
+
+    @property
+    def outdated(self) -> bool:
+        return any(baseline.changed for baseline in self.baselines.values())
+
+    def renew(self, now: datetime) -> Manifest:
+        """Start judging against the present baselines, and describe them."""
+        self.monitor = self._new_monitor()
+        for baseline in self.baselines.values():
+            baseline.changed = False
+        stores = {name: baseline.store for name, baseline in self.baselines.items()}
+        manifest = Manifest(
+            id=uuid4(),
+            version="",
+            issued_at=now,
+            plant=self._config.plant,
+            levels={name: self.monitor.levels(name) for name in stores},
+            summary_interval_s=self._config.reporting.summary_interval_s,
+            stale_after_s=self._config.slow_machines(),
+            profiles={name: store.summaries(now) for name, store in stores.items()},
+            applied={name: store.intent for name, store in stores.items() if store.intent != MachineIntent()},
+        )
+        if not _fits(manifest):  # hundreds of machines, each with a long history
+            manifest.profiles = {
+                name: tuple(p.model_copy(update={"levels": {}}) if p.status == "past" else p for p in listed)
+                for name, listed in manifest.profiles.items()
+            }
+            if not _fits(manifest):
+                raise InputError("the plant is too large for one manifest: divide it between edges")
+        content = manifest.model_dump_json(exclude={"id", "issued_at"}).encode()
+        return manifest.model_copy(update={"version": hashlib.sha256(content).hexdigest()[:16]})
+
+    def _new_monitor(self) -> Monitor:
+        profiles = {name: baseline.profile for name, baseline in self.baselines.items() if baseline.profile}
+        rotor, bearing = self._models.rotor, self._models.bearing
+        try:
+            return Monitor(
+                self._config.plant, profiles, learning=True, rotor_model=rotor, bearing_model=bearing
+            )
+        except InputError as error:
+            if not (rotor or bearing):
+                raise
+            self._notices.post("model", f"{error}. The shipped models are used instead.", None)
+            self._models = ModelFiles()
+            return self._new_monitor()
+
+    def _readings(self, captures: Sequence[Capture]) -> list[list[Reading]]:
+        """A capture that the library cannot take costs only itself."""
+        try:
+            return _by_capture(captures, self.monitor.diagnose(captures))
+        except Exception as error:
+            if len(captures) > 1:
+                half = len(captures) // 2
+                return self._readings(captures[:half]) + self._readings(captures[half:])
+            self.failed_captures += 1
+            if not self._notices.shows("capture"):
+                log.exception("diagnosis failed")
+                text = f"A capture of {captures[0].machine} could not be diagnosed: {error}"
+                self._notices.post("capture", text[:300], 600)
+            return [[]]
+
+
+def _fits(manifest: Manifest) -> bool:
+    return len(pack(manifest)) < 0.99 * MAX_PACKET_BYTES and (
+        len(manifest.model_dump_json(exclude_none=True).encode()) < 0.99 * MAX_MESSAGE_BYTES
+    )
+
+
+def _by_capture(captures: Sequence[Capture], readings: list[Reading]) -> list[list[Reading]]:
+    """Each capture has a reading a waveform, and then one for some of the points that have only a status."""
+    groups, start, spare = [], 0, len(readings) - sum(len(capture.waveforms) for capture in captures)
+    for capture in captures:
+        end = start + len(capture.waveforms)
+        if spare and capture.status:
+            left = capture.status.keys() - {waveform.point for waveform in capture.waveforms}
+            while spare and _is_of(capture, readings[end]) and readings[end].point in left:
+                left.remove(readings[end].point)
+                end, spare = end + 1, spare - 1
+        groups.append(readings[start:end])
+        start = end
+    return groups
+
+
+def _is_of(capture: Capture, reading: Reading) -> bool:
+    unsampled = reading.fingerprint is None
+    return unsampled and (reading.machine, reading.measured_at) == (capture.machine, capture.measured_at)

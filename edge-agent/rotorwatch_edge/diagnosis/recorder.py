@@ -1,0 +1,90 @@
+"""Keeps the waveforms from before and after each change of verdict, on the edge's own disk."""
+
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotorwatch.formats.packed import pack
+from rotorwatch.protocol.messages import Report
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_edge.config import RecorderSettings
+from rotorwatch_edge.host.notices import Notices
+from rotorwatch_edge.host.storage import RESERVE_BYTES, folder_name, is_nearly_full
+
+
+@dataclass(slots=True)
+class _Recording:
+    path: Path
+    captures_left: int
+
+
+class Recorder:
+    """A file a change, which `rotorwatch diagnose` opens. The oldest go when quota or disk is full."""
+
+    def __init__(self, folder: Path, settings: RecorderSettings, notices: Notices) -> None:
+        self._folder, self._settings, self._notices = folder, settings, notices
+        self._recent: dict[str, deque[Capture]] = {}
+        self._open: dict[str, _Recording] = {}
+        kept = sorted(((path.stat(), path) for path in folder.glob("*/*.rwc")), key=lambda f: f[0].st_mtime)
+        self._sizes = {path: stat.st_size for stat, path in kept}
+        """The oldest first."""
+        self.bytes = sum(self._sizes.values())
+
+    def see(self, capture: Capture) -> None:
+        if not capture.waveforms or not self._settings.max_mb:
+            return
+        if recording := self._open.get(capture.machine):
+            self._write(recording.path, [capture])
+            recording.captures_left -= 1
+            if not recording.captures_left:
+                del self._open[capture.machine]
+        elif (recent := self._recent.get(capture.machine)) is not None:
+            recent.append(capture)
+        else:
+            self._recent[capture.machine] = deque([capture], self._settings.before)
+
+    def keep(self, change: Report) -> None:
+        """Start a recording at a change that the last capture seen brought, unless one is running."""
+        if change.machine in self._open or not (before := self._recent.pop(change.machine, None)):
+            return
+        reading = max(
+            change.readings, key=lambda each: max((fault.grade for fault in each.faults), default=0)
+        )
+        verdict = reading.faults[0].type if reading.faults else reading.state
+        name = f"{change.measured_at:%Y%m%dT%H%M%SZ}-{verdict}-{change.id.hex[:8]}.rwc"
+        path = self._folder / folder_name(change.machine) / name
+        self._write(path, list(before))
+        if self._settings.after:
+            self._open[change.machine] = _Recording(path, self._settings.after)
+
+    def make_room(self, incoming_bytes: int = 0) -> bool:
+        """Reports matter more than waveforms, so these yield the disk well before the outbox must."""
+
+        def cramped() -> bool:
+            over_quota = self.bytes + incoming_bytes > self._settings.max_mb * 1e6
+            return over_quota or is_nearly_full(self._folder.parent, 2 * RESERVE_BYTES + incoming_bytes)
+
+        try:
+            while self._sizes and cramped():
+                oldest = next(iter(self._sizes))
+                self.bytes -= self._sizes.pop(oldest)
+                oldest.unlink(missing_ok=True)
+        except OSError:
+            return False
+        return not cramped()
+
+    def _write(self, path: Path, captures: list[Capture]) -> None:
+        content = pack(captures)
+        if len(content) > self._settings.max_mb * 1e6 or not self.make_room(len(content)):
+            self._notices.post("recorder", "Waveforms around a change were not kept: there is no room.", 3600)
+            return
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(content)
+        except OSError as error:
+            self._notices.post(
+                "recorder", f"Waveforms around a change were not kept: {error.strerror}.", 3600
+            )
+        self._sizes[path] = self._sizes.get(path, 0) + len(content)
+        self.bytes += len(content)

@@ -1,0 +1,1 @@
+"""Where the sources' threads hand over captures and the rack's values."""

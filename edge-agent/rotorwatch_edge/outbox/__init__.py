@@ -1,1 +1,0 @@
-"""Reports on disk until the cloud has receipted them."""

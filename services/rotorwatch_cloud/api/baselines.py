@@ -1,0 +1,135 @@
+"""Overhauls over REST: recording one, comparing its candidate baseline, approving and restoring."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sql
+from fastapi import APIRouter
+from pydantic import AwareDatetime, BaseModel, Field
+
+from rotorwatch.config import Strict
+from rotorwatch.errors import InputError
+from rotorwatch_cloud.accounts import Caller
+from rotorwatch_cloud.api.access import VIEWER, Operator, TheCloud
+from rotorwatch_cloud.api.alert_actions import Words
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as
+from rotorwatch_cloud.baselines.comparison import Baseline, baseline_of
+from rotorwatch_cloud.baselines.decisions import Action, current_intent, record, restart_trend
+from rotorwatch_cloud.ingest.decoding import plausible
+from rotorwatch_cloud.refusals import Refused
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import decisions
+
+router = APIRouter(tags=["overhauls"])
+
+
+class Remark(Strict):
+    comment: Words | None = None
+
+
+class Overhaul(Remark):
+    ended_at: AwareDatetime | None = Field(default=None, description="When the work ended. Default: now.")
+
+
+class Decision(BaseModel):
+    id: int
+    at: Time
+    actor: str | None = Field(description="Null is Rotorwatch itself.")
+    action: Action
+    overhauled_at: Time | None = Field(description="This and `profile` are as the decision left them.")
+    profile: str | None
+    comment: str | None
+
+
+Change = Callable[[Baseline, datetime], dict[str, Any]]
+"""From how things stand and the time, to the fields of the intent that change."""
+
+
+def _decide(
+    cloud: Cloud, machine_id: int, caller: Caller, action: Action, body: Remark | None, change: Change
+) -> Baseline:
+    with cloud.write() as tx:
+        dialect.lock(tx.db, "plant")
+        before, now = current_intent(tx.db, machine_id), datetime.fromtimestamp(tx.now, UTC)
+        # Replicas' clocks may differ, and an edge ignores a decision that seems older than its last.
+        decided_at = max(now, (before.decided_at or now) + timedelta(microseconds=1))
+        fields = change(baseline_of(tx.db, machine_id), now)
+        intent = before.model_copy(update=fields | {"decided_at": decided_at})
+        record(tx, machine_id, action, intent, caller.name, body.comment if body else None)
+        restart_trend(tx, machine_id)
+        return baseline_of(tx.db, machine_id)
+
+
+@router.get("/machines/{id}/baseline", dependencies=[VIEWER])
+def get_baseline(cloud: TheCloud, id: Id) -> Baseline:
+    with cloud.read() as db:
+        return baseline_of(db, id)
+
+
+@router.get("/machines/{id}/decisions", dependencies=[VIEWER])
+def list_decisions(cloud: TheCloud, id: Id, paging: Paging) -> Page[Decision]:
+    """The audit trail of overhauls and baselines, newest first."""
+    listing = Listing(sql.select(decisions), [decisions.c.id], columns_as(Decision), descending=True)
+    return listing.page(cloud, paging, decisions.c.machine_id == id)
+
+
+@router.post("/machines/{id}/overhauls")
+def record_overhaul(cloud: TheCloud, caller: Operator, id: Id, body: Overhaul | None = None) -> Baseline:
+    """Trends restart, slow-roll and phase references are void, and the edge learns a candidate baseline."""
+
+    def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
+        ended_at = (body.ended_at if body else None) or now
+        if not plausible(ended_at.timestamp(), now.timestamp()):
+            raise InputError("ended_at: record an overhaul once it has ended, and with its real date")
+        ended_at = min(ended_at, now)
+        if baseline.overhauls and ended_at <= (last := baseline.overhauls[-1]):
+            raise Refused(f"the overhaul of {last:%Y-%m-%d %H:%M} UTC is no earlier: withdraw it first")
+        return {"overhauled_at": ended_at}
+
+    return _decide(cloud, id, caller, "overhaul", body, change)
+
+
+@router.post("/machines/{id}/overhauls/withdraw")
+def withdraw_overhaul(cloud: TheCloud, caller: Operator, id: Id, body: Remark | None = None) -> Baseline:
+    """Take back the latest overhaul, if it was a mistake. Trends and references return."""
+
+    def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
+        if not baseline.overhauls:
+            raise Refused("the machine has no overhaul to withdraw")
+        return {"overhauled_at": max(baseline.overhauls[:-1], default=None)}
+
+    return _decide(cloud, id, caller, "withdraw", body, change)
+
+
+@router.post("/machines/{id}/profiles/{profile}/approve")
+def approve_profile(
+    cloud: TheCloud, caller: Operator, id: Id, profile: Line, body: Remark | None = None
+) -> Baseline:
+    """Judge the machine against its candidate from now on."""
+
+    def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
+        if not baseline.candidate or baseline.candidate.id != profile:
+            raise Refused(f"{profile} is not the machine's candidate")
+        if baseline.candidate.doubts and not (body and body.comment):
+            raise InputError(f"comment: say why this is healthy all the same. {baseline.candidate.doubts[0]}")
+        return {"profile": profile, "chosen_at": now}
+
+    return _decide(cloud, id, caller, "approve", body, change)
+
+
+@router.post("/machines/{id}/profiles/{profile}/restore")
+def restore_profile(
+    cloud: TheCloud, caller: Operator, id: Id, profile: Line, body: Remark | None = None
+) -> Baseline:
+    """Go back to an earlier profile. One from before an overhaul comes back without its references."""
+
+    def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
+        # While an approval is still on its way, restoring the active profile is how to call it off.
+        allowed = ("past", "active") if baseline.pending else ("past",)
+        if not any(each.id == profile and each.status in allowed for each in baseline.profiles):
+            raise Refused(f"{profile} is not one of the machine's past profiles")
+        return {"profile": profile, "chosen_at": now}
+
+    return _decide(cloud, id, caller, "restore", body, change)

@@ -1,0 +1,59 @@
+"""Keeps each edge's desired state retained on the broker, which may forget it at any restart."""
+
+import math
+import time
+from collections import defaultdict
+
+import sqlalchemy as sql
+
+from rotorwatch.protocol.client import MqttClient
+from rotorwatch.protocol.messages import DesiredState, pack
+from rotorwatch.protocol.topics import Topic
+from rotorwatch_cloud.baselines.decisions import intent_of
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.store.schema import bindings, decisions, edges, intents, machines
+
+REREAD_S = 30.0
+"""A machine may be moved or renamed with no new decision."""
+
+
+def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
+    """By edge, with each machine under the name that its edge knows it by."""
+    current = (bindings.c.edge_id == edges.c.id) & (bindings.c.version == edges.c.manifest)
+    query = (
+        sql.select(edges.c.name.label("edge"), bindings.c.name, intents.c.intent)
+        .select_from(intents)
+        .join(machines, machines.c.id == intents.c.machine_id)
+        .join(edges, edges.c.id == machines.c.edge_id)
+        .join(bindings, current & (bindings.c.machine_id == machines.c.id))
+    )
+    states: dict[str, DesiredState] = defaultdict(DesiredState)
+    for row in db.execute(query):
+        states[row.edge].machines[row.name] = intent_of(row)
+    return states
+
+
+class Commands:
+    """Every ingest replica publishes. An edge ignores an intent older than its own, so they may race."""
+
+    def __init__(self, client: MqttClient) -> None:
+        self._client = client
+        self._published: dict[str, DesiredState] = {}
+        self._connection = 0
+        self._decision: int | None = None
+        self._read_s = -math.inf
+
+    def publish(self, cloud: Cloud) -> None:
+        if self._connection != self._client.connections:
+            self._connection, self._published, self._read_s = self._client.connections, {}, -math.inf
+        with cloud.read() as db:
+            decision = db.scalar(sql.select(sql.func.max(decisions.c.id)))
+            if decision == self._decision and time.monotonic() - self._read_s < REREAD_S:
+                return
+            states = desired_states(db)
+        for edge, state in states.items():
+            if state != self._published.get(edge):
+                if not self._client.publish(str(Topic(edge, "commands")), pack(state), qos=1, retain=True):
+                    return
+                self._published[edge] = state
+        self._decision, self._read_s = decision, time.monotonic()

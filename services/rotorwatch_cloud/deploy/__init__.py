@@ -1,0 +1,1 @@
+"""`rotorwatch deploy`: the certificate authority, enrolment, and the edges' containers."""

@@ -1,0 +1,110 @@
+"""Work passes between services as one row a machine and stage.
+
+A worker holds its rows locked until it commits. Whoever marks one meanwhile waits and marks it after, so no
+mark is lost. Locks are only ever awaited downstream and in machine order, so nothing deadlocks.
+"""
+
+import logging
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Literal
+
+import sqlalchemy as sql
+from prometheus_client import Counter
+
+from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
+from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.schema import work
+
+log = logging.getLogger(__name__)
+
+Stage = Literal["detection", "diagnosis", "health", "alerts"]
+Changes = Mapping[int, float]
+"""By machine, the earliest measurement time that changed."""
+Step = Callable[[Transaction, Changes], Mapping[int, float]]
+"""A stage's work. It returns when to look at a machine again even if nothing changes."""
+
+NO_NEW_REPORTS = 1e15
+"""The `since` of work that a timer or a manifest caused."""
+BATCH_MACHINES = 250
+"""Enough to share the cost of the statements; few enough that ingest never waits long for a row."""
+SET_ASIDE_AFTER_FAILURES = 3
+LONGEST_RETRY_S = 300.0
+
+_CLAIM = (
+    sql.select(work.c.machine_id, work.c.since)
+    .where(work.c.stage == sql.bindparam("stage"))
+    .where(work.c.since.is_not(None) | (work.c.due_at <= sql.bindparam("now")))
+    .where(work.c.retry_at.is_(None) | (work.c.retry_at <= sql.bindparam("now")))
+    .order_by(work.c.worked_at)
+    .limit(BATCH_MACHINES)
+    .with_for_update(skip_locked=True)
+)
+_DONE = Counter("rotorwatch_work_done", "Machines worked on.", ["stage"])
+_FAILED = Counter("rotorwatch_work_failed", "Attempts at one machine that raised an error.", ["stage"])
+
+
+def mark(tx: Transaction, stage: Stage, changes: Changes) -> None:
+    rows = [{"stage": stage, "machine_id": key, "since": since} for key, since in sorted(changes.items())]
+    dialect.upsert(tx.db, work, rows, update=_keep_earliest)
+    if rows:
+        tx.wake.add(stage)
+
+
+def _keep_earliest(new: Any) -> dict[str, Any]:
+    return {"since": sql.case((work.c.since < new.since, work.c.since), else_=new.since)}
+
+
+def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
+    """Do one batch, and return how many machines it held. One that fails does not hold up the rest."""
+    claimed: list[int] = []
+    try:
+        _attempt(cloud, stage, step, claimed)
+    except dialect.UNAVAILABLE:
+        raise
+    except Exception:
+        if not claimed:
+            raise
+        for machine_id in claimed:
+            try:
+                _attempt(cloud, stage, step, [], work.c.machine_id == machine_id)
+            except dialect.UNAVAILABLE:
+                raise
+            except Exception as error:
+                log.exception("%s failed on machine %d", stage, machine_id)
+                _postpone(cloud, stage, machine_id, error)
+    return len(claimed)
+
+
+def _attempt(cloud: Cloud, stage: Stage, step: Step, claimed: list[int], *only: Any) -> None:
+    with cloud.write() as tx:
+        claim = _CLAIM.where(*only) if only else _CLAIM
+        found = tx.db.execute(claim, {"stage": stage, "now": tx.now}).all()
+        changes = {key: NO_NEW_REPORTS if since is None else since for key, since in found}
+        claimed.extend(changes)
+        if changes:
+            due = step(tx, changes)
+            done = {"stage": stage, "since": None, "worked_at": tx.now, "failures": 0, "retry_at": None}
+            dialect.upsert(
+                tx.db, work, [{**done, "machine_id": key, "due_at": due.get(key)} for key in changes]
+            )
+    _DONE.labels(stage).inc(len(changes))
+
+
+def _postpone(cloud: Cloud, stage: Stage, machine_id: int, error: Exception) -> None:
+    _FAILED.labels(stage).inc()
+    row = (work.c.stage == stage) & (work.c.machine_id == machine_id)
+    with cloud.write() as tx:
+        failures = tx.db.execute(sql.select(work.c.failures).where(row).with_for_update()).scalar_one() + 1
+        retry_at = tx.now + min(2.0 ** min(failures, 16), LONGEST_RETRY_S)
+        tx.db.execute(
+            work.update().where(row).values(failures=failures, retry_at=retry_at, error=repr(error)[:500])
+        )
+
+
+def by_machine(tx: Transaction, column: sql.Column[Any], machine_ids: Collection[int]) -> dict[int, Any]:
+    """One column of a table that has a row a machine."""
+    if not machine_ids:
+        return {}
+    key = next(iter(column.table.primary_key))
+    rows = tx.db.execute(sql.select(key, column).where(dialect.among(tx.db, key, list(machine_ids))))
+    return dict(rows.all())

@@ -1,0 +1,1 @@
+"""Rows of cells, from text or a workbook, as records."""
