@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import torch
 
-from rotorwatch.monitor.onnx_model import OnnxModel
+from rotorwatch.monitor.models.network import OnnxModel
 
 OPSET = 18  # onnx's default is newer than the runtime accepts
 TOLERANCE = 1e-4

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rotorwatch.monitor.onnx_model import OnnxModel
+from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.signals.spectra import LINES, order_spectrum
 
 MODEL = Path(__file__).parents[2] / "results" / "paper-size.onnx"

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from rotorwatch.monitor.bearing.analyser import BearingAnalyser
+from rotorwatch.monitor.bearing.analyser import find_defects, load_model
 from rotorwatch.monitor.bearing.baseline import learn
 from rotorwatch.monitor.bearing.features import CLASSES
 from rotorwatch.simulation.bearing_dynamics import BearingRig, simulate
@@ -44,10 +44,10 @@ def textbook(rng, count=40):
 
 def virtual(rng):
     """The analyser alone, on fresh machines from the training generator, with all its interference."""
-    analyser, said = BearingAnalyser(), {"with a baseline": Counter(), "none": Counter()}
+    model, said = load_model(), {"with a baseline": Counter(), "none": Counter()}
     for waveform, earlier, bearing, label in islice(virtual_records(rng), RECORDS):
         for counts, baseline in zip(said.values(), (learn([earlier], bearing), None), strict=True):
-            findings = analyser.examine(waveform, bearing, baseline)
+            findings = find_defects(model, waveform, bearing, baseline)
             if not findings.not_assessed:
                 verdict = findings.faults[0].type if findings.faults else "healthy"
                 outcome = (

@@ -16,9 +16,9 @@ import psutil
 import psycopg
 from paho.mqtt import client as paho
 
-from rotorwatch.monitor.reading import Orbit, Vector
 from rotorwatch.protocol.messages import Receipt, unpack
 from rotorwatch.protocol.topics import Topic
+from rotorwatch.verdicts.reading import Orbit, Vector
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema

@@ -10,8 +10,8 @@ import tempfile
 import time
 from contextlib import contextmanager
 
-from rotorwatch.monitor.reading import Vector
 from rotorwatch.simulation.demo_plant import GEARED_TRAIN
+from rotorwatch.verdicts.reading import Vector
 from rotorwatch_training.experiments.tables import markdown_table
 from tests.cloud.dashboard.browser import Site, chromium
 from tests.cloud.rig import DAY, HOUR, Edge, Rig, new_token, verdict

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from rotorwatch.monitor.commissioning import commission
+from rotorwatch.monitor.history.smoother import Smoother
 from rotorwatch.monitor.monitor import Monitor
-from rotorwatch.monitor.smoother import Smoother
 from rotorwatch.plant.schema import Casing, Machine, Pair, Plant, Point, Shaft
 from rotorwatch.simulation.plant import SimulatedMachine
 from rotorwatch.simulation.scenario import SimulatedFault

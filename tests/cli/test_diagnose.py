@@ -11,9 +11,9 @@ import yaml
 
 from rotorwatch.cli.reading_output import OCCASIONAL_FIELDS
 from rotorwatch.formats.packed import pack
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.simulation.plant import SimulatedMachine
 from rotorwatch.simulation.racks.folder import system1_csv
+from rotorwatch.verdicts.reading import Reading
 from tests.cli.running import runner
 from tests.formats.whirling import MACHINE, PLANT, whirling
 

@@ -7,11 +7,12 @@ from functools import cached_property
 
 import sqlalchemy as sql
 
-from rotorwatch.monitor.reading import Evidence, Fault, Level, Vector
 from rotorwatch.plant.schema import Casing, Limits, Machine, Plant, Point
 from rotorwatch.protocol.inbox import Delivery
-from rotorwatch.protocol.messages import Manifest, PointLevels, PointReport, Report, Status, pack
+from rotorwatch.protocol.messages import Manifest, PointReport, Report, Status, pack
 from rotorwatch.protocol.topics import Topic
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Evidence, Fault, Level, Vector
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.alerts.machines import alert_machines
 from rotorwatch_cloud.alerts.platform import alert_platform

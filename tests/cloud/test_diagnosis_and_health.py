@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotorwatch.monitor.reading import FaultType
 from rotorwatch.plant.schema import Casing, Machine, Point
-from rotorwatch_cloud.diagnosis.knowledge import FAULTS
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType
 from rotorwatch_cloud.health.index import point_index
 from rotorwatch_cloud.health.retention import prune
 from rotorwatch_cloud.health.trend import fit_trend

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rotorwatch.monitor.reading import Fault
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.inbox import Delivery
+from rotorwatch.verdicts.reading import Fault
 from rotorwatch_cloud.ingest import decoding, reports, service, storing
 from rotorwatch_cloud.ingest.manifests import move_machine, rename
 from rotorwatch_cloud.runtime.cloud import renew_epoch

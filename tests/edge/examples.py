@@ -3,9 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from rotorwatch.monitor.reading import Evidence, Fault, Level, Reading, Vector
 from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.messages import STORED, Manifest, PointReport, Report, unpack
+from rotorwatch.verdicts.reading import Evidence, Fault, Level, Reading, Vector
 
 T0 = datetime(2026, 6, 1, tzinfo=UTC)
 

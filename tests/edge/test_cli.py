@@ -94,7 +94,7 @@ def test_with_the_uplink_down_and_a_source_failing_the_edge_shows_verdicts_and_b
         with httpx.Client(base_url=address, trust_env=False, timeout=60) as http:
             page, metrics = http.get("/").text, http.get("/metrics").text
             assert [http.get(probe).status_code for probe in ("/healthz", "/readyz")] == [200, 503]
-    for expected in (name, "oil_whirl (grade", "Uplink: cannot reach", "file is empty", "Learning"):
+    for expected in (name, "oil whirl, grade", "Uplink: cannot reach", "file is empty", "Learning"):
         assert expected in table
     assert view["status"]["backlog"] >= 2
     assert "&lt;b&gt;[red]K-1" in page

@@ -108,7 +108,7 @@ def test_an_overhaul_voids_references_and_its_candidate_waits_for_approval(rig):
     (old,), date = profiles(rig), at(rig.second)
     tell(rig, overhauled_at=date)
     rig.run(19, "imbalance")
-    assert rig.baseline.profile.points["X"].baselines[0].one_x is None
+    assert rig.baseline.profile.points["X"].rotor[0].one_x is None
     assert rig.verdict().profile == profiles(rig)[0].void_as != old.id
     assert rig.baseline.learner.progress == 0
 

@@ -6,7 +6,7 @@ import pytest
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.reading import read_captures
-from rotorwatch.monitor.onnx_model import SHIPPED
+from rotorwatch.monitor.models.network import SHIPPED
 from rotorwatch.signals.waveform import Capture, ChannelStatus
 from rotorwatch_edge.host import storage
 from tests.edge.agent_rig import PipelineRig

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotorwatch.monitor.reading import Evidence, Level, Vector
 from rotorwatch.protocol.messages import pack
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.reading import Evidence, Level, Vector
 from rotorwatch_edge.config import ReportingSettings
 from rotorwatch_edge.reporting.reporter import Reporter
 from tests.edge.examples import at, decoded, reading

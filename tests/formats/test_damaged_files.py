@@ -14,7 +14,7 @@ from rotorwatch.formats import limits
 from rotorwatch.formats.assembly.description import machine_from
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
-from rotorwatch.monitor.batch import Batch
+from rotorwatch.monitor.measure.batch import Batch
 from rotorwatch.monitor.monitor import channels_of
 from tests.formats.test_every_format import FILES
 
@@ -49,7 +49,7 @@ def test_fuzzing_gives_only_clear_errors(tmp_path, name):
         try:
             for capture in read_captures(path, options):
                 machine = machine_from(capture.machine, {w.point: w.unit for w in capture.waveforms}, options)
-                Batch([capture], {machine.name: channels_of(machine, None)})
+                Batch([capture], {machine.name: channels_of(machine, None)[0]})
         except InputError as error:
             causes.append(str(error))
     assert causes

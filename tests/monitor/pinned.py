@@ -9,8 +9,8 @@ from itertools import groupby
 from pathlib import Path
 
 from rotorwatch.monitor.commissioning import commission
+from rotorwatch.monitor.history.smoother import Smoother
 from rotorwatch.monitor.monitor import Monitor
-from rotorwatch.monitor.smoother import Smoother
 from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.simulation.demo_plant import DEMO_PLANT

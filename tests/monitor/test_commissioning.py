@@ -73,6 +73,6 @@ def test_a_profile_of_another_kind_of_sensor_is_refused():
 def test_a_bearing_baseline_follows_the_points_unit():
     rig = Rig(machine(unit="g", bearing="6205"), samples_per_rev=256, revolutions=64)
     profile = rig.commissioned([rig.capture(lines=[(1, 0.1)]) for _ in range(3)]).profile
-    assert profile.points["X"].baselines[0].bearing
+    assert profile.points["X"].bearing[0]
     monitor = Monitor(Plant(machines=(machine(unit="m/s2", bearing="6205"),)), {"M": profile})
     assert verdict(judge(monitor, rig.capture(lines=[(1, 0.1)]))) == "healthy"

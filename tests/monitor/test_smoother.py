@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rotorwatch.monitor.history.smoother import Smoother, running_mode
 from rotorwatch.monitor.monitor import Monitor
-from rotorwatch.monitor.smoother import Smoother, running_mode
 from rotorwatch.plant.schema import Shaft
 from tests.monitor.tones import RPM, Rig, machine, verdict
 

@@ -8,10 +8,11 @@ from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import commission
 from rotorwatch.monitor.monitor import Monitor, channels_of
 from rotorwatch.monitor.profile import Profile
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.plant.schema import Machine, Plant
-from rotorwatch.protocol.messages import MachineIntent, PointLevels
+from rotorwatch.protocol.messages import MachineIntent
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.learner import Learner
 from rotorwatch_edge.baselines.store import ProfileStore, profiles_folder
 from rotorwatch_edge.config import EdgeConfig
@@ -82,7 +83,9 @@ class BaselineKeeper:
     def _commission(self, learner: Learner, points: set[str], now: datetime) -> None:
         try:
             learned = commission(self._machine, learner.captures(points))
-            profile = self.profile.merged(learned.profile) if self.profile else learned.profile
+            profile = learned.profile.with_points(
+                (self.profile.points if self.profile else {}) | learned.profile.points
+            )
             self.store.add(
                 profile,
                 "overhaul" if learner.reviewed else "learned",

@@ -12,10 +12,10 @@ from uuid import uuid4
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.packed import pack, unpack
-from rotorwatch.monitor.operating_state import SLOW_ROLL
-from rotorwatch.monitor.reading import Reading
+from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.plant.schema import Machine
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.config import CommissioningSettings
 
 SLOW_ROLL_RECORDS = 8

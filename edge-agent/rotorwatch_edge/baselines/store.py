@@ -9,7 +9,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.operation.durable import write_whole
-from rotorwatch.protocol.messages import MachineIntent, PointLevels, ProfileSummary
+from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
+from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_edge.host.storage import folder_name
 
 MAX_LISTED = 12

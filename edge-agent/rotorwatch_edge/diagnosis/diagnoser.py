@@ -7,11 +7,11 @@ from datetime import datetime
 from uuid import uuid4
 
 from rotorwatch.errors import InputError
+from rotorwatch.monitor.history.smoother import Smoother
 from rotorwatch.monitor.monitor import Monitor
-from rotorwatch.monitor.reading import Reading
-from rotorwatch.monitor.smoother import Smoother
 from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.keeper import BaselineKeeper
 from rotorwatch_edge.config import EdgeConfig, ModelFiles
 from rotorwatch_edge.host.notices import Notices
@@ -95,7 +95,7 @@ class Diagnoser:
     def _readings(self, captures: Sequence[Capture]) -> list[list[Reading]]:
         """A capture that the library cannot take costs only itself."""
         try:
-            return _by_capture(captures, self.monitor.diagnose(captures))
+            return self.monitor.by_capture(captures)
         except Exception as error:
             if len(captures) > 1:
                 half = len(captures) // 2
@@ -112,23 +112,3 @@ def _fits(manifest: Manifest) -> bool:
     return len(pack(manifest)) < 0.99 * MAX_PACKET_BYTES and (
         len(manifest.model_dump_json(exclude_none=True).encode()) < 0.99 * MAX_MESSAGE_BYTES
     )
-
-
-def _by_capture(captures: Sequence[Capture], readings: list[Reading]) -> list[list[Reading]]:
-    """Each capture has a reading a waveform, and then one for some of the points that have only a status."""
-    groups, start, spare = [], 0, len(readings) - sum(len(capture.waveforms) for capture in captures)
-    for capture in captures:
-        end = start + len(capture.waveforms)
-        if spare and capture.status:
-            left = capture.status.keys() - {waveform.point for waveform in capture.waveforms}
-            while spare and _is_of(capture, readings[end]) and readings[end].point in left:
-                left.remove(readings[end].point)
-                end, spare = end + 1, spare - 1
-        groups.append(readings[start:end])
-        start = end
-    return groups
-
-
-def _is_of(capture: Capture, reading: Reading) -> bool:
-    unsampled = reading.fingerprint is None
-    return unsampled and (reading.machine, reading.measured_at) == (capture.machine, capture.measured_at)

@@ -11,18 +11,19 @@ from rich.text import Text
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.operation.folder_lock import is_held
 from rotorwatch.protocol.client import MqttClient
 from rotorwatch.protocol.topics import Topic
 from rotorwatch.signals.waveform import ChannelStatus
+from rotorwatch.verdicts import wording
+from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.store import ProfileStore, profiles_folder
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.intake.queue import Intake
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.local.address import fetch_view
-from rotorwatch_edge.local.view import level_text, number, plain_table, vector_text, verdict_words
+from rotorwatch_edge.local.view import level_text, number, plain_table, verdict_words
 from rotorwatch_edge.supervisor import Supervisor, supervise
 
 _GRACE_S = 1.0
@@ -142,7 +143,7 @@ def render(result: Checked) -> Group:
             number(reading.gap_v if reading and reading.gap_v is not None else rack.gap_v, ".2f"),
             level_text(reading, axial=live.axial) if reading else "",
             number(rack.direct, ".4g"),
-            vector_text(reading.one_x) if reading else "",
+            wording.one_x(reading) if reading else "",
             verdict_words(reading) if reading else "no waveform" + ("" if rack.ok else ", rack not OK"),
         )
     return Group(*lines, Text(), table)

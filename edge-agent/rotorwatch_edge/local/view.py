@@ -6,8 +6,9 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from rotorwatch.monitor.reading import Reading, Vector
 from rotorwatch.protocol.messages import PointReport, Status
+from rotorwatch.verdicts import wording
+from rotorwatch.verdicts.reading import Reading
 
 
 class PointView(BaseModel):
@@ -46,15 +47,8 @@ def level_text(reading: Reading, *, axial: bool) -> str:
     return f"{level.value:.4g} {level.unit} {level.detector}{peak}"
 
 
-def vector_text(vector: Vector | None) -> str:
-    if vector is None:
-        return ""
-    return f"{vector.amplitude:.4g}" + ("" if vector.phase_deg is None else f" at {vector.phase_deg:.0f} deg")
-
-
-def verdict_words(verdict: Reading | PointReport) -> str:
-    faults = ", ".join(f"{fault.type} (grade {fault.grade})" for fault in verdict.faults)
-    return faults or verdict.state + (f": {verdict.reason}" if verdict.reason else "")
+def verdict_words(verdict: wording.Verdict) -> str:
+    return ", grade ".join(filter(None, (wording.verdict(verdict), wording.grade(verdict))))
 
 
 def _verdict(point: PointView) -> Text:
@@ -88,7 +82,7 @@ def render(view: View) -> Group:
             Text(point.point),
             _verdict(point),
             point.verdict.basis if point.verdict else "",
-            number(point.verdict.rpm if point.verdict else None, ".0f"),
+            wording.rpm(point.verdict) if point.verdict else "",
             point.level,
             f"{point.measured_at:%Y-%m-%d %H:%M:%S}" if point.measured_at else "",
         )

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Literal
 from uuid import uuid4
 
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.protocol.messages import Report
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.config import ReportingSettings
 from rotorwatch_edge.reporting.tally import Tally, rounded
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
-from rotorwatch.monitor.reading import Fault, Orbit, Reading, Vector
 from rotorwatch.protocol.messages import PointReport
+from rotorwatch.verdicts.reading import Fault, Orbit, Reading, Vector
 from rotorwatch_edge.reporting.verdict import HeldVerdict
 
 MAX_EVIDENCE_LINES = 6

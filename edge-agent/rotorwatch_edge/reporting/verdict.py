@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from rotorwatch.monitor.reading import Fault, FaultType, Reading, State
+from rotorwatch.verdicts.catalogue import FaultType
+from rotorwatch.verdicts.reading import Fault, Reading, State
 
 RELAPSE_HOLDS = 8
 """A point that gets worse within this many holds of recovering is flickering, and its hold doubles."""

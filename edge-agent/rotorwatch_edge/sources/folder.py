@@ -16,7 +16,7 @@ from pydantic import Field
 from rotorwatch.errors import InputError
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import files_in, is_recording, is_text, natural_order, read_captures
-from rotorwatch.monitor.batch import batches
+from rotorwatch.monitor.measure.batch import batches
 from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Name, Plant
 from rotorwatch.signals.waveform import Capture

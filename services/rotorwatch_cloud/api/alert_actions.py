@@ -10,7 +10,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from rotorwatch.config import Strict
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.reading import FaultType
+from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch_cloud.accounts import Caller, find_user
 from rotorwatch_cloud.alerts import actions
 from rotorwatch_cloud.alerts.alert import Verdict

@@ -7,11 +7,10 @@ import sqlalchemy as sql
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
-from rotorwatch.monitor.reading import FaultType
+from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch_cloud.alerts.alert import AlertState, Subject, Verdict
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import (
-    Grade,
     Id,
     Line,
     Listing,
@@ -22,9 +21,11 @@ from rotorwatch_cloud.api.listing import (
     columns_as,
     equal,
 )
-from rotorwatch_cloud.api.machines import Diagnosis, Trend
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
+from rotorwatch_cloud.diagnosis.conclusion import Conclusion
+from rotorwatch_cloud.health.trend import Trend
 from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.store.fields import Grade
 from rotorwatch_cloud.store.schema import alerts, audit, edges, machines
 
 router = APIRouter(dependencies=[VIEWER], tags=["alerts"])
@@ -47,7 +48,9 @@ class Alert(BaseModel):
     grade: Grade
     fault: FaultType | None
     advice: str | None = None
-    diagnosis: Diagnosis | None = Field(default=None, description="As last seen. Retention never removes it.")
+    diagnosis: Conclusion | None = Field(
+        default=None, description="As last seen. Retention never removes it."
+    )
     trend: Trend | None = None
     points: list[str] = Field(default=[], description="Of a sensor problem.")
     onset_at: Time
@@ -201,7 +204,7 @@ def export_labels(cloud: TheCloud, where: AlertFilters) -> CsvResponse:
             _Label(alert=alert, point=point, label=alert.actual_fault or "healthy")
             for alert in page
             if alert.diagnosis
-            for point in dict.fromkeys(seen.point for seen in alert.diagnosis.evidence)
+            for point in dict.fromkeys(seen["point"] for seen in alert.diagnosis["evidence"])
         ]
         for page in ALERTS.every(cloud, _JUDGED, *where)
     )

@@ -18,7 +18,6 @@ from rotorwatch_cloud.store.dialect import Selection
 Item = TypeVar("Item")
 Model = TypeVar("Model", bound=BaseModel)
 Id = Annotated[int, Field(ge=0, lt=2**53)]
-Grade = Annotated[int, Field(ge=0, le=4, description="0 none, 1 watch, 2 plan, 3 act this shift, 4 act now.")]
 Line = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\x00-\x1f]*$")
 ]

@@ -6,12 +6,12 @@ import sqlalchemy as sql
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from rotorwatch.monitor.reading import Evidence, FaultType, State
 from rotorwatch.plant.schema import Casing, Pair, Shaft
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.reading import State
 from rotorwatch_cloud.alerts.alert import OPEN_STATES, AlertState
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import (
-    Grade,
     Id,
     Line,
     Listing,
@@ -22,58 +22,14 @@ from rotorwatch_cloud.api.listing import (
     columns_as,
     equal,
 )
-from rotorwatch_cloud.diagnosis.conclusion import Location
-from rotorwatch_cloud.diagnosis.knowledge import Rival
-from rotorwatch_cloud.health.trend import Outlook
+from rotorwatch_cloud.diagnosis.conclusion import Conclusion
+from rotorwatch_cloud.health.trend import Trend
 from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.store.fields import Grade
 from rotorwatch_cloud.store.schema import alerts, edges, health, machines, reports, sites
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])
 LiveState = State | Literal["stale"]
-
-
-class PointEvidence(BaseModel):
-    """What one point showed when it last had the fault."""
-
-    point_id: int
-    point: str = Field(examples=["VT-105X"])
-    fault: FaultType
-    grade: Grade
-    confidence: float
-    seen_at: Time
-    rpm: float | None
-    level: float | None
-    unit: str
-    alert_limit: float | None
-    danger_limit: float | None
-    lines: list[Evidence]
-    note: str | None
-
-
-class Diagnosis(BaseModel):
-    fault: FaultType
-    summary: str = Field(examples=["Oil whirl at the compressor drive end bearing"])
-    grade: Grade
-    confidence: float
-    location: Location
-    rivals: list[Rival]
-    also: list[FaultType] = Field(description="Other faults present.")
-    evidence: list[PointEvidence] = Field(description="The leading point first.")
-    onset_at: Time
-    last_seen_at: Time
-    recovering: bool = Field(description="No longer seen, but not yet for long enough.")
-
-
-class Trend(BaseModel):
-    point_id: int
-    point: str
-    unit: str
-    direction: Literal["rising", "falling"]
-    at: Time
-    window_s: float
-    level: float
-    rate_per_hour: float = Field(examples=[0.8])
-    time_to_limit: Outlook | None
 
 
 class Site(BaseModel):
@@ -97,7 +53,7 @@ class Machine(BaseModel):
     index: float | None = Field(default=None, description="100 is best.", examples=[60])
     rpm: float | None = Field(default=None, description="At its first point.")
     measured_at: Time | None = None
-    diagnosis: Diagnosis | None
+    diagnosis: Conclusion | None
     trend: Trend | None = Field(default=None, description="Null is no trend.")
     advice: str | None = Field(default=None, examples=["Plan a repair. Check the oil's supply temperature."])
     open_alerts: int
@@ -108,6 +64,12 @@ class MachineInFull(Machine):
     casings: list[Casing]
     pairs: list[Pair]
     process: dict[str, float] = Field(description="The latest process values.")
+
+
+class FaultTypeInfo(BaseModel):
+    type: FaultType
+    label: str = Field(examples=["Oil whirl"])
+    advice: str
 
 
 class Overview(BaseModel):
@@ -157,6 +119,13 @@ def _machine(row: Any) -> Machine:
             "diagnosis": body.get("conclusion"),
         }
     )
+
+
+@router.get("/fault-types")
+def list_fault_types() -> Page[FaultTypeInfo]:
+    """The catalogue, the most urgent first."""
+    items = [FaultTypeInfo(type=name, label=kind.label, advice=kind.action) for name, kind in FAULTS.items()]
+    return Page(items=items, next=None)
 
 
 @router.get("/sites")

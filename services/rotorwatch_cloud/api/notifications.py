@@ -11,13 +11,14 @@ from rotorwatch.config import Strict
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
-from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Time, columns_as, equal
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.notifications import queue
 from rotorwatch_cloud.notifications.checks import DEFAULT_CHECKS, checks_of
 from rotorwatch_cloud.notifications.tables import notifications, operator_checks, routes
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.fields import Grade
 from rotorwatch_cloud.store.schema import sites
 
 router = APIRouter(tags=["notifications"])

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.reading import Fault
 from rotorwatch.plant.schema import BearingType, Limits, Role
-from rotorwatch.protocol.messages import PointLevels
 from rotorwatch.signals.units import Detector, Unit, detector
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Fault
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Grade, Id, Line, Listing, Page, Paging, Period, Time, equal
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Period, Time, equal
 from rotorwatch_cloud.api.machines import LiveState
 from rotorwatch_cloud.api.readings import READINGS, Reading
 from rotorwatch_cloud.detection.silence import allowed_silence_s
@@ -21,6 +21,7 @@ from rotorwatch_cloud.health.rollups import HOUR_S, bucket, hour_of, summarised
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store.dialect import Selection
+from rotorwatch_cloud.store.fields import Grade
 from rotorwatch_cloud.store.schema import edges, health, machines, points, readings, rollups
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])

@@ -6,11 +6,13 @@ import sqlalchemy as sql
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
-from rotorwatch.monitor.reading import Fault, FaultType, Reason, State
 from rotorwatch.protocol.messages import PointReport
+from rotorwatch.verdicts.catalogue import FaultType
+from rotorwatch.verdicts.reading import Fault, Reason, State
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Grade, Id, Listing, Page, Paging, Period, Time, equal
+from rotorwatch_cloud.api.listing import Id, Listing, Page, Paging, Period, Time, equal
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
+from rotorwatch_cloud.store.fields import Grade
 from rotorwatch_cloud.store.schema import events, machines, points, readings
 
 router = APIRouter(dependencies=[VIEWER], tags=["readings"])

@@ -8,8 +8,9 @@ import orjson
 import sqlalchemy as sql
 from pydantic import BaseModel, Field
 
-from rotorwatch.monitor.reading import Vector
-from rotorwatch.protocol.messages import MachineIntent, PointLevels, ProfileSummary
+from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Vector
 from rotorwatch_cloud.baselines.decisions import current_intent, overhauls
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.store.schema import alerts, bindings, edges, machines, manifests

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +27,9 @@ class Credentials(NamedTuple):
     key: bytes
 
 
-write_file = partial(write_whole, mode=0o600)
+def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """For the owner's eyes alone, unless `mode` says otherwise."""
+    write_whole(path, content, mode)
 
 
 def holder(certificate: x509.Certificate) -> str:

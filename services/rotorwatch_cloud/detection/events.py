@@ -17,7 +17,7 @@ CLEAR_READINGS = 3
 
 
 class Finding(TypedDict):
-    """`rotorwatch.monitor.reading.Fault`, as stored."""
+    """`rotorwatch.verdicts.reading.Fault`, as stored."""
 
     type: str
     confidence: float

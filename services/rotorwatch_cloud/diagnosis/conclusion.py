@@ -1,12 +1,15 @@
 """One conclusion from all a machine's points. It ranks and places the edge's findings, and grades nothing."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field, GetPydanticSchema
 from typing_extensions import TypedDict
 
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType, Part
+from rotorwatch.verdicts.reading import Evidence
 from rotorwatch_cloud.detection.events import Event
-from rotorwatch_cloud.diagnosis.knowledge import FAULTS, Part, Rival
+from rotorwatch_cloud.store.fields import Grade, Instant
 from rotorwatch_cloud.store.layout import Layout, PointLayout
 
 _NAMED_BONUS = 1.5
@@ -22,40 +25,43 @@ class Location(TypedDict):
     description: str
 
 
+class Rival(TypedDict):
+    """What else it could be, and the check that would tell."""
+
+    explanation: str
+    check: str
+
+
 class PointEvidence(TypedDict):
-    """One point's word for a fault."""
+    """What one point showed when it last had the fault."""
 
     point_id: int
     point: str
-    fault: str
-    grade: int
+    fault: FaultType
+    grade: Grade
     confidence: float
-    seen_at: float
+    seen_at: Instant
     rpm: float | None
     level: float | None
     unit: str
     alert_limit: float | None
     danger_limit: float | None
-    lines: list[dict[str, Any]]
+    lines: list[Annotated[Any, GetPydanticSchema(lambda _, schema_of: schema_of(Evidence))]]
     note: str | None
 
 
 class Conclusion(TypedDict):
-    fault: str
-    summary: str
-    grade: int
-    """The worst on the machine, which may be another fault's."""
+    fault: FaultType
+    summary: Annotated[str, Field(examples=["Oil whirl at the compressor drive end bearing"])]
+    grade: Annotated[Grade, Field(description="The worst on the machine, which may be another fault's.")]
     confidence: float
     location: Location
     rivals: list[Rival]
-    also: list[str]
-    """Other faults present."""
-    evidence: list[PointEvidence]
-    """The leading point first."""
-    onset_at: float
-    last_seen_at: float
-    recovering: bool
-    """No longer seen, but not yet for long enough."""
+    also: Annotated[list[FaultType], Field(description="Other faults present.")]
+    evidence: Annotated[list[PointEvidence], Field(description="The leading point first.")]
+    onset_at: Instant
+    last_seen_at: Instant
+    recovering: Annotated[bool, Field(description="No longer seen, but not yet for long enough.")]
 
 
 def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:

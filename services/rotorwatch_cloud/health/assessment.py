@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
+from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch_cloud.detection.events import BAD_SIGNAL, SILENT, Detection
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion
-from rotorwatch_cloud.diagnosis.knowledge import FAULTS
 from rotorwatch_cloud.health.index import GRADE_CAPS, point_index
 from rotorwatch_cloud.health.trend import Trend
 from rotorwatch_cloud.store.layout import Layout

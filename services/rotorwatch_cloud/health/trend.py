@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+from rotorwatch_cloud.store.fields import Instant
 from rotorwatch_cloud.store.layout import PointLayout
 
 Series = NDArray[np.float64]
@@ -40,7 +41,7 @@ class Trend(TypedDict):
     point: str
     unit: str
     direction: Literal["rising", "falling"]
-    at: float
+    at: Instant
     window_s: float
     level: float
     rate_per_hour: float

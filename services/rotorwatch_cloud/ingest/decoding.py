@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from rotorwatch.config import first_problem
-from rotorwatch.monitor.reading import Basis, FaultType, Ne107, Reason
 from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT, STORED, Manifest, Report, unpack
+from rotorwatch.verdicts.catalogue import FAULTS
+from rotorwatch.verdicts.reading import Basis, Ne107, Reason
 
 CLOCK_TOLERANCE_S = 300.0
 MAX_EDGE_POINTS = 20_000
@@ -66,13 +67,11 @@ def decode(edge: str, payload: bytes, received_at: float) -> Arrival:
 def _in_our_words(reading: dict[str, Any]) -> None:
     """A newer edge may name what this cloud does not know. Its fault must still raise an alert."""
     for fault in reading.get("faults", ()):
-        if isinstance(fault["type"], str) and fault["type"] not in get_args(FaultType):
+        if isinstance(fault["type"], str) and fault["type"] not in FAULTS:
             fault.update(
                 type="unknown", note=f"The edge calls this {fault['type']!r:.60}: upgrade the cloud."
             )
-    reading["not_assessed"] = [
-        name for name in reading.get("not_assessed", ()) if name in get_args(FaultType)
-    ]
+    reading["not_assessed"] = [name for name in reading.get("not_assessed", ()) if name in tuple(FAULTS)]
     for key, known, instead in (
         ("reason", Reason, None),
         ("ne107", Ne107, None),

@@ -7,7 +7,8 @@ import sqlalchemy as sql
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
-from rotorwatch.protocol.messages import Manifest, PointLevels
+from rotorwatch.protocol.messages import Manifest
+from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_cloud.baselines.decisions import recover
 from rotorwatch_cloud.ingest.decoding import plausible
 from rotorwatch_cloud.runtime.cloud import Transaction

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from rotorwatch.plant.schema import Machine
-from rotorwatch.protocol.messages import PointLevels
+from rotorwatch.verdicts.levels import PointLevels
 
 
 class PointLayout(TypedDict):

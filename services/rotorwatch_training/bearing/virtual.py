@@ -12,8 +12,8 @@ from scipy import fft
 
 from rotorwatch.monitor.bearing.baseline import learn
 from rotorwatch.monitor.bearing.features import describe
-from rotorwatch.monitor.bearing.interference import NAMEPLATE_ERROR
-from rotorwatch.monitor.bearing.survey import MIN_REVOLUTIONS, Survey, survey
+from rotorwatch.monitor.bearing.survey import Survey, survey
+from rotorwatch.monitor.bearing.tuning import MIN_REVOLUTIONS, NAMEPLATE_ERROR
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.waveform import Waveform
 from rotorwatch.simulation.bearing_dynamics import simulate

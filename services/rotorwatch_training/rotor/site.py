@@ -6,10 +6,13 @@ import numpy as np
 from numpy.random import Generator
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.batch import Batch, batches
+from rotorwatch.monitor.measure.batch import Batch, Channels, batches
+from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.monitor import channels_of
 from rotorwatch.monitor.profile import Profile
-from rotorwatch.monitor.rotor.analyser import CLASSES, change_of
+from rotorwatch.monitor.rotor.analyser import CLASSES, RotorAnalyser
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.reference import Sensor
 from rotorwatch.signals.waveform import Capture
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 from rotorwatch_training.rotor.virtual_samples import Labelled
@@ -18,9 +21,13 @@ OWN_SHARE = 0.7
 """The rest are random machines, so that the model still serves the next baseline and other speeds."""
 
 
+def _baselines(profile: Profile) -> tuple[Channels, dict[Channel, Sequence[RotorBaseline]]]:
+    channels, learned = channels_of(profile.machine, profile)
+    return channels, {channel: point.rotor for channel, point in learned.items() if point}
+
+
 def machines_like(profile: Profile) -> Callable[[Generator], VirtualMachine]:
-    channels = channels_of(profile.machine, profile).values()
-    known = [(baseline, channel.sensor) for channel in channels for baseline in channel.baselines]
+    known = [(each, Sensor.of(channel)) for channel, own in _baselines(profile)[1].items() for each in own]
     if not known:
         raise InputError("the profile holds no radial or casing point")
 
@@ -36,11 +43,10 @@ def real_samples(profile: Profile, names: Sequence[str], captures: Iterable[Capt
     """Features of the records that differ from the profile, all labelled as having these faults."""
     if stray := [name for name in names if name not in CLASSES]:
         raise InputError(f"{stray[0]} is not one of {', '.join(CLASSES)}")
-    channels = {profile.machine.name: channels_of(profile.machine, profile)}
-    rows = []
+    channels, baselines = _baselines(profile)
+    analyser, rows = RotorAnalyser(baselines, None), []
     for some in batches(capture for capture in captures if capture.waveforms):
-        batch = Batch(some, channels)
-        change = change_of(batch, batch.partners())
+        *_, change = analyser.compare(Batch(some, {profile.machine.name: channels}))
         rows += [change.features[row] for row in change.peaks]
     if not rows:
         raise InputError("no record differs from the profile's baseline, so there is no fault to learn")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.reading import FaultType
+from rotorwatch.verdicts.catalogue import FaultType
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.profile import Baseline
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.reference import HARMONICS, Sensor, skirts
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS, SAMPLES_PER_REV
 from rotorwatch.signals.waveform import Samples
@@ -63,7 +63,7 @@ class VirtualMachine:
         )
 
     @classmethod
-    def like(cls, baseline: Baseline, sensor: Sensor, rng: Generator) -> "VirtualMachine":
+    def like(cls, baseline: RotorBaseline, sensor: Sensor, rng: Generator) -> "VirtualMachine":
         """The point that a profile learned, in multiples of its own 1X."""
         mean, spread = np.array(baseline.mean) + 1e-20, np.array(baseline.spread)
         scatter = np.minimum(spread / mean, 0.4)

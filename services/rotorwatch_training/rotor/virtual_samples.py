@@ -7,15 +7,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.learning import Record, learn_baseline
-from rotorwatch.monitor.measurement import Measurement, measure, window_shape
-from rotorwatch.monitor.reading import FaultType
-from rotorwatch.monitor.rotor.absolute import Rules, absolute_rows
+from rotorwatch.monitor.measure.bands import Record, SpeedBand
+from rotorwatch.monitor.measure.measurement import Measurement, measure, window_shape
+from rotorwatch.monitor.rotor.absolute import Rules, absolute_references
 from rotorwatch.monitor.rotor.analyser import CLASSES
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.change import Running, measure_change
-from rotorwatch.monitor.rotor.reference import HARMONICS, baseline_row
+from rotorwatch.monitor.rotor.reference import HARMONICS, References, baseline_reference
 from rotorwatch.signals.spectra import SAMPLES_PER_REV
 from rotorwatch.signals.waveform import Samples, Waveform
+from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch_training.rotor.virtual_faults import FAULTS, Signature
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 
@@ -93,20 +94,21 @@ def _measured(machine: VirtualMachine, records: Sequence[Samples]) -> Measuremen
     measured = measure(
         [Waveform("", r, "um", 3000.0, SAMPLES_PER_REV, keyphased=machine.keyphased) for r in records]
     )
-    measured.synchronous = [not machine.speed_error] * len(records)
+    measured.synchronous[:] = not machine.speed_error
     return measured
 
 
-def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) -> NDArray[np.float32]:
+def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) -> References:
     healthy = _measured(machine, [machine.record(rng) for _ in range(rng.integers(10, 24))])
     if rng.random() < WITHOUT_BASELINE:
         count = len(measured.rpm)
         known = healthy.amplitudes[:, HARMONICS].mean(axis=0) * np.float32(rng.choice([1, np.inf]))
         rules = Rules(machine.sensor, window_shape(machine.revolutions)[0], fluid_film=True)
         alert = np.full(count, rng.uniform(1.5, 5), np.float32)
-        return absolute_rows(rules, measured.amplitudes, alert, np.tile(known, (count, 1)))
+        return absolute_references(rules, measured.amplitudes, alert, np.tile(known, (count, 1)))
     records = [Record.of(healthy, row, 0.0) for row in range(len(healthy.rpm))]
-    return baseline_row(learn_baseline(records), machine.sensor, machine.revolutions)[None]
+    learned = SpeedBand.of(records), RotorBaseline.of(records)
+    return baseline_reference(*learned, machine.sensor, machine.revolutions).repeat(len(measured.rpm))
 
 
 def _precession(signatures: Sequence[Signature], rng: Generator) -> float:

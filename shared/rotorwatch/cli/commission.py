@@ -75,6 +75,6 @@ def commission(
         for warning in learned.warnings:
             terminal.say(f"warning: {warning}")
     for point, known in profile.points.items():
-        levels = "; ".join(f"{b.overall:.3g} {known.unit} at {b.rpm:.0f} rpm" for b in known.baselines)
+        levels = "; ".join(f"{b.overall:.3g} {known.unit} at {b.rpm:.0f} rpm" for b in known.bands)
         typer.echo(f"{point}: {learned.used[point]} records{', ' * bool(levels)}{levels}")
     typer.echo(f"Wrote profile {profile.id} to {out}")

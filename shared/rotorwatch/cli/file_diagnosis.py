@@ -14,14 +14,14 @@ from rotorwatch.formats.assembly.description import load_plant, machine_from, ov
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
-from rotorwatch.monitor.batch import batches
+from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.measure.batch import batches
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
-from rotorwatch.monitor.reading import Reading
-from rotorwatch.monitor.smoother import Smoother
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.units import Unit
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.reading import Reading
 
 Layout = tuple[str, tuple[tuple[str, Unit], ...]] | None
 """A capture's machine, points and units where they are all that is known; None where there is a plant."""
@@ -102,18 +102,13 @@ class FileDiagnosis:
 
     def _diagnosed(self, layout: Layout, captures: list[Capture], first: int) -> Diagnosed:
         plant, monitor = self._monitor(layout)
-        if any(capture.status for capture in captures):  # a status may give a reading of its own
-            by_capture = [monitor.diagnose([capture]) for capture in captures]
-            readings, counts = [r for some in by_capture for r in some], list(map(len, by_capture))
-        else:
-            readings, counts = monitor.diagnose(captures), [len(capture.waveforms) for capture in captures]
+        by_capture = monitor.by_capture(captures)
+        readings = [reading for some in by_capture for reading in some]
         if self._smooth:
             if layout not in self._smoothers:
                 self._smoothers[layout] = Smoother(plant, self._smooth)
             readings = self._smoothers[layout].update(readings)
-        if set(counts) == {1}:
-            return Diagnosed(plant, readings, range(first, first + len(captures)), captures)
-        rows = [row for row, count in enumerate(counts) for _ in range(count)]
+        rows = [row for row, some in enumerate(by_capture) for _ in some]
         return Diagnosed(plant, readings, [first + row for row in rows], [captures[row] for row in rows])
 
 

@@ -8,8 +8,8 @@ from operator import attrgetter
 import orjson
 import typer
 
-from rotorwatch.html_report import verdicts
-from rotorwatch.monitor.reading import Reading
+from rotorwatch.verdicts import wording
+from rotorwatch.verdicts.reading import Reading
 
 OCCASIONAL_FIELDS = ("reason", "ne107", "note", "gap_v", "orbit", "one_x_compensated")
 """Left out of a line where they do not apply."""
@@ -20,12 +20,12 @@ _EACH_RECORD_UP_TO = 120
 _ROWS_A_TABLE = 240
 _HEADER = ("file", "record", "point", "rpm", "verdict", "grade", "overall", "1X", "evidence")
 _COLUMNS = (
-    verdicts.rpm,
-    verdicts.verdict,
-    verdicts.grade,
-    verdicts.overall,
-    verdicts.one_x,
-    verdicts.main_evidence,
+    wording.rpm,
+    wording.verdict,
+    wording.grade,
+    wording.overall,
+    wording.one_x,
+    wording.main_evidence,
 )
 _COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
 
@@ -80,7 +80,7 @@ class Table:
     def __init__(self) -> None:
         self._file = ""
         self._each: list[tuple[int, Reading]] = []
-        self._tallies: dict[tuple[str, str, str], verdicts.Tally] = {}
+        self._tallies: dict[tuple[str, str, str], wording.Tally] = {}
         self._rows: list[tuple[str, tuple[str, ...]]] = []
         self._totals: Counter[str] = Counter()
         self._notes: dict[str, None] = {}
@@ -91,11 +91,11 @@ class Table:
         if len(self._each) <= _EACH_RECORD_UP_TO:
             self._each += zip(records, readings, strict=True)
         for record, reading in zip(records, readings, strict=True):
-            key = (reading.machine, reading.point, verdicts.verdict(reading))
+            key = (reading.machine, reading.point, wording.verdict(reading))
             if tally := self._tallies.get(key):
                 tally.add(reading, record)
             else:
-                self._tallies[key] = verdicts.Tally.of(reading, record)
+                self._tallies[key] = wording.Tally.of(reading, record)
 
     def end_file(self) -> None:
         if len(self._each) <= _EACH_RECORD_UP_TO:
@@ -113,7 +113,7 @@ class Table:
                 (reading.state, (self._file, records, reading.point, *(say(reading) for say in _COLUMNS)))
             )
             if reading.state in ("healthy", "fault") and reading.basis != "baseline":
-                self._notes[verdicts.BASES[reading.basis]] = None
+                self._notes[wording.BASES[reading.basis]] = None
             self._not_assessed |= dict.fromkeys(reading.not_assessed)
         self._each, self._tallies = [], {}
         if len(self._rows) >= _ROWS_A_TABLE:
@@ -134,7 +134,7 @@ class Table:
         if self._rows:
             self._print_rows()
         if self._not_assessed:
-            self._notes[f"Not assessed in some or all: {verdicts.spoken(', '.join(self._not_assessed))}."] = (
+            self._notes[f"Not assessed in some or all: {wording.spoken(', '.join(self._not_assessed))}."] = (
                 None
             )
         if self._totals:

@@ -78,7 +78,7 @@ def natural_order(name: str) -> str:
 
 
 def read_captures(
-    path: Path,
+    path: Path | str,
     options: SignalOptions | None = None,
     *,
     remembered: SignalOptions | None = None,
@@ -90,7 +90,7 @@ def read_captures(
     plant's machine and point names, and its units and rated speeds fill what gaps remain.
     """
     try:
-        captures = _captures(path, options or SignalOptions(), remembered or SignalOptions(), plant)
+        captures = _captures(Path(path), options or SignalOptions(), remembered or SignalOptions(), plant)
         if (first := next(captures, None)) is None:
             raise InputError("no waveform in the file")
         yield first

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
-from rotorwatch.html_report.verdicts import Tally, gravity, verdict
-from rotorwatch.monitor.measurement import measure
+from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.monitor.profile import PointProfile
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.spectra import Amplitudes
 from rotorwatch.signals.thinning import Thinned
 from rotorwatch.signals.units import conversion, detector_gain
 from rotorwatch.signals.waveform import Capture, Waveform
+from rotorwatch.verdicts.reading import Reading
+from rotorwatch.verdicts.wording import Tally, gravity, verdict
 
 TREND_POINTS = 600
 WATERFALL_ROWS = 40

@@ -15,9 +15,9 @@ from rotorwatch.html_report.figures import (
     top_order,
 )
 from rotorwatch.html_report.history import History
-from rotorwatch.html_report.verdicts import figure
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS
 from rotorwatch.signals.units import detector
+from rotorwatch.verdicts.wording import figure
 
 _STATE_COLOURS = {"healthy": "#2e7d32", "fault": RED, "bad_signal": AMBER}
 

@@ -10,14 +10,14 @@ import orjson
 from plotly.offline import get_plotlyjs
 
 from rotorwatch.errors import InputError
-from rotorwatch.html_report import verdicts
 from rotorwatch.html_report.history import Example, History
 from rotorwatch.html_report.history_charts import history_charts
 from rotorwatch.html_report.record_charts import record_charts
 from rotorwatch.monitor.profile import Profile
-from rotorwatch.monitor.reading import Reading
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts import wording
+from rotorwatch.verdicts.reading import Reading
 
 MAX_CHARTED_POINTS = 32
 """When there are more, the gravest are charted, and the rest have a line in the table."""
@@ -78,9 +78,7 @@ class Page:
         self._charted.append(history)
 
     def write(self, path: Path) -> None:
-        histories = sorted(
-            self._histories.values(), key=lambda h: verdicts.gravity(h.worst)[:2], reverse=True
-        )
+        histories = sorted(self._histories.values(), key=lambda h: wording.gravity(h.worst)[:2], reverse=True)
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__, "."),
             autoescape=True,
@@ -97,7 +95,7 @@ class Page:
                 files=self._files,
                 unread=self._unread,
                 unread_count=self._unread_count,
-                say=verdicts,
+                say=wording,
                 record_charts=record_charts,
                 history_charts=history_charts,
                 version=version("rotorwatch"),

@@ -24,14 +24,14 @@ from rotorwatch.html_report.figures import (
 )
 from rotorwatch.html_report.history import Example, History
 from rotorwatch.monitor.bearing.survey import HARMONICS, defect_orders
-from rotorwatch.monitor.channel import pairing_of
-from rotorwatch.monitor.measurement import measure
-from rotorwatch.monitor.reading import Evidence, Reading
+from rotorwatch.monitor.measure.channel import pairing_of
+from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.signals.envelope import RAW, WHITENED, band_envelopes, usable_bands
 from rotorwatch.signals.orbits import full_spectrum
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS, hann
 from rotorwatch.signals.units import detector, detector_gain, quantity
 from rotorwatch.signals.waveform import Waveform
+from rotorwatch.verdicts.reading import Evidence, Reading
 
 MAX_CHARTED_SAMPLES = 1 << 20
 ORBIT_REVOLUTIONS = 8
@@ -79,12 +79,12 @@ def _order_spectrum(history: History, reading: Reading, waveform: Waveform) -> C
         *_labels(reading, "direct", ORDERS, amplitudes),
     ]
     title = "Spectrum"
-    if history.learned and history.learned.baselines:
-        baseline = min(
-            history.learned.in_unit(waveform.unit).baselines, key=lambda b: abs(b.rpm - (reading.rpm or 0))
-        )
+    if history.learned and history.learned.bands:
+        learned = history.learned.in_unit(waveform.unit)
+        bands = zip(learned.bands, learned.rotor, strict=True)
+        band, baseline = min(bands, key=lambda pair: abs(pair[0].rpm - (reading.rpm or 0)))
         traces.insert(0, line(ORDERS, np.array(baseline.mean) * gain, "baseline", GREY, fill="tozeroy"))
-        title = f"Spectrum against the baseline of {baseline.rpm:.0f} rpm"
+        title = f"Spectrum against the baseline of {band.rpm:.0f} rpm"
     return chart(
         title,
         traces,

@@ -3,25 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from math import isfinite
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, NamedTuple
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor import operating_state, quality
-from rotorwatch.monitor.batch import Batch, batches, shaft_rpm, status_only
-from rotorwatch.monitor.bearing import baseline as bearing_baseline
-from rotorwatch.monitor.channel import Channel
-from rotorwatch.monitor.learning import Record, learn_baseline, phasor, speed_bands, typical
+from rotorwatch.monitor.measure.bands import HealthyRunning, Phasor, Record, SpeedBand, by_speed
+from rotorwatch.monitor.measure.batch import Batch, batches
+from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.monitor.monitor import Monitor, channels_of
-from rotorwatch.monitor.profile import Baseline, PointProfile, Profile
-from rotorwatch.monitor.reading import Reading
+from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.reference import Sensor, typical
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.signals.thinning import Thinned
 from rotorwatch.signals.waveform import Capture, Waveform
+from rotorwatch.verdicts.reading import Reading
 
 MIN_RECORDS = 12
 """What a point should have. Fewer still give a profile, with wider limits and a warning."""
@@ -53,20 +50,13 @@ class _Seen:
 
 def commission(machine: Machine, captures: Iterable[Capture]) -> Commissioned:
     """Learn each point that the captures hold. Bad, stopped, transient and outlying records are left out."""
-    channels = channels_of(machine, None)
+    channels, _ = channels_of(machine, None)
     seen: defaultdict[str, _Seen] = defaultdict(_Seen)
     checked: Thinned[Capture] = Thinned(_CHECKED_CAPTURES)
     for some in batches(captures):
-        if any(capture.waveforms for capture in some):
-            _collect(Batch(some, {machine.name: channels}), seen)
+        _collect(Batch(some, {machine.name: channels}), seen)
         for capture in some:
             checked.offer(capture)
-            for channel, position in status_only(capture, channels):
-                rpm = shaft_rpm(capture, channels, channel)
-                steady = rpm is None or (rpm > 0 and channel.regime(rpm)[0] == "steady")
-                trusted = not quality.status_problem(capture.status[channel.name], channel.point)
-                if position is not None and isfinite(position) and steady and trusted:
-                    seen[channel.name].positions.append(position)
 
     points, warnings, used = {}, [], {}
     for name, point_seen in seen.items():
@@ -85,54 +75,42 @@ def commission(machine: Machine, captures: Iterable[Capture]) -> Commissioned:
 
 
 def _collect(batch: Batch, seen: defaultdict[str, _Seen]) -> None:
-    measured = batch.measured
-    for row, (channel, plan) in enumerate(zip(batch.channels, batch.plans, strict=True)):
-        point = seen[channel.name]
-        if plan is None or plan.regime == "transient":
-            point.dropped[batch.idle.get(row, "transient").replace("_", " ")] += 1
-        elif channel.axial:
-            point.positions += [batch.position(row)] if plan.regime == "steady" else []
-        else:
-            record = Record.of(measured, row, batch.overall(row))
-            (point.slow if plan.regime == "slow_roll" else point.records).append(record)
-            if channel.point.bearing and plan.regime == "steady":
-                point.waveforms.offer(replace(batch.waveforms[row], rpm=record.rpm))
+    for index, row in enumerate(batch.rows):
+        point = seen[row.channel.name]
+        if row.regime not in ("steady", "slow_roll"):
+            point.dropped[str(row.problem or row.regime).replace("_", " ")] += 1
+        elif row.channel.axial:
+            point.positions += [row.position] if row.regime == "steady" and row.position is not None else []
+        elif row.waveform:
+            record = Record.of(batch.measured, index, row.overall)
+            (point.slow if row.regime == "slow_roll" else point.records).append(record)
+            if row.channel.point.bearing and row.regime == "steady":
+                point.waveforms.offer(replace(row.waveform, rpm=record.rpm))
 
 
 def _learn(channel: Channel, seen: _Seen) -> tuple[PointProfile, int]:
-    point = channel.point
-    if channel.axial:
-        positions: NDArray[np.float64] = np.array(seen.positions or [0.0])
-        learned = PointProfile(
-            unit=point.unit,
-            role="axial",
-            position=float(positions.mean()),
-            position_spread=float(positions.std()),
-        )
-        return learned, len(seen.positions)
     # Where the plant gives no rated speed, the records themselves show what is slow roll.
-    slow_rpm = operating_state.SLOW_ROLL * max((record.rpm for record in seen.records), default=0.0)
+    slow_rpm = SLOW_ROLL * max((record.rpm for record in seen.records), default=0.0)
     slow = seen.slow + [record for record in seen.records if record.rpm < slow_rpm]
     running = [record for record in seen.records if record.rpm >= slow_rpm]
-    baselines = []
-    bands = speed_bands(running)
-    seen.dropped["at a passing speed"] += len(running) - sum(map(len, bands))
-    for band in bands:
-        kept = typical(band, channel.sensor)
-        seen.dropped["unlike the rest"] += len(band) - len(kept)
-        baseline = learn_baseline(kept)
-        if point.bearing:
-            waveforms = [
-                w for w in seen.waveforms.kept if baseline.lowest_rpm <= (w.rpm or 0) <= baseline.highest_rpm
-            ]
-            learned_bearing = bearing_baseline.learn(waveforms, point.bearing) if waveforms else None
-            baseline = baseline.model_copy(update={"bearing": learned_bearing})
-        baselines.append(baseline)
-    runout = phasor([record.one_x for record in slow]) if point.acts_as == "radial" else None
+    grouped = by_speed(running)
+    bands = [typical(records, Sensor.of(channel)) for records in grouped]
+    used = sum(map(len, bands))
+    seen.dropped["at a passing speed"] += len(running) - sum(map(len, grouped))
+    seen.dropped["unlike the rest"] += sum(map(len, grouped)) - used
+    runout = None if channel.casing else Phasor.of([record.one_x for record in slow])
     if runout is None:
         seen.dropped["slow roll"] += len(slow)
-    learned = PointProfile(unit=point.unit, role=point.acts_as, baselines=tuple(baselines), slow_roll=runout)
-    return learned, sum(baseline.records for baseline in baselines)
+    healthy = HealthyRunning(bands, seen.waveforms.kept, seen.positions)
+    parts: dict[str, Any] = {name: analyser.learn(channel, healthy) for name, analyser in ANALYSERS.items()}
+    learned = PointProfile(
+        unit=channel.unit,
+        role=channel.point.acts_as,
+        bands=tuple(map(SpeedBand.of, bands)),
+        slow_roll=runout,
+        **parts,
+    )
+    return learned, used + len(seen.positions)
 
 
 def _doubts(channel: Channel, learned: PointProfile, used: int, dropped: Counter[str]) -> Iterable[str]:
@@ -142,19 +120,19 @@ def _doubts(channel: Channel, learned: PointProfile, used: int, dropped: Counter
         yield "no usable record, so the profile does not hold it"
     elif used < MIN_RECORDS:
         yield f"only {used} usable record{'s' * (used > 1)}; {MIN_RECORDS} or more give tighter limits"
-    for baseline in learned.baselines:
-        if (scatter := _scatter(baseline)) > UNSTEADY[channel.sensor.casing]:
+    for band, baseline in zip(learned.bands, learned.rotor, strict=True):
+        if (scatter := _scatter(band, baseline)) > UNSTEADY[channel.casing]:
             yield (
-                f"unsteady at {baseline.rpm:.0f} rpm: the level varies by {scatter:.0%}, "
+                f"unsteady at {band.rpm:.0f} rpm: the level varies by {scatter:.0%}, "
                 "so small faults will be missed"
             )
 
 
-def _scatter(baseline: Baseline) -> float:
+def _scatter(band: SpeedBand, baseline: RotorBaseline) -> float:
     """The relative spread of the RMS or, where 1X is most of it, of 1X."""
     one_x = baseline.mean[REVOLUTIONS]
-    of_one_x = baseline.spread[REVOLUTIONS] / one_x if one_x > baseline.rms else 0.0
-    return max(baseline.rms_spread / baseline.rms, of_one_x)
+    of_one_x = baseline.spread[REVOLUTIONS] / one_x if one_x > band.rms else 0.0
+    return max(band.rms_spread / band.rms, of_one_x)
 
 
 def _faults_already(readings: Sequence[Reading]) -> list[str]:

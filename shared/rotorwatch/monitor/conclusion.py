@@ -1,43 +1,37 @@
-"""One verdict from what the analysers found at a point and from its level."""
+"""One verdict from what the analysers found at a point. A model's confidence never sets a grade."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from rotorwatch.monitor.channel import Channel, Plan
-from rotorwatch.monitor.findings import Findings
-from rotorwatch.monitor.grading import ranked
-from rotorwatch.monitor.reading import BEARING_FAULTS, Evidence, Fault, Reading
-
-_BEARING_SYMPTOMS = ("rub", "looseness", "unknown", "oil_whirl", "surge")
-"""What a damaged bearing's impacts and cage look like in the direct spectrum."""
+from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
+from rotorwatch.verdicts.reading import Fault
 
 
-def joined(rotor: Sequence[Fault], bearing: Findings) -> Sequence[Fault]:
-    """Both analysers' faults, the bearing's first, without what is only a symptom of the other's."""
-    if not rotor or not bearing.faults:
-        return rotor or bearing.faults
-    if any(fault.type in BEARING_FAULTS for fault in bearing.faults):
-        return [*bearing.faults, *(fault for fault in rotor if fault.type not in _BEARING_SYMPTOMS)]
-    contact = any(fault.type in ("rub", "looseness") for fault in rotor)  # these raise broadband noise too
-    if contact and all(line.spectrum == "overall" for fault in bearing.faults for line in fault.evidence):
-        return rotor
-    return [*bearing.faults, *(fault for fault in rotor if fault.type != "unknown")]
+def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
+    """One fault a type, without what is only a symptom of another."""
+    if len(faults) < 2:
+        return faults
+    symptoms = {symptom for fault in faults for symptom in FAULTS[fault.type].symptoms}
+    contact = any(fault.type in ("rub", "looseness") for fault in faults)  # these raise broadband noise too
+    kept: dict[str, Fault] = {}
+    for fault in faults:
+        broadband = fault.type == "unknown" and all(line.spectrum == "overall" for line in fault.evidence)
+        if fault.type not in symptoms and not (contact and broadband):
+            kept.setdefault(fault.type, fault)
+    return list(kept.values())
 
 
-def conclude(reading: Reading, faults: Sequence[Fault], channel: Channel, plan: Plan) -> None:
-    """Give the reading its faults, graded and ranked. A limit breached with no diagnosis is `unknown`."""
-    assert reading.overall and reading.rpm
-    level, usual, limits = (
-        reading.overall.value,
-        plan.baseline.overall if plan.baseline else None,
-        channel.limits,
-    )
-    if not faults:
-        # Passing through a critical speed is expected to be rough, and racks raise their setpoints for it.
-        if plan.regime != "steady" or not limits.breached(level, usual, reading.rpm):
-            return
-        note = f"The level is {'over the setpoint' if limits.source == 'rack' else 'in ISO zone C or D'}."
-        faults = [Fault("unknown", 1.0, 1, (Evidence("overall", 0.0, 0.0, level, usual),), note)]
-    reading.state, reading.faults = "fault", ranked(faults, limits.grade(level, usual, reading.rpm))
-    if reading.not_assessed:
-        named = {fault.type for fault in faults}
-        reading.not_assessed = tuple(kind for kind in reading.not_assessed if kind not in named)
+def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
+    """The faults, most important first, with `by_level` raising those that account for the level."""
+    if len(faults) == 1:
+        return (faults[0] if faults[0].grade >= by_level else replace(faults[0], grade=by_level),)
+    if by_level:
+        sizes = [max((line.amplitude for line in fault.evidence), default=0.0) for fault in faults]
+        faults = [
+            replace(fault, grade=max(fault.grade, by_level))
+            if size >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS
+            else fault
+            for fault, size in zip(faults, sizes, strict=True)
+        ]
+    # Among equal grades the analysers' own order stands, but a name comes before no name.
+    return tuple(sorted(faults, key=lambda fault: (-fault.grade, fault.type == "unknown")))

@@ -1,33 +1,34 @@
-"""The one diagnosis path. It takes batches, holds no state and does no I/O once built."""
+"""The one diagnosis path: measure, examine, conclude. It holds no state and does no I/O once built."""
 
+from cmath import phase
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from math import isfinite
+from math import degrees, isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rotorwatch.monitor import quality
-from rotorwatch.monitor.axial import examine_position
-from rotorwatch.monitor.batch import Batch, Channels, Idle, batches, shaft_rpm, status_only
-from rotorwatch.monitor.bearing.analyser import BearingAnalyser
-from rotorwatch.monitor.channel import Channel
-from rotorwatch.monitor.conclusion import conclude, joined
-from rotorwatch.monitor.findings import Findings
-from rotorwatch.monitor.measurement import TURNING_RPM
-from rotorwatch.monitor.profile import Phasor, Profile
-from rotorwatch.monitor.reading import BEARING_FAULTS, Basis, Fault, Level, Orbit, Reading, Vector
-from rotorwatch.monitor.rotor.analyser import RotorAnalyser, circles
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.analyser import Findings
+from rotorwatch.monitor.conclusion import joined, ranked
+from rotorwatch.monitor.guards.limits import LevelLimits
+from rotorwatch.monitor.measure.bands import Phasor
+from rotorwatch.monitor.measure.batch import Batch, Channels, Row, batches
+from rotorwatch.monitor.measure.channel import Channel, Regime
+from rotorwatch.monitor.measure.quality import NE107
+from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Basis, Evidence, Fault, Level, Orbit, Reading, State, Vector
 
-if TYPE_CHECKING:
-    from rotorwatch.protocol.messages import PointLevels
-
-BEARING_SPEED_RANGE = 0.15
-"""Envelope lines keep their orders, so a bearing's baseline serves further than the rotor's."""
+_STATES: dict[Regime | None, State] = {
+    "steady": "healthy",
+    "transient": "transient",
+    "slow_roll": "transient",
+    "stopped": "stopped",
+    None: "bad_signal",
+}
 
 
 class Monitor:
@@ -46,204 +47,159 @@ class Monitor:
         rotor_model: Path | None = None,
         bearing_model: Path | None = None,
     ) -> None:
-        self._channels = {
-            machine.name: channels_of(machine, (profiles or {}).get(machine.name), learning=learning)
-            for machine in plant.machines
-        }
-        self._rotor = RotorAnalyser(rotor_model)
-        self._bearings = None
-        self.model = self._rotor.model.id
-        if any(point.bearing for machine in plant.machines for point in machine.points):
-            self._bearings = BearingAnalyser(bearing_model)
-            self.model += f"+{self._bearings.model.id}"
+        self._machines: dict[str, Channels] = {}
+        self._learned: dict[Channel, PointProfile | None] = {}
+        for machine in plant.machines:
+            profile = (profiles or {}).get(machine.name)
+            self._machines[machine.name], learned = channels_of(machine, profile, learning=learning)
+            self._learned |= learned
+        self._unlearned: Basis = "learning" if learning else "absolute"
+        self._limits = {channel: LevelLimits(channel.machine, channel.point) for channel in self._learned}
+        models = {"rotor": rotor_model, "bearing": bearing_model}
+        self._analysers = [
+            analyser(
+                {channel: getattr(point, name, ()) for channel, point in self._learned.items()},
+                models.get(name),
+            )
+            for name, analyser in ANALYSERS.items()
+        ]
+        self.model = "+".join(analyser.model.id for analyser in reversed(self._analysers) if analyser.model)
 
     def diagnose(self, captures: Iterable[Capture]) -> list[Reading]:
-        """A reading a waveform, in order. After a capture's come its axial points with only a status."""
-        readings: list[Reading] = []
-        for some in batches(captures):
-            by_row = (
-                self._diagnose_batch(Batch(some, self._channels)) if any(c.waveforms for c in some) else []
-            )
-            if not any(capture.status for capture in some):
-                readings += by_row
-                continue
-            start = 0
-            for capture in some:
-                for reading in by_row[start : start + len(capture.waveforms)]:
-                    status = capture.status.get(reading.point)
-                    if status and status.gap_v is not None and isfinite(status.gap_v):
-                        reading.gap_v = status.gap_v
-                    readings.append(reading)
-                start += len(capture.waveforms)
-                readings += self._diagnose_statuses(capture)
-        return readings
+        """A reading a waveform, in order. After a capture's come its points with only a status."""
+        return [reading for readings in self.by_capture(captures) for reading in readings]
 
-    def levels(self, machine: str) -> dict[str, "PointLevels"]:
+    def by_capture(self, captures: Iterable[Capture]) -> list[list[Reading]]:
+        """The same readings, as a list for each capture."""
+        return [
+            readings for some in batches(captures) for readings in self._diagnose(Batch(some, self._machines))
+        ]
+
+    def levels(self, machine: str) -> dict[str, PointLevels]:
         """Each point's limits and, at the speed it ran most, its baseline."""
-        from rotorwatch.protocol.messages import PointLevels
-
         levels = {}
-        for name, channel in self._channels[machine].items():
-            baseline = max(channel.baselines, key=lambda baseline: baseline.records, default=None)
-            rpm = baseline.rpm if baseline else channel.machine.rated_rpm(channel.shaft)
-            limits = channel.limits.at(rpm)
-            levels[name] = PointLevels(limits=limits, limits_from=channel.limits.source if limits else None)
-            if baseline:
-                levels[name].rpm, levels[name].overall = baseline.rpm, baseline.overall
-                levels[name].one_x = _vector(baseline.mean[REVOLUTIONS] * channel.gain, baseline.one_x)
-                levels[name].two_x = _vector(baseline.mean[2 * REVOLUTIONS] * channel.gain, baseline.two_x)
+        for name, channel in self._machines[machine].items():
+            learned = self._learned[channel]
+            rpm = channel.bands[0].rpm if channel.bands else channel.machine.rated_rpm(channel.shaft)
+            limits = self._limits[channel].at(rpm)
+            own = levels[name] = PointLevels(
+                limits=limits, limits_from=self._limits[channel].source if limits else None
+            )
+            if learned and learned.bands:
+                rotor, own.rpm, own.overall = learned.rotor[0], rpm, learned.bands[0].overall
+                own.one_x = _vector(rotor.mean[REVOLUTIONS] * channel.gain, rotor.one_x)
+                own.two_x = _vector(rotor.mean[2 * REVOLUTIONS] * channel.gain, rotor.two_x)
         return levels
 
-    def _diagnose_batch(self, batch: Batch) -> list[Reading]:
-        measured, model = batch.measured, self.model
-        partners = batch.partners()
-        rotor_faults = self._rotor.examine(batch, partners)
-        rows = zip(
-            batch.channels, batch.captures, batch.plans, measured.rpm, measured.phased, batch.rms,
-            measured.span.tolist(), measured.mean.tolist(), measured.fingerprint.tolist(),
-            *measured.amplitudes[:, ONE_X_TWO_X].T.tolist(),
-            *phase_lag_deg(measured.lines[:, ONE_X_TWO_X]).T.tolist(), strict=True,
-        )  # fmt: skip
-        readings = []
-        for row, (
-            channel,
-            capture,
-            plan,
-            rpm,
-            phased,
-            rms,
-            span,
-            mean,
-            mark,
-            one,
-            two,
-            lag1,
-            lag2,
-        ) in enumerate(rows):
-            if plan is None:
-                readings.append(self._idle_row(batch, row))
-                continue
-            level, gain = span if channel.detector == "pp" else rms, channel.gain
-            reading = Reading(
-                capture.machine, channel.name, capture.measured_at, rpm, plan.state, plan.basis,
-                plan.not_assessed, (), Level(level, channel.unit, channel.detector),
-                Vector(one * gain, lag1 if phased else None), Vector(two * gain, lag2 if phased else None),
-                model, channel.profile_id, mark, mean, plan.note,
-            )  # fmt: skip
-            if channel.axial:
-                _judge_position(reading, channel, batch.position(row))
-            elif channel.has_more:
-                conclude(
-                    reading, self._look_further(reading, batch, row, rotor_faults.get(row, ())), channel, plan
-                )
-            elif row in rotor_faults or level >= channel.limits.alert(rpm or 1.0):
-                conclude(reading, rotor_faults.get(row, ()), channel, plan)
-            readings.append(reading)
-        if partners:
-            _add_orbits(readings, batch, partners)
-        return readings
+    def _diagnose(self, batch: Batch) -> list[list[Reading]]:
+        readings = [self._reading(batch.captures[row.capture_index], row) for row in batch.rows]
+        _add_vectors(readings, batch)
+        findings: dict[int, list[Findings]] = {}
+        for analyser in self._analysers:
+            for index, own in analyser.examine(batch).items():
+                findings.setdefault(index, []).append(own)
+        grouped: list[list[Reading]] = [[] for _ in batch.captures]
+        for index, (row, reading) in enumerate(zip(batch.rows, readings, strict=True)):
+            self._conclude(reading, row, findings.get(index, ()))
+            grouped[row.capture_index].append(reading)
+        return grouped
 
-    def _look_further(
-        self, reading: Reading, batch: Batch, row: int, faults: Sequence[Fault]
-    ) -> Sequence[Fault]:
-        """Add what only some points have: runout compensation, and a rolling bearing's faults."""
-        channel, plan, rpm = batch.channels[row], batch.plans[row], reading.rpm
-        assert plan and rpm
-        if (runout := batch.runout(row)) is not None:
-            moving = complex(batch.measured.lines[row, REVOLUTIONS]) - runout
-            reading.one_x_compensated = _vector(abs(moving) * channel.gain, moving)
-        if not (self._bearings and channel.point.bearing):
-            return faults
-        findings = Findings((), BEARING_FAULTS)
-        if plan.regime == "steady":
-            near = channel.nearest_baseline(rpm)
-            baseline = near.bearing if near and abs(rpm / near.rpm - 1) < BEARING_SPEED_RANGE else None
-            waveform = replace(batch.waveforms[row], rpm=rpm)
-            findings = self._bearings.examine(waveform, channel.point.bearing, baseline)
-        reading.not_assessed += findings.not_assessed
-        reading.note = " ".join(filter(None, (reading.note, findings.note))) or None
-        return joined(faults, findings)
-
-    def _idle_row(self, batch: Batch, row: int) -> Reading:
-        channel, idle = batch.channels[row], batch.idle[row]
-        rpm = batch.measured.rpm[row]
-        reading = self._bare_reading(batch.captures[row], channel, rpm, idle)
-        if idle == "stopped":
-            reading.rpm = 0.0 if rpm is not None or batch.waveforms[row].rpm is not None else None
-        if idle != "not_finite":
-            reading.overall = Level(batch.overall(row), channel.unit, channel.detector)
-        return reading
-
-    def _bare_reading(
-        self, capture: Capture, channel: Channel, rpm: float | None, idle: Idle | None
-    ) -> Reading:
-        basis: Basis = "baseline" if channel.learned else channel.no_baseline_basis
-        reading = Reading(capture.machine, channel.name, capture.measured_at, rpm, "healthy", basis)
+    def _reading(self, capture: Capture, row: Row) -> Reading:
+        """What is known of a row before any analyser has spoken."""
+        channel = row.channel
+        basis: Basis = self._unlearned if channel.profile_id is None else "baseline"
+        if row.band is None and channel.bands and row.regime not in (None, "stopped"):
+            basis = "outside_baseline"
+        reading = Reading(
+            capture.machine, channel.name, capture.measured_at, row.rpm, _STATES[row.regime], basis
+        )
         reading.model, reading.profile = self.model, channel.profile_id
-        if idle == "stopped":
-            reading.state = "stopped"
-        elif idle:
-            reading.state, reading.reason, reading.ne107 = "bad_signal", idle, quality.NE107[idle]
+        if row.problem:
+            reading.reason, reading.ne107 = row.problem, NE107[row.problem]
+        if row.problem != "not_finite" and (row.waveform or not row.problem):
+            reading.overall = Level(row.overall, channel.unit, channel.detector)
+        if row.regime not in (None, "stopped"):
+            reading.position = row.position
+        elif row.regime and row.waveform and (row.rpm or row.waveform.rpm is not None):
+            reading.rpm = 0.0
+        if row.status and row.status.gap_v is not None and isfinite(row.status.gap_v):
+            reading.gap_v = row.status.gap_v
         return reading
 
-    def _diagnose_statuses(self, capture: Capture) -> list[Reading]:
-        channels: Mapping[str, Channel] = self._channels.get(capture.machine, {})
-        readings = []
-        for channel, position in status_only(capture, channels):
-            status, rpm = capture.status[channel.name], shaft_rpm(capture, channels, channel)
-            idle: Idle | None = quality.status_problem(status, channel.point)
-            if position is None and not idle:
-                continue
-            if not idle and not isfinite(position or 0.0):
-                idle = "not_finite"
-            if not idle and rpm is not None and rpm < TURNING_RPM:
-                idle = "stopped"
-            reading = self._bare_reading(capture, channel, rpm, idle)
-            if position is not None and not idle:
-                reading.state = "healthy" if not rpm or channel.regime(rpm)[0] == "steady" else "transient"
-                reading.overall, reading.gap_v = Level(0.0, channel.unit, channel.detector), status.gap_v
-                _judge_position(reading, channel, position)
-            readings.append(reading)
-        return readings
+    def _conclude(self, reading: Reading, row: Row, findings: Sequence[Findings]) -> None:
+        faults: list[Fault] = []
+        for found in findings:
+            faults += found.faults
+            reading.not_assessed += found.not_assessed
+            if found.note:
+                reading.note = f"{reading.note} {found.note}" if reading.note else found.note
+        if row.regime in (None, "stopped"):
+            return
+        limits, by_level = self._limits[row.channel], 0
+        if not row.channel.axial and row.rpm:
+            usual = None if row.band is None else row.channel.bands[row.band].overall
+            if not faults and row.regime == "steady" and limits.breached(row.overall, usual, row.rpm):
+                note = "The level is " + (
+                    "over the setpoint." if limits.source == "rack" else "in ISO zone C or D."
+                )
+                faults = [
+                    Fault("unknown", 1.0, 1, (Evidence("overall", 0.0, 0.0, row.overall, usual),), note)
+                ]
+            by_level = limits.grade(row.overall, usual, row.rpm) if faults else 0
+        if faults:
+            reading.state, reading.faults = "fault", ranked(joined(faults), by_level)
+            named = [fault.type for fault in reading.faults]
+            reading.not_assessed = tuple([kind for kind in reading.not_assessed if kind not in named])
 
 
-def channels_of(machine: Machine, profile: Profile | None, *, learning: bool = False) -> Channels:
-    learned = profile.points if profile else {}
-    profile_id = profile.id if profile else None
-    channels = {
-        point.name: Channel(
-            machine, point, learned.get(point.name), profile_id, "learning" if learning else "absolute"
-        )
-        for point in machine.points
-        if point.name in learned or learning or not profile
-    }
-    strict = profile and not learning
-    return Channels(
-        channels, "the profile holds no point" if strict else f"machine {machine.name} has no point"
+def channels_of(
+    machine: Machine, profile: Profile | None, *, learning: bool = False
+) -> tuple[Channels, dict[Channel, PointProfile | None]]:
+    """A machine's channels, and what the profile holds of each, in its unit."""
+    strict, profile_id = profile is not None and not learning, profile.id if profile else None
+    learned: dict[Channel, PointProfile | None] = {}
+    for point in machine.points:
+        if known := profile and profile.points.get(point.name):
+            if not known.fits(point):
+                raise InputError(
+                    f"{point.name}: its profile is for a {known.role} point in {known.unit}, "
+                    f"not a {point.acts_as} point in {point.unit}; commission it again"
+                )
+            known = known.in_unit(point.unit)
+            learned[Channel(machine, point, known.bands, known.slow_roll, profile_id)] = known
+        elif not strict:
+            learned[Channel(machine, point)] = None
+    refusal = "the profile holds no point" if strict else f"machine {machine.name} has no point"
+    return Channels({channel.name: channel for channel in learned}, refusal), learned
+
+
+def _add_vectors(readings: Sequence[Reading], batch: Batch) -> None:
+    measured = batch.measured
+    sizes, lags = (
+        measured.amplitudes[:, ONE_X_TWO_X].tolist(),
+        phase_lag_deg(measured.lines[:, ONE_X_TWO_X]).tolist(),
     )
-
-
-def _judge_position(reading: Reading, channel: Channel, position: float) -> None:
-    findings = examine_position(position, channel, steady=reading.state == "healthy")
-    reading.position = position
-    reading.faults, reading.not_assessed, reading.note = findings
-    if channel.learned and channel.learned.position is not None:
-        reading.basis = "baseline"
-    if findings.faults:
-        reading.state = "fault"
-
-
-def _add_orbits(readings: list[Reading], batch: Batch, partners: dict[int, int]) -> None:
-    rows = np.fromiter(partners, np.intp)
-    radii = circles(batch, partners, rows, REVOLUTIONS, compensated=True)
-    for row, forward, reverse in zip(partners, *(radius.tolist() for radius in radii), strict=True):
-        gain = batch.channels[row].gain
-        readings[row].orbit = Orbit(
-            forward * gain, reverse * gain, "forward" if forward >= reverse else "reverse"
-        )
+    columns = zip(sizes, lags, measured.phased.tolist(), measured.fingerprint.tolist(), strict=True)
+    for index, ((one_x, two_x), (one_x_lag, two_x_lag), phased, fingerprint) in enumerate(columns):
+        row, reading = batch.rows[index], readings[index]
+        if row.regime in (None, "stopped"):
+            continue
+        gain, runout, reading.fingerprint = row.channel.gain, row.channel.runout, fingerprint
+        reading.one_x = Vector(one_x * gain, one_x_lag if phased else None)
+        reading.two_x = Vector(two_x * gain, two_x_lag if phased else None)
+        if runout is not None and phased:
+            moving = complex(measured.lines[index, REVOLUTIONS]) - runout
+            reading.one_x_compensated = _vector(abs(moving) * gain, moving)
+    if batch.partners:
+        radii = batch.circles(np.fromiter(batch.partners, np.intp), REVOLUTIONS, compensated=True)
+        for index, forward, reverse in zip(
+            batch.partners, *(radius.tolist() for radius in radii), strict=True
+        ):
+            gain = batch.rows[index].channel.gain
+            readings[index].orbit = Orbit(
+                forward * gain, reverse * gain, "forward" if forward >= reverse else "reverse"
+            )
 
 
 def _vector(amplitude: float, line: Phasor | complex | None) -> Vector:
-    return Vector(
-        amplitude, None if line is None else float(phase_lag_deg(np.array(complex(line), np.complex64)))
-    )
+    return Vector(amplitude, None if line is None else -degrees(phase(complex(line))) % 360)

@@ -1,128 +1,103 @@
 """What commissioning learned of a machine's points, and its file."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import to_json
 
 from rotorwatch.config import Strict, first_problem
 from rotorwatch.errors import InputError
+from rotorwatch.monitor.analyser import Analyser, Learned
+from rotorwatch.monitor.bearing.analyser import BearingAnalyser
 from rotorwatch.monitor.bearing.baseline import BearingBaseline
+from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
+from rotorwatch.monitor.position.analyser import PositionAnalyser, PositionBaseline
+from rotorwatch.monitor.profile_migration import from_format_1
+from rotorwatch.monitor.rotor.analyser import RotorAnalyser
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.operation.durable import write_whole
-from rotorwatch.plant.schema import Machine, Role
-from rotorwatch.signals.spectra import LINES
-from rotorwatch.signals.units import Unit, conversion
+from rotorwatch.plant.schema import Machine, Point, Role
+from rotorwatch.signals.units import Unit, conversion, quantity
 
 MAX_PROFILE_BYTES = 256_000_000
-
-Spectrum = Annotated[list[NonNegativeFloat], Field(min_length=LINES, max_length=LINES)]
-
-
-class Phasor(Strict):
-    """A mean complex line, and the RMS distance of single records from it."""
-
-    real: float
-    imag: float
-    spread: NonNegativeFloat
-
-    def __complex__(self) -> complex:
-        return complex(self.real, self.imag)
-
-    def scaled(self, factor: float) -> "Phasor":
-        return Phasor(real=self.real * factor, imag=self.imag * factor, spread=self.spread * factor)
-
-
-class Baseline(Strict):
-    """A point's healthy running in one band of speed. Lines are peak amplitudes in the point's unit."""
-
-    rpm: PositiveFloat
-    lowest_rpm: PositiveFloat
-    highest_rpm: PositiveFloat
-    records: PositiveInt
-    revolutions: PositiveInt
-    """Of one window: at most 32."""
-    windows: PositiveInt
-    """Averaged in one record."""
-    synchronous: bool
-    """Whether a keyphasor gave the shaft's angle, so that lines stay exactly in place."""
-    mean: Spectrum
-    spread: Spectrum
-    overall: NonNegativeFloat
-    rms: NonNegativeFloat
-    rms_spread: NonNegativeFloat
-    one_x: Phasor | None = None
-    two_x: Phasor | None = None
-    bearing: BearingBaseline | None = None
-
-    def scaled(self, factor: float) -> Self:
-        levels = {name: getattr(self, name) * factor for name in ("overall", "rms", "rms_spread")}
-        spectra = {name: [value * factor for value in getattr(self, name)] for name in ("mean", "spread")}
-        parts = {
-            name: part.scaled(factor)
-            for name in ("one_x", "two_x", "bearing")
-            if (part := getattr(self, name))
-        }
-        return self.model_copy(update=levels | spectra | parts)
+ANALYSERS: dict[str, type[Analyser]] = {
+    "bearing": BearingAnalyser,
+    "rotor": RotorAnalyser,
+    "position": PositionAnalyser,
+}
+"""Each by the field of `PointProfile` that it owns. Among faults of one grade, the first one's lead."""
 
 
 class PointProfile(Strict):
     unit: Unit
     role: Role
-    baselines: tuple[Baseline, ...] = ()
+    bands: tuple[SpeedBand, ...] = ()
+    """The fullest first."""
     slow_roll: Phasor | None = None
     """The 1X that the probe reads with the shaft barely turning: runout, not vibration."""
-    position: float | None = None
-    """An axial point's mean position."""
-    position_spread: NonNegativeFloat = 0.0
+    rotor: tuple[RotorBaseline, ...] = ()
+    bearing: tuple[BearingBaseline | None, ...] = ()
+    position: tuple[PositionBaseline | None, ...] = ()
 
-    def in_unit(self, unit: Unit) -> "PointProfile":
+    @model_validator(mode="after")
+    def _one_for_each_band(self) -> Self:
+        counts = {len(self.rotor), *(len(part) for name in ANALYSERS if (part := getattr(self, name)))}
+        if self.role != "axial" and counts != {len(self.bands)}:
+            raise ValueError("each analyser needs a baseline for each band")
+        return self
+
+    def fits(self, point: Point) -> bool:
+        return (quantity(self.unit), self.role) == (quantity(point.unit), point.acts_as)
+
+    def in_unit(self, unit: Unit) -> Self:
         factor = conversion(self.unit, unit)
-        if factor == 1:
-            return self
-        return PointProfile(
-            unit=unit,
-            role=self.role,
-            baselines=tuple(baseline.scaled(factor) for baseline in self.baselines),
-            slow_roll=self.slow_roll and self.slow_roll.scaled(factor),
-            position=self.position and self.position * factor,
-            position_spread=self.position_spread * factor,
+        bands, slow_roll = (
+            tuple(band.scaled(factor) for band in self.bands),
+            self.slow_roll and self.slow_roll.scaled(factor),
         )
+        return (
+            self._changed(lambda part: part.scaled(factor), unit=unit, bands=bands, slow_roll=slow_roll)
+            if factor != 1
+            else self
+        )
+
+    def without_references(self) -> Self:
+        return self._changed(lambda part: part.without_references(), slow_roll=None)
+
+    def _changed(self, change: Callable[[Learned], Learned | None], **fields: object) -> Self:
+        parts = {name: tuple(part and change(part) for part in getattr(self, name)) for name in ANALYSERS}
+        return self.model_copy(update=parts | fields)
 
 
 class Profile(Strict):
     """Never changes once made: a new baseline is a new profile, with a new `id`."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     machine: Machine
     points: dict[str, PointProfile]
     options: dict[str, Any] = Field(default_factory=dict)
     """The signal options that it was commissioned with."""
+    known_as: str | None = Field(default=None, pattern=r"^[0-9a-f]{12}$")
+    """The id that it had in an earlier format, and keeps."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, given: Any) -> Any:
+        return from_format_1(given) if isinstance(given, dict) and given.get("format") == 1 else given
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(self.model_dump_json(include={"points"}).encode()).hexdigest()[:12]
+        return self.known_as or hashlib.sha256(to_json(self.points, exclude_none=True)).hexdigest()[:12]
 
-    def merged(self, newer: "Profile") -> "Profile":
-        """`newer`, with this profile's points for those that it lacks."""
-        return newer.model_copy(update={"points": self.points | newer.points})
+    def with_points(self, points: dict[str, PointProfile]) -> Self:
+        return self.model_copy(update={"points": points, "known_as": None})
 
     def without_references(self) -> Self:
         """Amplitudes only. An overhaul moves the keyphasor and the probes, which voids phase and runout."""
-        points = {
-            name: point.model_copy(
-                update={
-                    "slow_roll": None,
-                    "position": None,
-                    "baselines": tuple(
-                        baseline.model_copy(update={"one_x": None, "two_x": None})
-                        for baseline in point.baselines
-                    ),
-                }
-            )
-            for name, point in self.points.items()
-        }
-        return self.model_copy(update={"points": points})
+        return self.with_points({name: point.without_references() for name, point in self.points.items()})
 
     def save(self, path: Path | str) -> None:
         """Replace the file whole, so that a crash leaves the old profile or the new one."""

@@ -96,6 +96,8 @@ class Point(Part):
     bearing: RollingBearing | None = None
     limits: Limits | None = None
     gap_range_v: tuple[float, float] = (-16.75, -2.75)
+    sensitivity: float = Field(default=1.0, ge=0.25, le=4)
+    """Its tolerances are divided by this: 0.5 suits a noisy point. Limits ignore it."""
 
     @property
     def acts_as(self) -> Role:

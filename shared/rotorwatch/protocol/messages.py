@@ -7,8 +7,10 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
-from rotorwatch.monitor.reading import Basis, Fault, FaultType, Level, Ne107, Orbit, Reason, State, Vector
-from rotorwatch.plant.schema import Limits, Name, Plant
+from rotorwatch.plant.schema import Name, Plant
+from rotorwatch.verdicts.catalogue import FaultType
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Basis, Fault, Level, Ne107, Orbit, Reason, State, Vector
 
 MAX_PACKET_BYTES = 1_000_000
 MAX_MESSAGE_BYTES = 16_000_000
@@ -60,18 +62,6 @@ class Report(Message):
     measured_at: AwareDatetime
     readings: tuple[PointReport, ...] = Field(max_length=1024)
     process: dict[str, float] = Field(default_factory=dict)
-
-
-class PointLevels(Message):
-    """What a point's levels are read against, in its unit and detector."""
-
-    limits: Limits | None = None
-    limits_from: Literal["rack", "iso"] | None = None
-    rpm: float | None = None
-    """This and the rest describe the baseline, and are absent without one."""
-    overall: float | None = None
-    one_x: Vector | None = None
-    two_x: Vector | None = None
 
 
 class MachineIntent(Message):

@@ -9,7 +9,7 @@ Detector = Literal["pp", "rms"]
 PROBE_V_PER_UM = 7.87e-3
 """An eddy-current probe's 200 mV a mil."""
 
-# A unit's quantity, and its size in that quantity's base unit: um, mm/s or m/s2.
+# A unit's quantity, and its size in that quantity's base unit.
 _UNITS: dict[Unit, tuple[Quantity, float]] = {
     "um": ("displacement", 1.0),
     "mil": ("displacement", 25.4),
@@ -18,6 +18,7 @@ _UNITS: dict[Unit, tuple[Quantity, float]] = {
     "g": ("acceleration", 9.80665),
     "m/s2": ("acceleration", 1.0),
 }
+BASE_UNITS: dict[Quantity, Unit] = {"displacement": "um", "velocity": "mm/s", "acceleration": "m/s2"}
 
 
 def quantity(unit: Unit) -> Quantity:

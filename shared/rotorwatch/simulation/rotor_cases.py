@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rotorwatch.monitor.reading import FaultType
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.simulation.rotor_dynamics import Response
 from rotorwatch.simulation.rotor_faults import SIZE_TOLERANCE, WHIRL_ORDERS, Wanted, instance_of
 from rotorwatch.simulation.rotor_machines import RECORD, REVOLUTIONS, RotorMachine
 from rotorwatch.simulation.rotor_trial import Cause, Measured, Mechanism, Trial, Unreachable
+from rotorwatch.verdicts.catalogue import FaultType
 
 __all__ = ["LABELS", "Case", "Measured", "Mechanism", "Unreachable", "Wanted", "record"]
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from rotorwatch.config import Strict
-from rotorwatch.monitor.reading import FaultType
 from rotorwatch.plant.schema import Name
+from rotorwatch.verdicts.catalogue import FaultType
 
 Series = NDArray[np.float64]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]

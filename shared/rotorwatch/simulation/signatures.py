@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rotorwatch.monitor.reading import BEARING_FAULTS
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.simulation.scenario import Series, SimulatedFault
 from rotorwatch.simulation.sensors import Moment, Phasors, SensorGroup, Wander, turning
+from rotorwatch.verdicts.catalogue import BEARING_FAULTS
 
 Signature = Callable[[Moment], Series]
 """A fault of size 1 as a group's points see it, shape (points, n)."""

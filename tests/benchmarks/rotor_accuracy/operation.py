@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from rotorwatch.monitor.smoother import Smoother
+from rotorwatch.monitor.history.smoother import Smoother
 from rotorwatch.plant.schema import Plant
 from rotorwatch.simulation.demo_plant import DEMO_PLANT, GEARED_TRAIN
 from rotorwatch.simulation.plant import Schedule, SimulatedFault, SimulatedMachine

@@ -1,7 +1,8 @@
 import pytest
 
-from rotorwatch.monitor.reading import Vector
-from rotorwatch.protocol.messages import MachineIntent, PointLevels, ProfileSummary
+from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Vector
 from rotorwatch_cloud.baselines.commands import desired_states
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import HOUR, START, Edge, utc, verdict

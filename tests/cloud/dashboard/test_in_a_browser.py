@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from rotorwatch.monitor.reading import Vector
 from rotorwatch.plant.schema import Pair
-from rotorwatch.protocol.messages import PointLevels, ProfileSummary
+from rotorwatch.protocol.messages import ProfileSummary
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Vector
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.baselines.commands import desired_states
 from rotorwatch_cloud.store.schema import tokens

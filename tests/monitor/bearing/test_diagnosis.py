@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rotorwatch.monitor.bearing.analyser import BearingAnalyser
+from rotorwatch.monitor.bearing.analyser import find_defects, load_model
 from rotorwatch.monitor.bearing.baseline import BearingBaseline, learn
 from rotorwatch.monitor.commissioning import commission
 from rotorwatch.monitor.monitor import Monitor
@@ -134,10 +134,10 @@ def test_the_evidence_gives_the_lines_in_the_points_unit_beside_their_baseline(r
 
 
 def test_much_more_noise_with_no_rate_to_it_is_unknown_and_a_little_more_is_not_the_bearings(rng):
-    baseline, analyser = learn(quiet(rng), BEARING), BearingAnalyser()
+    baseline, model = learn(quiet(rng), BEARING), load_model()
     louder, much_louder = (record(gain * 0.05 * rng.standard_normal(COUNT)) for gain in (2, 6))
-    assert not analyser.examine(louder, BEARING, baseline).faults
-    (fault,) = analyser.examine(much_louder, BEARING, baseline).faults
+    assert not find_defects(model, louder, BEARING, baseline).faults
+    (fault,) = find_defects(model, much_louder, BEARING, baseline).faults
     assert fault.type == "unknown"
     assert fault.evidence[0].amplitude == pytest.approx(6 * fault.evidence[0].baseline, rel=0.15)
 
@@ -172,19 +172,19 @@ def test_a_baseline_serves_at_another_sample_rate_and_survives_json(rng, learned
 
     baseline = learn([noise(learned_hz)], BEARING)
     stored = BearingBaseline.model_validate_json(baseline.model_dump_json())
-    assert not BearingAnalyser().examine(noise(later_hz), BEARING, stored).faults
+    assert not find_defects(load_model(), noise(later_hz), BEARING, stored).faults
     assert stored == baseline
 
 
 def test_a_baseline_scaled_to_another_unit_still_fits_the_machine(rng):
-    baseline, analyser = learn(quiet(rng, 2), BEARING), BearingAnalyser()
+    baseline, model = learn(quiet(rng, 2), BEARING), load_model()
     in_m_s2 = record(9.81 * quiet(rng, 1)[0].samples)
-    assert analyser.examine(in_m_s2, BEARING, baseline).faults
-    assert not analyser.examine(in_m_s2, BEARING, baseline.scaled(9.81)).faults
+    assert find_defects(model, in_m_s2, BEARING, baseline).faults
+    assert not find_defects(model, in_m_s2, BEARING, baseline.scaled(9.81)).faults
 
 
 def test_any_finite_record_gets_an_answer_without_a_warning(rng, recwarn):
-    analyser = BearingAnalyser()
+    model = load_model()
     for _ in range(150):
         count, rate_hz, rpm = (10 ** rng.uniform(*limits) for limits in ((2.8, 4.6), (3.6, 5.4), (2.3, 4.8)))
         elements, ratio = rng.integers(3, 60), rng.uniform(0.01, 0.45)
@@ -208,7 +208,7 @@ def test_any_finite_record_gets_an_answer_without_a_warning(rng, recwarn):
             waveform(shapes[rng.integers(5)] * 10 ** rng.uniform(-12, 12), rpm, rate_hz) for _ in range(2)
         )
         for baseline in (None, learn([before], bearing)):
-            for fault in analyser.examine(now, bearing, baseline).faults:
+            for fault in find_defects(model, now, bearing, baseline).faults:
                 assert np.isfinite([fault.confidence, *(line.amplitude for line in fault.evidence)]).all()
     assert not recwarn.list
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rotorwatch.monitor.bearing.analyser import BearingAnalyser
+from rotorwatch.monitor.bearing.analyser import load_model
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch_training.bearing.site import SITE_SHARE, mixed, site_features
 from tests.cli.running import runner
@@ -28,13 +28,13 @@ def test_a_model_trained_on_one_real_fault_and_simulated_others_names_both(run, 
     real = "--real healthy=well.npy --real inner_race=inner.npy"
     trained = run(f"train bearing --out m.onnx --records 300 {real} {SIGNAL}")
     assert trained.status == 0
-    assert BearingAnalyser(tmp_path / "m.onnx").model.metadata["measured_classes"] == "healthy, inner_race"
+    assert load_model(tmp_path / "m.onnx").metadata["measured_classes"] == "healthy, inner_race"
     lines = run(f"diagnose later.npy --json --bearing-model m.onnx {SIGNAL}").lines
     assert [line["faults"][0]["type"] for line in lines] == ["inner_race", "outer_race"]
 
 
 def test_the_shipped_model_has_seen_no_measured_record():
-    assert BearingAnalyser().model.metadata["measured_classes"] == "none"
+    assert load_model().metadata["measured_classes"] == "none"
 
 
 def test_a_few_real_records_are_repeated_to_their_share_and_displace_nothing():

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from rotorwatch.cli import diagnose
 from rotorwatch.errors import InputError
+from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
 from rotorwatch.monitor.monitor import Monitor
-from rotorwatch.monitor.onnx_model import SHIPPED, OnnxModel
 from rotorwatch.monitor.rotor.analyser import CLASSES
 from rotorwatch.monitor.rotor.change import FEATURES, FEATURES_NAME
 from rotorwatch.signals.spectra import LINES

@@ -9,24 +9,18 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from rotorwatch.config import Strict
+from rotorwatch.monitor.analyser import Learned
+from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.interference import least_prominence
 from rotorwatch.monitor.bearing.survey import Survey, survey
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BANDS_HZ, LEVEL_EDGES_HZ, RAW, WHITENED
 from rotorwatch.signals.waveform import Waveform
 
-# Modulation depths, raw and whitened, that are no fault at the usual level. Sound bearings show their own
-# ball-pass lines, so until a baseline says how deep this point's are, a deeper line is needed.
-IMMATERIAL_DEPTH = np.array([0.02, 0.03], np.float32)[:, None, None]
-UNLEARNED_DEPTH = np.array([0.10, 0.14], np.float32)[:, None, None]
-LINE_MARGIN = 1.2
-LINE_SPREAD = 0.04  # a learned line may move so far, since either record's speed may be nominal
-_WINDOW_LINES = np.array([-1.5, 2.5])  # and is as wide as the Hann window makes it
-LINE_PROMINENCE = 1.1  # times what noise seldom reaches, as every line of every record gets its chance
-HIDDEN_PROMINENCE = 2.0  # a line this far over the floor passes for noise in most records
+IMMATERIAL_DEPTH = np.array(tuning.IMMATERIAL_DEPTHS, np.float32)[:, None, None]
+UNLEARNED_DEPTH = np.array(tuning.UNLEARNED_DEPTHS, np.float32)[:, None, None]
+_WINDOW_LINES = np.array([-1.5, 2.5])  # a line is as wide as the Hann window makes it
 MAX_LINES = 40  # a band, raw or whitened
-LOAD_SWING = 2.0  # load and temperature alone change high-frequency level up to this factor
-SPEED_EXPONENT = 1.5  # rolling noise rises about so with speed
 
 
 class HealthyLine(Strict):
@@ -36,7 +30,7 @@ class HealthyLine(Strict):
     depth: PositiveFloat
 
 
-class BearingBaseline(Strict):
+class BearingBaseline(Learned):
     """Amplitudes are in the point's unit. Bands and levels follow `rotorwatch.signals.envelope`."""
 
     rpm: PositiveFloat
@@ -78,7 +72,7 @@ class BearingBaseline(Strict):
     ) -> NDArray[np.float64]:
         """Beyond what a higher speed explains."""
         shared = min(len(now), len(before))
-        faster = max(1.0, 60 * record.shaft_hz / self.rpm) ** SPEED_EXPONENT
+        faster = max(1.0, 60 * record.shaft_hz / self.rpm) ** tuning.SPEED_EXPONENT
         healthy = np.maximum(before[:shared], 1e-3 * max(before) + 1e-30)  # a stop band is no scale
         return np.asarray(now[:shared] / (healthy * faster))
 
@@ -86,7 +80,7 @@ class BearingBaseline(Strict):
         """The healthy lines laid on the record's own grid, shaped like its `depth`."""
         _, bands, lines = record.envelopes.depth.shape
         channels, orders, heights = self._columns
-        places = np.outer(orders, [1 - LINE_SPREAD, 1 + LINE_SPREAD]) * record.revolutions
+        places = np.outer(orders, [1 - tuning.LINE_SPREAD, 1 + tuning.LINE_SPREAD]) * record.revolutions
         spans = np.rint(places + _WINDOW_LINES).clip(0, lines).astype(int).tolist()
         depths = np.zeros((2 * len(BANDS_HZ), lines), np.float32)
         for channel, (first, last), depth in zip(channels, spans, heights, strict=True):
@@ -107,10 +101,10 @@ def allowance(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.fl
         return UNLEARNED_DEPTH
     known = min(len(baseline.mean), len(record.envelopes.mean))
     louder = record.envelopes.mean[:known] / (np.array(baseline.mean[:known], np.float32) + 1e-30)
-    depths = LINE_MARGIN * baseline.line_depths(record)
+    depths = tuning.LINE_MARGIN * baseline.line_depths(record)
     unseen = np.maximum(np.transpose(baseline.unseen[:known])[..., None], IMMATERIAL_DEPTH, dtype=np.float32)
     np.maximum(depths[:, :known], unseen, out=depths[:, :known])
-    depths[:, :known] /= np.maximum(1, louder / LOAD_SWING)[:, None]  # old lines sink in new noise
+    depths[:, :known] /= np.maximum(1, louder / tuning.LOAD_SWING)[:, None]  # old lines sink in new noise
     depths[:, known:] = UNLEARNED_DEPTH
     return depths
 
@@ -130,7 +124,9 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBase
             seen = _deepest(seen + _lines(record))
     if not speeds:
         return None
-    hidden = HIDDEN_PROMINENCE / len(floors) ** 0.25  # more records catch more of the lines that come and go
+    hidden = (
+        tuning.HIDDEN_PROMINENCE / len(floors) ** 0.25
+    )  # more records catch more of the lines that come and go
     depths = [np.minimum(hidden * floor, UNLEARNED_DEPTH[..., 0]) for floor in floors]
     unseen = (_quantile([depth[view] for depth in depths], 0.5) for view in (RAW, WHITENED))
     return BearingBaseline(
@@ -144,8 +140,8 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBase
 
 def _lines(record: Survey) -> list[HealthyLine]:
     depth = record.envelopes.depth
-    clear = depth > LINE_PROMINENCE * least_prominence(record.envelopes.segments) * record.floor
-    clear &= (depth > IMMATERIAL_DEPTH / LINE_MARGIN) & ~record.interference.foreign
+    clear = depth > tuning.LINE_PROMINENCE * least_prominence(record.envelopes.segments) * record.floor
+    clear &= (depth > IMMATERIAL_DEPTH / tuning.LINE_MARGIN) & ~record.interference.foreign
     clear &= (depth >= np.roll(depth, 1, axis=-1)) & (depth >= np.roll(depth, -1, axis=-1))
     return [
         HealthyLine(
@@ -163,7 +159,9 @@ def _deepest(lines: list[HealthyLine]) -> list[HealthyLine]:
     kept: dict[tuple[bool, int], list[HealthyLine]] = {}
     for line in sorted(lines, key=lambda line: -line.depth):
         others = kept.setdefault((line.whitened, line.band), [])
-        if len(others) < MAX_LINES and all(abs(o.order / line.order - 1) > LINE_SPREAD / 4 for o in others):
+        if len(others) < MAX_LINES and all(
+            abs(o.order / line.order - 1) > tuning.LINE_SPREAD / 4 for o in others
+        ):
             others.append(line)
     return [line for key in sorted(kept) for line in kept[key]]
 

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.baseline import BearingBaseline, allowance
-from rotorwatch.monitor.bearing.survey import HARMONICS, RATE_TOLERANCE, Survey, defect_orders
-from rotorwatch.monitor.reading import BEARING_FAULTS
+from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, defect_orders
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import WHITENED
+from rotorwatch.verdicts.catalogue import BEARING_FAULTS
 
 FEATURES = "bearing-envelope-2"
 """Names this layout in a model file. Change it whenever a value's meaning changes."""
@@ -33,11 +34,7 @@ _SUPPORT_WEIGHTS = np.select(
 _HARMONIC_WEIGHTS = np.array([1.3, 1.0, 0.8, 0.7], np.float32)
 _SIDEBAND_WEIGHTS = np.array([[0.1], [0.3], [0.3]], np.float32)
 _VIEW_WEIGHTS = np.array([0.4, 0.5, 0.5], np.float32)  # raw lines may be mere beats between steady tones
-_SLIP = 0.025  # how far from its nominal rate a defect is looked for when the speed is certain
-_OFFSET_COST = 1.0  # in surprise, for a rate at the edge of the search
 _SMEAR = np.linspace(-0.03, 0.03, 25)  # slip spreads a rolling element's lines over a few per cent
-# Strong impacts mix with every rotation in a bearing, so what lies 20 dB under the top line is clutter.
-_DYNAMIC_RANGE = 4.5
 
 
 @dataclass(slots=True)
@@ -79,21 +76,21 @@ def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline 
     lines = np.where(_SIDEBANDS, widened.take(places, 1, mode="clip"), surprise.take(places, 1, mode="clip"))
     smeared = _lines(rates[:, None, None] * _HARMONICS[:2, None] * (1 + _SMEAR))
     humps = pooled.take(smeared, 1, mode="clip").mean(axis=-1) / pooled.mean(axis=1)[:, None, None]
-    clutter = np.maximum(0, lines.max(axis=(1, 2)) - _DYNAMIC_RANGE)
+    clutter = np.maximum(0, lines.max(axis=(1, 2)) - tuning.DYNAMIC_RANGE)
     loudest = surprise[:, round(1.5 * revolutions) :].max(axis=1)
     features = np.concatenate(
         [
-            _families(np.maximum(0, lines - clutter[:, None, None])).ravel() / _DYNAMIC_RANGE,
-            np.minimum(modulation.ravel() / _DYNAMIC_RANGE, 1),
-            np.clip((loudest - clutter) / _DYNAMIC_RANGE, 0, 1.5),
+            _families(np.maximum(0, lines - clutter[:, None, None])).ravel() / tuning.DYNAMIC_RANGE,
+            np.minimum(modulation.ravel() / tuning.DYNAMIC_RANGE, 1),
+            np.clip((loudest - clutter) / tuning.DYNAMIC_RANGE, 0, 1.5),
             np.log(humps).ravel(),
             np.log1p(10 * record.envelopes.depth[..., _lines(rates)].max(axis=1)).ravel() / 3,
-            offsets / RATE_TOLERANCE,
-            np.abs(offsets) / RATE_TOLERANCE,
+            offsets / tuning.RATE_TOLERANCE,
+            np.abs(offsets) / tuning.RATE_TOLERANCE,
             [
                 math.log(revolutions) / 5,
                 math.log(record.envelopes.segments) / 2,
-                interference.speed_doubt / RATE_TOLERANCE,
+                interference.speed_doubt / tuning.RATE_TOLERANCE,
                 0.5 if baseline else 0,
             ],
         ],
@@ -141,7 +138,7 @@ def _search(
     speed_doubt: float,
 ) -> NDArray[np.float64]:
     """For each part, the relative offset from its expected rate at which its family of lines is highest."""
-    reach = min(RATE_TOLERANCE, _SLIP + speed_doubt)
+    reach = min(tuning.RATE_TOLERANCE, tuning.SLIP + speed_doubt)
     steps = max(12, math.ceil(reach * HARMONICS * expected.max()))  # one line at the top harmonic
     offsets = np.arange(-steps, steps + 1) * (reach / steps)
     places = (expected[:, None] * (1 + offsets))[..., None] * _HARMONICS
@@ -152,5 +149,5 @@ def _search(
     scores = carriers[_lines(places)] @ _HARMONIC_WEIGHTS + _SIDEBAND_WEIGHTS * (
         sidebands @ _HARMONIC_WEIGHTS
     )
-    scores -= _OFFSET_COST * (offsets / reach) ** 2
+    scores -= tuning.OFFSET_COST * (offsets / reach) ** 2
     return np.asarray(offsets[scores.argmax(axis=1)])

@@ -9,16 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.monitor.bearing import tuning
+
 # Either grid's own rate, its magnetic pull, and a six-pulse rectifier's ripple.
 MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 300.0, 360.0])[:, None]
-PEAK_PROMINENCE = 3.6  # over the median; noise in one spectrum passes this on one line in 8,000
 MAX_PEAKS = 64
-NAMEPLATE_ERROR = 0.035
-ONE_X_ERROR = 0.6  # lines; a weak 1X peak cannot be placed any closer
-DRIFT = 0.001  # of the grid's frequency, or of the shaft's within a record
-FIT_HARMONICS = 12  # higher ones meet unrelated lines by chance
-TOWERING = 2.0  # a shaft harmonic is seldom this much higher than all four of its neighbours
-SURE_MEMBERS = 3  # so many harmonics fix the speed well enough to judge a lone line by it
 
 Floats = NDArray[np.float64]
 
@@ -54,17 +49,25 @@ def find_interference(
     peaks = find_peaks(prominence, segments)
     if not len(peaks.places):
         nothing = np.zeros(len(prominence), bool)
-        return Interference(revolutions, 0.0 if speed_is_measured else NAMEPLATE_ERROR, nothing, nothing)
-    fitted, members = (revolutions, SURE_MEMBERS) if speed_is_measured else _fit_shaft(peaks, revolutions)
+        return Interference(
+            revolutions, 0.0 if speed_is_measured else tuning.NAMEPLATE_ERROR, nothing, nothing
+        )
+    fitted, members = (
+        (revolutions, tuning.SURE_MEMBERS) if speed_is_measured else _fit_shaft(peaks, revolutions)
+    )
     numbers = _harmonic_numbers(peaks, fitted)
     lone = _towering(peaks.heights, numbers)
     mains = _harmonic_numbers(peaks, MAINS_HZ / step_hz)
     foreign = ((numbers > 0) & ~lone) | mains[(mains == 1).any(axis=1)].any(axis=0)
-    if members >= SURE_MEMBERS:
+    if members >= tuning.SURE_MEMBERS:
         revolutions, doubt = fitted, 0.0
     else:
-        doubt = min(NAMEPLATE_ERROR, ONE_X_ERROR / revolutions) if members else NAMEPLATE_ERROR
-        if abs(fitted - revolutions) > ONE_X_ERROR:
+        doubt = (
+            min(tuning.NAMEPLATE_ERROR, tuning.ONE_X_ERROR / revolutions)
+            if members
+            else tuning.NAMEPLATE_ERROR
+        )
+        if abs(fitted - revolutions) > tuning.ONE_X_ERROR:
             revolutions, lone = fitted, np.zeros_like(lone)
         else:  # a line exactly on the given speed's comb is no coincidence
             lone = _harmonic_numbers(peaks, revolutions) > 0
@@ -74,7 +77,7 @@ def find_interference(
 
 def least_prominence(segments: int) -> float:
     """What noise seldom reaches in a spectrum averaged over so many segments."""
-    return float(1 + (PEAK_PROMINENCE - 1) / segments**0.55)
+    return float(1 + (tuning.PEAK_PROMINENCE - 1) / segments**0.55)
 
 
 def find_peaks(prominence: NDArray[np.float32], segments: int) -> Peaks:
@@ -85,7 +88,7 @@ def find_peaks(prominence: NDArray[np.float32], segments: int) -> Peaks:
     lines = lines[np.argsort(prominence[lines])[-MAX_PEAKS:]]
     left, centre, right = prominence[lines + np.array([[-1], [0], [1]])].astype(float)
     places = lines + 2 * (right - left) / (left + 2 * centre + right)  # exact under a Hann window
-    return Peaks(places, centre, 0.1 + 1 / centre + DRIFT * places)  # noise shifts a low peak further
+    return Peaks(places, centre, 0.1 + 1 / centre + tuning.DRIFT * places)  # noise shifts a low peak further
 
 
 def _harmonic_numbers(peaks: Peaks, spacing: float | Floats) -> NDArray[np.int64]:
@@ -100,7 +103,7 @@ def _towering(heights: Floats, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
     by_number[numbers] = heights
     by_number[0] = 0
     neighbours = by_number[numbers + np.array([[-2], [-1], [1], [2]])].max(axis=0)
-    return np.asarray((numbers > 2) & (heights > TOWERING * neighbours))
+    return np.asarray((numbers > 2) & (heights > tuning.TOWERING * neighbours))
 
 
 def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
@@ -108,13 +111,13 @@ def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
 
     A defect rate near 3X has harmonics near 6X and 9X, but only a shaft also has a line at 1X.
     """
-    harmonics = np.clip(np.rint(peaks.places / nominal), 1, FIT_HARMONICS)
+    harmonics = np.clip(np.rint(peaks.places / nominal), 1, tuning.FIT_HARMONICS)
     spacings = peaks.places / harmonics
-    plausible = np.abs(spacings / nominal - 1) < 1.2 * NAMEPLATE_ERROR
+    plausible = np.abs(spacings / nominal - 1) < 1.2 * tuning.NAMEPLATE_ERROR
     if not (plausible & (harmonics == 1)).any():
         return nominal, 0
     numbers = _harmonic_numbers(peaks, spacings[plausible, None])
-    numbers[numbers > FIT_HARMONICS] = 0
+    numbers[numbers > tuning.FIT_HARMONICS] = 0
     votes = np.divide(1, np.sqrt(numbers), out=np.zeros(numbers.shape), where=numbers > 0)
     best = numbers[(votes.sum(axis=1) * (numbers == 1).any(axis=1)).argmax()]
     best[_towering(peaks.heights, best)] = 0
@@ -125,6 +128,8 @@ def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
 def _mask(peaks: Peaks, chosen: NDArray[np.bool_], lines: int) -> NDArray[np.bool_]:
     mask = np.zeros(lines, bool)
     for place, height in zip(peaks.places[chosen].tolist(), peaks.heights[chosen].tolist(), strict=True):
-        skirt = (1.7 if height < 30 else 2.7) + DRIFT * place  # the Hann window's main and first side lobe
+        skirt = (
+            1.7 if height < 30 else 2.7
+        ) + tuning.DRIFT * place  # the Hann window's main and first side lobe
         mask[max(0, int(place - skirt) + 1) : int(place + skirt) + 1] = True
     return mask

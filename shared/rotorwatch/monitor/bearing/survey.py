@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.interference import Interference, find_interference
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BandEnvelopes, band_envelopes, usable_bands
@@ -14,13 +15,6 @@ from rotorwatch.signals.waveform import Waveform
 
 HARMONICS = 4
 """Of each defect rate, read by the model."""
-RATE_TOLERANCE = 0.05  # a nameplate speed may be 3.5 % off, and rolling elements slip
-MIN_REVOLUTIONS = 8  # with fewer, a line and its cage sidebands are one lump
-MIN_SAMPLE_RATE_HZ = 5000.0  # small defects ring from about 2 kHz upward
-MIN_SAMPLES = 1024  # fewer leave too few lines in a band to find its noise floor
-# Over more revolutions than this, drifting speed and slip smear a line, so pieces are averaged instead.
-LONGEST_SEGMENT_REVOLUTIONS = 110
-FLOOR_ORDERS, FLOOR_LINES = 2, 40  # the floor is a median over at least so many orders and lines
 
 
 @dataclass(slots=True)
@@ -52,12 +46,12 @@ def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
     shaft_hz = waveform.rpm / 60
     rate_hz = waveform.sample_rate_hz or shaft_hz * (waveform.samples_per_rev or 0)
     fastest = float(defect_orders(bearing).max())
-    if rate_hz < MIN_SAMPLE_RATE_HZ or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
-        needed_hz = max(MIN_SAMPLE_RATE_HZ, math.ceil(fastest * shaft_hz / 125) * 1000)
+    if rate_hz < tuning.MIN_SAMPLE_RATE_HZ or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
+        needed_hz = max(tuning.MIN_SAMPLE_RATE_HZ, math.ceil(fastest * shaft_hz / 125) * 1000)
         return (
             f"Sampled too slowly for envelope analysis: {rate_hz:,.0f} Hz; use {needed_hz:,.0f} Hz or more."
         )
-    needed = max(MIN_SAMPLES, round(MIN_REVOLUTIONS / shaft_hz * rate_hz))
+    needed = max(tuning.MIN_SAMPLES, round(tuning.MIN_REVOLUTIONS / shaft_hz * rate_hz))
     if len(waveform.samples) < needed:
         return (
             f"Too short for envelope analysis: {len(waveform.samples) / rate_hz:.2g} s, "
@@ -67,11 +61,11 @@ def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
     envelopes = band_envelopes(
         waveform.samples,
         rate_hz,
-        top_hz=(HARMONICS * fastest * (1 + 2 * RATE_TOLERANCE) + 3) * shaft_hz,
-        longest_segment_s=LONGEST_SEGMENT_REVOLUTIONS / shaft_hz,
+        top_hz=(HARMONICS * fastest * (1 + 2 * tuning.RATE_TOLERANCE) + 3) * shaft_hz,
+        longest_segment_s=tuning.LONGEST_SEGMENT_REVOLUTIONS / shaft_hz,
     )
     revolutions = shaft_hz / envelopes.step_hz
-    floor = _floor(envelopes.depth, max(FLOOR_LINES, round(FLOOR_ORDERS * revolutions)))
+    floor = _floor(envelopes.depth, max(tuning.FLOOR_LINES, round(tuning.FLOOR_ORDERS * revolutions)))
     interference = find_interference(
         (envelopes.depth / floor).max(axis=(0, 1)),
         revolutions,

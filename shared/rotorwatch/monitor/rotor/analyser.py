@@ -1,150 +1,126 @@
 """The rotor analyser: reference, change, discriminator, naming."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import nan
 from pathlib import Path
-from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rotorwatch.errors import InputError
-from rotorwatch.monitor.batch import Batch
-from rotorwatch.monitor.onnx_model import SHIPPED, OnnxModel
-from rotorwatch.monitor.reading import Evidence, Fault, FaultType
-from rotorwatch.monitor.rotor import reference
-from rotorwatch.monitor.rotor.absolute import Rules, absolute_rows
-from rotorwatch.monitor.rotor.change import FEATURES_NAME, Change, Indices, Running, measure_change
-from rotorwatch.monitor.rotor.naming import INSTABILITIES, Subject, name_faults
-from rotorwatch.signals.orbits import full_spectrum
+from rotorwatch.monitor.analyser import Findings
+from rotorwatch.monitor.measure.bands import HealthyRunning
+from rotorwatch.monitor.measure.batch import Batch, Indices, Row
+from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
+from rotorwatch.monitor.rotor.absolute import Rules, absolute_references
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.change import FEATURES_NAME, Change, Running, measure_change
+from rotorwatch.monitor.rotor.naming import Subject, name_faults
+from rotorwatch.monitor.rotor.plans import Plan, Plans
+from rotorwatch.monitor.rotor.reference import HARMONICS, REFERENCE, References
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.reading import Evidence, Fault
 
 CLASSES: tuple[FaultType, ...] = (
     "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "unknown",
 )  # fmt: skip
-_NOTHING = reference.blank_rows(1, reference.Sensor(casing=False, acceleration=False), REVOLUTIONS)[0]
+_WHOLE = np.dtype((np.void, REFERENCE.itemsize))
 
 
 class RotorAnalyser:
-    def __init__(self, model: Path | None = None) -> None:
-        self.model = OnnxModel(model or SHIPPED / "rotor.onnx", features=FEATURES_NAME)
-        if self.model.classes != CLASSES:
-            raise InputError(f"{model}: its classes are not {', '.join(CLASSES)}")
+    model: OnnxModel | None
 
-    def examine(self, batch: Batch, partners: dict[int, int]) -> dict[int, list[Fault]]:
-        """The faults of each row that has any."""
-        references = _references(batch)
-        change = change_of(batch, partners, references)
-        scores = self.model(change.features)
-        found = {}
-        for row, peaks in change.peaks.items():
-            plan = batch.plans[row]
-            faults = name_faults(
-                dict(zip(CLASSES, scores[row].tolist(), strict=True)), peaks, _subject(batch, row)
-            )
-            if plan and plan.regime == "transient":
-                faults = [fault for fault in faults if fault.type in INSTABILITIES]
-            if faults:
-                found[row] = faults
+    def __init__(self, learned: Mapping[Channel, Sequence[RotorBaseline]], model: Path | None) -> None:
+        self._plans = {channel: Plans(channel, baselines) for channel, baselines in learned.items()}
+        self.model = OnnxModel(model or SHIPPED / "rotor.onnx", features=FEATURES_NAME, classes=CLASSES)
+
+    @staticmethod
+    def learn(channel: Channel, healthy: HealthyRunning) -> list[RotorBaseline]:
+        return [RotorBaseline.of(records) for records in healthy.bands]
+
+    def examine(self, batch: Batch) -> dict[int, Findings]:
+        plans, references, change = self.compare(batch)
+        found = {index: plan.unjudged for index, plan in enumerate(plans) if plan.unjudged}
+        faults = self._named(batch, plans, change) if change.peaks else {}
         # What lies above 16X, or is spread too thin for any one line, still shows in the RMS.
-        for row in np.flatnonzero(batch.measured.rms > references[:, reference.RMS_LIMIT]).tolist():
-            plan = batch.plans[row]
-            if row not in found and plan and plan.baseline:
-                evidence = Evidence("overall", 0.0, 0.0, batch.overall(row), plan.baseline.overall)
-                found[row] = [
+        for index in np.flatnonzero(batch.measured.rms > references["rms_limit"]).tolist():
+            if not faults.get(index) and (row := batch.rows[index]).band is not None:
+                evidence = Evidence("overall", 0.0, 0.0, row.overall, row.channel.bands[row.band].overall)
+                faults[index] = [
                     Fault("unknown", 1.0, 2, (evidence,), "The level has risen without any one line.")
                 ]
+        for index, own in faults.items():
+            found[index] = Findings(own, *found[index][1:]) if index in found else Findings(own)
         return found
 
+    def compare(self, batch: Batch) -> tuple[list[Plan], References, Change]:
+        """Each waveform's plan and reference, and how it differs from that. Training starts here too."""
+        sampled = zip(batch.rows, batch.measured.revolutions.tolist(), strict=False)
+        plans = [self._plans[row.channel][row.regime, row.band, revolutions] for row, revolutions in sampled]
+        references = np.frombuffer(bytearray().join([plan.reference for plan in plans]), REFERENCE)
+        by_rules: defaultdict[Rules, list[int]] = defaultdict(list)
+        for index, plan in enumerate(plans):
+            if plan.rules:
+                by_rules[plan.rules].append(index)
+        for rules, indices in by_rules.items():
+            # As raw bytes, since numpy copies records a field at a time.
+            references.view(_WHOLE)[indices] = self._absolute(batch, rules, indices).view(_WHOLE)
+        off_speed = np.array([row.off_speed for row in batch.rows[: len(plans)]], np.float32)
+        running = Running(off_speed, partial(_critical_order, batch), partial(_precession, batch))
+        return plans, references, measure_change(batch.measured, references, running)
 
-def change_of(
-    batch: Batch, partners: dict[int, int], references: NDArray[np.float32] | None = None
-) -> Change:
-    running = Running(
-        np.array(batch.off_speed, np.float32),
-        partial(_critical_order, batch),
-        partial(_precession, batch, partners),
-    )
-    return measure_change(batch.measured, _references(batch) if references is None else references, running)
+    def _named(self, batch: Batch, plans: Sequence[Plan], change: Change) -> dict[int, list[Fault]]:
+        assert self.model
+        named = {}
+        scores = self.model(change.features[list(change.peaks)]).tolist()
+        for (index, peaks), own in zip(change.peaks.items(), scores, strict=True):
+            row, baseline = batch.rows[index], plans[index].baseline
+            subject = Subject(
+                rpm=row.rpm or 0.0,
+                gain=row.channel.gain,
+                one_x=(baseline.mean if baseline else batch.measured.amplitudes[index].tolist())[REVOLUTIONS],
+                baseline=baseline.mean if baseline else None,
+                other_shafts=self._other_shafts(batch, row),
+                excluded=self._plans[row.channel].excluded,
+            )
+            faults = name_faults(dict(zip(CLASSES, own, strict=True)), peaks, subject)
+            named[index] = [f for f in faults if row.regime == "steady" or FAULTS[f.type].in_transients]
+        return named
 
-
-def _references(batch: Batch) -> NDArray[np.float32]:
-    plans = batch.plans
-    if plans[0] and plans[0].reference is not None and plans.count(plans[0]) == len(plans):
-        return plans[0].reference[None]
-    by_rules: defaultdict[Rules, list[int]] = defaultdict(list)
-    for row, plan in enumerate(plans):
-        if plan and plan.rules:
-            by_rules[plan.rules].append(row)
-    absolute = [(rows, _absolute_rows(batch, rules, rows)) for rules, rows in by_rules.items()]
-    if absolute and len(absolute[0][0]) == len(plans):
-        return absolute[0][1]
-    references = np.array(
-        [_NOTHING if not plan or plan.reference is None else plan.reference for plan in plans]
-    )
-    for rows, their_references in absolute:
-        references[rows] = their_references
-    return references
-
-
-def _absolute_rows(batch: Batch, rules: Rules, rows: list[int]) -> NDArray[np.float32]:
-    alerts, known = [], np.full((len(rows), 15), np.inf, np.float32)
-    for index, row in enumerate(rows):
-        channel, rpm = batch.channels[row], batch.measured.rpm[row] or 0.0
-        alerts.append(channel.limits.alert(rpm) / channel.gain)
-        if channel.baselines and (nearest := channel.nearest_baseline(rpm)):
-            known[index] = nearest.mean[reference.HARMONICS]
-    return absolute_rows(rules, batch.measured.amplitudes[rows], np.array(alerts, np.float32), known)
-
-
-def _critical_order(batch: Batch, rows: Indices) -> Amplitudes:
-    rpm = batch.measured.rpm
-    orders = [
-        (batch.channels[row].shaft.first_critical_rpm or nan) / (rpm[row] or nan) for row in rows.tolist()
-    ]
-    return np.array(orders, np.float32)
-
-
-def _precession(batch: Batch, partners: dict[int, int], rows: Indices, lines: Indices) -> Amplitudes:
-    if not partners:
-        return np.zeros(len(rows), np.float32)
-    forward, reverse = circles(batch, partners, rows, lines)
-    return np.asarray((forward - reverse) / (forward + reverse + 1e-30))
-
-
-def circles(
-    batch: Batch, partners: dict[int, int], rows: Indices, lines: Indices | int, *, compensated: bool = False
-) -> tuple[Amplitudes, Amplitudes]:
-    """The forward and reverse radii of these rows' lines: zero for a row with no partner."""
-    own = rows.tolist()
-    others = [partners.get(row, row) for row in own]
-    pairings = [batch.channels[row].pairing if row in partners else None for row in own]
-    weights = np.array([pairing[1:] if pairing else (0j, 0j) for pairing in pairings]).reshape(-1, 2)
-    x, y = batch.measured.lines[rows, lines], batch.measured.lines[others, lines]
-    if compensated:
-        x, y = (
-            values - np.array([batch.runout(row) or 0j for row in indices], np.complex64)
-            for values, indices in ((x, own), (y, others))
+    def _absolute(self, batch: Batch, rules: Rules, indices: list[int]) -> References:
+        alerts, known = [], np.full((len(indices), 15), np.inf, np.float32)
+        for at, index in enumerate(indices):
+            channel, rpm = batch.rows[index].channel, batch.rows[index].rpm or 0.0
+            plans = self._plans[channel]
+            alerts.append(plans.limits.alert(rpm) / channel.gain)
+            if channel.bands:
+                known[at] = plans.baselines[channel.nearest_band(rpm) or 0].mean[HARMONICS]
+        return absolute_references(
+            rules, batch.measured.amplitudes[indices], np.array(alerts, np.float32), known
         )
-    return full_spectrum(x, y, weights[:, 0], weights[:, 1])
+
+    def _other_shafts(self, batch: Batch, row: Row) -> dict[str, float]:
+        """By gear ratio where they are geared to this shaft, and else by their keyphasors or rated speeds."""
+        plans, capture = self._plans[row.channel], batch.captures[row.capture_index]
+        orders, channels = plans.geared_orders, batch.machines[capture.machine]
+        for shaft in plans.free_shafts:
+            speeds = (
+                waveform.rpm for waveform in capture.waveforms if channels[waveform.point].shaft is shaft
+            )
+            if other_rpm := next(speeds, None) or row.channel.machine.rated_rpm(shaft):
+                orders = orders | {shaft.name: other_rpm / (row.rpm or nan)}
+        return orders
 
 
-def _subject(batch: Batch, row: int) -> Subject:
-    channel, measured, plan = batch.channels[row], batch.measured, batch.plans[row]
-    rpm = cast(float, measured.rpm[row])
-    mean = plan.baseline.mean if plan and plan.baseline else None
-    one_x = mean[REVOLUTIONS] if mean else float(measured.amplitudes[row, REVOLUTIONS])
-    return Subject(rpm, channel.gain, one_x, mean, _other_shafts(batch, row, rpm), channel.excluded)
+def _critical_order(batch: Batch, indices: Indices) -> Amplitudes:
+    criticals = [batch.rows[index].channel.shaft.first_critical_rpm or nan for index in indices.tolist()]
+    return np.asarray(criticals / batch.measured.rpm[indices], np.float32)
 
 
-def _other_shafts(batch: Batch, row: int, rpm: float) -> dict[str, float]:
-    """By gear ratio where they are geared to this shaft, and else by their own keyphasors or rated speeds."""
-    channel, capture = batch.channels[row], batch.captures[row]
-    orders = channel.geared_orders
-    for shaft in channel.free_shafts:
-        channels = batch.machines[capture.machine]
-        speeds = (waveform.rpm for waveform in capture.waveforms if channels[waveform.point].shaft is shaft)
-        if other_rpm := next(speeds, None) or channel.machine.rated_rpm(shaft):
-            orders = orders | {shaft.name: other_rpm / rpm}
-    return orders
+def _precession(batch: Batch, indices: Indices, lines: Indices) -> Amplitudes:
+    if not batch.partners:
+        return np.zeros(len(indices), np.float32)
+    forward, reverse = batch.circles(indices, lines)
+    return np.asarray((forward - reverse) / (forward + reverse + 1e-30))

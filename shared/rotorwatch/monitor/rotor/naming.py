@@ -5,26 +5,15 @@ from collections.abc import Mapping, Sequence
 from math import hypot
 from typing import NamedTuple
 
-from rotorwatch.monitor.grading import LEAST_GRADE, severity
-from rotorwatch.monitor.reading import Evidence, Fault, FaultType, Precession
+from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.change import Peak
 from rotorwatch.signals.spectra import REVOLUTIONS
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.reading import Evidence, Fault, Precession
 
-NAMED = 0.5
-LIKELIEST = 0.3
-"""Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
-DISTORTION = 0.25
-"""Harmonics under this share of the change in 1X are what a large orbit makes by itself."""
-UNMISTAKABLE = 1.5
-"""A change of this many times the material is reported even if the discriminator takes it for scatter."""
-_WEIGHT = {"imbalance": 0.3}
-"""In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
 _MOVE_ONE_X = ("rub", "looseness", "misalignment")
 """A moved 1X beside one of these may be its work, so it is at least as serious as the imbalance."""
 MOST_EVIDENCE = 5
-CLEAR_PRECESSION = 0.15
-INSTABILITIES: tuple[FaultType, ...] = ("oil_whirl", "oil_whip", "rub")
-"""What is still reported while the speed changes."""
 
 
 class Subject(NamedTuple):
@@ -40,6 +29,11 @@ class Subject(NamedTuple):
     """Their speeds, as orders of this one."""
     excluded: Mapping[FaultType, str]
     """Faults that this point cannot have, with the reason."""
+
+
+def severity(line_amplitude: float, one_x_amplitude: float) -> int:
+    """Algorithm 2: the grade from a fault's line over the 1X line."""
+    return 1 if line_amplitude < tuning.PLAN_RATIO * one_x_amplitude else 2
 
 
 def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subject: Subject) -> list[Fault]:
@@ -63,11 +57,13 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
             faults.append(_fault(kind, scores[kind], support[kind], subject))
     if len(faults) > 1 and faults[0].type in _MOVE_ONE_X:
         faults[0].grade = max(f.grade for f in faults if f is faults[0] or f.type == "imbalance")
-    if names and not unnamed and scores["unknown"] < NAMED:
+    if names and not unnamed and scores["unknown"] < tuning.NAMED:
         return faults
 
     unexplained = [p for p in own if p.material > 1 and not any(p in support[kind] for kind in names)]
-    if unexplained and (scores["unknown"] >= NAMED or (not names and unexplained[0].material > UNMISTAKABLE)):
+    if unexplained and (
+        scores["unknown"] >= tuning.NAMED or (not names and unexplained[0].material > tuning.UNMISTAKABLE)
+    ):
         unnamed += unexplained
     if unnamed:
         rivals = [scores[kind] for kind in _support(unnamed) if kind not in subject.excluded]
@@ -87,10 +83,10 @@ def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Pea
         for kind, lines in support.items()
         if lines[0].material > 1 or (moved and kind == "rub")
     }
-    names = [kind for kind, score in raisable.items() if score >= NAMED]
+    names = [kind for kind, score in raisable.items() if score >= tuning.NAMED]
     if not names and raisable:
         best = max(raisable, key=raisable.__getitem__)
-        names = [best] if scores[best] >= max(LIKELIEST, scores["unknown"]) else []
+        names = [best] if scores[best] >= max(tuning.LIKELIEST, scores["unknown"]) else []
     if "oil_whip" in names and "oil_whirl" in names:
         names.remove("oil_whirl")
     if "imbalance" in names:
@@ -99,8 +95,9 @@ def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Pea
         for kind in support.keys() & {"rub", "looseness"}:
             support[kind] = [p for p in support[kind] if p.harmonic != 2] or support[kind]
     if len(names) > 1:
+        weight = {"imbalance": tuning.IMBALANCE_WEIGHT}
         names.sort(
-            key=lambda kind: -_WEIGHT.get(kind, 1) * scores[kind] * hypot(*(p.excess for p in support[kind]))
+            key=lambda kind: -weight.get(kind, 1) * scores[kind] * hypot(*(p.excess for p in support[kind]))
         )
     return names
 
@@ -108,7 +105,7 @@ def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Pea
 def _mere_distortion(peaks: Sequence[Peak], one_x: Peak) -> bool:
     return (
         all(peak.harmonic > 1 for peak in peaks)
-        and hypot(*(p.excess for p in peaks)) < DISTORTION * one_x.excess
+        and hypot(*(p.excess for p in peaks)) < tuning.DISTORTION * one_x.excess
     )
 
 
@@ -123,7 +120,9 @@ def _support(peaks: Sequence[Peak]) -> dict[FaultType, list[Peak]]:
     support: defaultdict[FaultType, list[Peak]] = defaultdict(list)
     for peak in peaks:
         order = peak.order
-        backward = order < 0.51 and peak.precession < -CLEAR_PRECESSION  # an oil film only drives forward
+        backward = (
+            order < tuning.HIGHEST_WHIRL_ORDER and peak.precession < -tuning.CLEAR_PRECESSION
+        )  # an oil film only drives forward
         if peak.harmonic == 1:
             support["imbalance"].append(peak)
         elif peak.locked or backward:
@@ -132,11 +131,11 @@ def _support(peaks: Sequence[Peak]) -> dict[FaultType, list[Peak]]:
             support["misalignment"].append(peak)
         if peak.harmonic != 1 and (peak.locked or order < 2):
             support["looseness"].append(peak)
-        if order < 0.335:
+        if order < tuning.HIGHEST_SURGE_ORDER:
             support["surge"].append(peak)
-        if 0.1 < order < 0.51 and not backward:
+        if tuning.LOWEST_WHIP_ORDER < order < tuning.HIGHEST_WHIRL_ORDER and not backward:
             support["oil_whip"].append(peak)
-            if order > 0.31:
+            if order > tuning.LOWEST_WHIRL_ORDER:
                 support["oil_whirl"].append(peak)
     return dict(support)
 
@@ -164,9 +163,9 @@ def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subjec
             note = "The 1X vector has moved, though its amplitude has not grown."
     else:
         size = hypot(*(peak.amplitude for peak in peaks))
-    grade = max(severity(size, subject.one_x), LEAST_GRADE.get(kind, 1))
+    grade = max(severity(size, subject.one_x), FAULTS[kind].least_grade)
     return Fault(kind, round(score, 3), grade, evidence, note)
 
 
 def _precession(value: float) -> Precession | None:
-    return None if abs(value) < CLEAR_PRECESSION else "forward" if value > 0 else "reverse"
+    return None if abs(value) < tuning.CLEAR_PRECESSION else "forward" if value > 0 else "reverse"

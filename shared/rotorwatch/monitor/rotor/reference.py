@@ -1,65 +1,49 @@
 """What a spectrum is compared with. A change counts when it is both significant and material."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.measurement import window_shape
-from rotorwatch.monitor.profile import Baseline
+from rotorwatch.monitor.measure.bands import Record, SpeedBand
+from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.measurement import window_shape
+from rotorwatch.monitor.rotor import tuning
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes
 
 HARMONICS = slice(REVOLUTIONS, None, REVOLUTIONS)
 """The lines of 1X to 15X."""
 SUBSYNCHRONOUS = slice(1, 30)
-DEVIATIONS = 3.5
-NOISE_DEVIATIONS = 3.3
-"""Above a noise floor's mean, in means: one line in two million gets there by chance."""
-SPEED_SENSITIVITY = 3.0
-"""Unbalance response goes with speed squared, and faster toward a critical."""
-
-# A reference is one row, so that a batch's are gathered in one step.
-LIMIT = slice(0, LINES)
-"""Above this a line is significant."""
-SCALE = slice(LINES, 2 * LINES)
-"""Turns an amplitude into a share of the point's largest low harmonic. Zero hides a line."""
-VECTORS = slice(2 * LINES, 2 * LINES + 4)
-"""The baseline's 1X and 2X, as two complex numbers."""
-VECTOR_LIMITS = slice(VECTORS.stop, VECTORS.stop + 2)
-"""How far each may move."""
-DRIFT = slice(VECTOR_LIMITS.stop, VECTOR_LIMITS.stop + 15)
-"""The share by which each harmonic may grow for a unit of relative speed outside the baseline's."""
-RMS_LIMIT, KIND, WIDTH, COLUMNS = range(DRIFT.stop, DRIFT.stop + 4)
+REFERENCE = np.dtype(
+    [
+        ("limit", np.float32, LINES),  # above this a line is significant
+        ("scale", np.float32, LINES),  # to a share of the largest low harmonic; zero hides a line
+        ("vectors", np.complex64, 2),  # the baseline's 1X and 2X
+        ("vector_limits", np.float32, 2),  # how far each may move
+        ("drift", np.float32, 15),  # each harmonic's growth for a unit of relative speed off the baseline's
+        ("rms_limit", np.float32),
+        ("casing", np.int32),
+        ("width", np.float32),  # of a bin, in lines
+        ("sensitivity", np.float32),
+    ]
+)
+"""One record, so that a batch's are gathered in one step."""
+References = NDArray[np.void]
 NO_LIMIT = 1e15
 """Finite, so that a scale of zero still hides it."""
-
-
-class Tolerance(NamedTuple):
-    """The first four are multiples of the baseline; the rest, shares of its largest low harmonic."""
-
-    harmonic_ratio: float
-    other_ratio: float
-    rms_ratio: float
-    vector_ratio: float
-    one_x: float
-    harmonic: float
-    subsynchronous: float
-    other: float
-
-
-SHAFT_PROBE = Tolerance(1.25, 1.5, 2.0, 0.33, one_x=0.04, harmonic=0.06, subsynchronous=0.03, other=0.05)
-"""Load moves a healthy 1X by a fifth and its phase by ten degrees. Any new subsynchronous line matters."""
-CASING_SENSOR = Tolerance(1.5, 2.3, 2.5, 0.8, one_x=0.1, harmonic=0.35, subsynchronous=0.25, other=0.35)
-"""A casing also carries belts, mains hum and the neighbours, whose lines double on a healthy machine."""
-TOLERANCES = (SHAFT_PROBE, CASING_SENSOR)
-"""Indexed by a reference's KIND."""
 
 
 class Sensor(NamedTuple):
     casing: bool
     acceleration: bool
+    sensitivity: float = 1.0
+
+    @classmethod
+    def of(cls, channel: Channel) -> "Sensor":
+        return cls(channel.casing, channel.quantity == "acceleration", channel.point.sensitivity)
 
 
 @lru_cache
@@ -81,40 +65,45 @@ def skirts(revolutions: int) -> NDArray[np.bool_]:
     return covered
 
 
-def blank_rows(count: int, sensor: Sensor, revolutions: int) -> NDArray[np.float32]:
+def blank_references(count: int, sensor: Sensor, revolutions: int) -> References:
     """References against which nothing is a change."""
-    rows = np.zeros((count, COLUMNS), np.float32)
-    rows[:, RMS_LIMIT], rows[:, KIND], rows[:, WIDTH] = np.inf, sensor.casing, REVOLUTIONS / revolutions
-    rows[:, VECTOR_LIMITS] = NO_LIMIT
-    return rows
+    blank = np.zeros(count, REFERENCE)
+    blank["rms_limit"], blank["vector_limits"] = np.inf, NO_LIMIT
+    blank["casing"], blank["width"], blank["sensitivity"] = (
+        sensor.casing,
+        REVOLUTIONS / revolutions,
+        sensor.sensitivity,
+    )
+    return blank
 
 
-def baseline_row(
-    baseline: Baseline,
+def baseline_reference(
+    band: SpeedBand,
+    baseline: RotorBaseline,
     sensor: Sensor,
     record_revolutions: int,
     runout: complex = 0j,
     geared: Iterable[float] = (),
-) -> NDArray[np.float32]:
-    """The reference for records of this length, whatever length the baseline was learned on.
+) -> References:
+    """One reference for records of this length, whatever length the baseline was learned on.
 
     `geared` are the orders of other shafts' 1X.
     """
-    tolerance = TOLERANCES[sensor.casing]
+    tolerance = tuning.TOLERANCES[sensor.casing]
     revolutions, windows = window_shape(record_revolutions)
     mean, spread = np.array(baseline.mean), np.array(baseline.spread)
     # A few records understate the spread, and a short record scatters more than the long ones behind it.
-    deviations = DEVIATIONS * (1 + 4 / baseline.records) * max(baseline.windows / windows, 1) ** 0.25
-    doubt = 1 + 0.5 / baseline.records**2
+    deviations = tuning.DEVIATIONS * (1 + 4 / band.records) * max(baseline.windows / windows, 1) ** 0.25
+    doubt = 1 + 0.5 / band.records**2
     floor = _noise_floor(mean, baseline.revolutions) * max(baseline.revolutions / revolutions, 1) ** 0.5
     ratio = np.full(LINES, tolerance.other_ratio)
     ratio[HARMONICS] = tolerance.harmonic_ratio
-    limit = np.maximum(mean * ratio * doubt, mean + deviations * spread)
-    limit = np.maximum(limit, np.maximum(mean, floor) + NOISE_DEVIATIONS * floor / windows**0.5)
+    limit = np.maximum(mean * (1 + (ratio - 1) / sensor.sensitivity) * doubt, mean + deviations * spread)
+    limit = np.maximum(limit, np.maximum(mean, floor) + tuning.NOISE_DEVIATIONS * floor / windows**0.5)
 
     # Other lines wander, more so without a keyphasor, and a shorter record widens them.
     blur = 2 * REVOLUTIONS / revolutions if revolutions < baseline.revolutions - 1 else 1
-    reach = blur + (0 if baseline.synchronous else 0.01 * np.arange(LINES))
+    reach = blur + (0 if baseline.synchronous else tuning.WANDER * np.arange(LINES))
     own = skirts(baseline.revolutions).copy()
     own[HARMONICS] = True
     wandering = _widened(np.where(own, 0, limit), reach)
@@ -126,20 +115,41 @@ def baseline_row(
 
     weight = weights(sensor, revolutions)
     largest = max((mean * weight)[HARMONICS][:4].max(), 3 * (floor * weight)[REVOLUTIONS], 1e-20)
-    row: NDArray[np.float32] = blank_rows(1, sensor, revolutions)[0]
-    row[LIMIT], row[SCALE] = limit, weight / largest
-    row[DRIFT] = SPEED_SENSITIVITY * (mean * weight)[HARMONICS] / largest
-    row[RMS_LIMIT] = max(tolerance.rms_ratio * baseline.rms, baseline.rms + deviations * baseline.rms_spread)
+    reference = blank_references(1, sensor, revolutions)
+    reference["limit"], reference["scale"] = limit, weight / largest
+    reference["drift"] = tuning.SPEED_SENSITIVITY * (mean * weight)[HARMONICS] / largest
+    rms_ratio = 1 + (tolerance.rms_ratio - 1) / sensor.sensitivity
+    reference["rms_limit"] = max(rms_ratio * band.rms, band.rms + deviations * band.rms_spread)
     for index, phasor in enumerate((baseline.one_x, baseline.two_x)):
         if phasor is not None:
-            vector = row[VECTORS].view(np.complex64)[index] = complex(phasor)
+            vector = reference["vectors"][0, index] = complex(phasor)
             moving = 1.2 * abs(vector) if index else max(abs(vector - runout), abs(vector) / 2)
-            row[VECTOR_LIMITS][index] = max(
-                tolerance.vector_ratio * moving * doubt,
+            reference["vector_limits"][0, index] = max(
+                tolerance.vector_ratio / sensor.sensitivity * moving * doubt,
                 0.8 * deviations * phasor.spread,  # the spread already sums two dimensions
-                NOISE_DEVIATIONS * floor[(index + 1) * REVOLUTIONS],
+                tuning.NOISE_DEVIATIONS * floor[(index + 1) * REVOLUTIONS],
             )
-    return row
+    return reference
+
+
+def typical(records: Sequence[Record], sensor: Sensor) -> Sequence[Record]:
+    """Without the few records that have a line far above the rest's, and would widen its limit."""
+    if len(records) < 8:
+        return records
+    tolerance = tuning.TOLERANCES[sensor.casing]
+    spectra = np.array([record.amplitudes for record in records]) * weights(sensor, REVOLUTIONS)
+    sample = spectra[:: -(-len(spectra) // 100)]
+    usual = np.median(sample, axis=0)
+    deviation = 1.4826 * np.median(np.abs(sample - usual), axis=0)
+    largest = usual[REVOLUTIONS : 4 * REVOLUTIONS + 1].max()
+    limit = (
+        np.maximum(usual + tuning.OUTLIER_DEVIATIONS * deviation, tolerance.other_ratio * usual)
+        + tolerance.other * largest
+    )
+    outlying = (spectra > np.maximum(limit, 8 * np.median(usual))).any(axis=1)
+    if outlying.mean() > tuning.MOST_OUTLIERS:
+        return records
+    return [record for record, out in zip(records, outlying, strict=True) if not out]
 
 
 def _noise_floor(mean: NDArray[np.float64], revolutions: int) -> NDArray[np.float64]:

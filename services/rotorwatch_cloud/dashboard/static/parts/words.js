@@ -19,20 +19,6 @@ export const ALERT_STATES = {
   closed: "Closed",
 };
 export const OPEN_STATES = ["unacknowledged", "acknowledged", "returned_unacknowledged"];
-export const FAULTS = [
-  "oil_whirl",
-  "oil_whip",
-  "misalignment",
-  "imbalance",
-  "surge",
-  "rub",
-  "looseness",
-  "axial_shift",
-  "outer_race",
-  "inner_race",
-  "rolling_element",
-  "unknown",
-];
 
 export const unacknowledged = (alert) => alert.state.endsWith("unacknowledged");
 

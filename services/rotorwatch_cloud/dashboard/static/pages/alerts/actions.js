@@ -3,7 +3,7 @@
 
 import { button } from "../../parts/layout.js";
 import { span } from "../../parts/times.js";
-import { FAULTS, label, unacknowledged } from "../../parts/words.js";
+import { label, unacknowledged } from "../../parts/words.js";
 import { get, items, send } from "../../shell/api.js";
 import { ask, attempt, choice, commentField, field } from "../../shell/dialog.js";
 import { h } from "../../shell/dom.js";
@@ -96,8 +96,9 @@ function comment(alert) {
   withForm(alert, "comment", form, () => ({ version: null }));
 }
 
-function close(alert) {
-  const others = FAULTS.filter((fault) => fault !== alert.fault).map((fault) => [fault, label(fault)]);
+async function close(alert) {
+  const types = (await items("fault-types")).map(({ type }) => type);
+  const others = types.filter((type) => type !== alert.fault).map((type) => [type, label(type)]);
   const actual = field("It really was", choice("actual", others));
   actual.hidden = true;
   const findings = [
@@ -142,6 +143,6 @@ export function actionButtons(alert) {
     inService
       ? button("Out of service", () => takeOutOfService(alert))
       : live && button("Return to service", atOnce(alert, "return-to-service", "Returned to service.")),
-    live && button("Close", () => close(alert)),
+    live && button("Close", () => attempt(() => close(alert))),
   );
 }

@@ -5,14 +5,10 @@ from datetime import datetime
 from typing import Literal
 
 from rotorwatch.signals.units import Detector, Unit
+from rotorwatch.verdicts.catalogue import FaultType
 
 State = Literal["healthy", "fault", "stopped", "transient", "bad_signal"]
 Basis = Literal["baseline", "absolute", "learning", "outside_baseline"]
-FaultType = Literal[
-    "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "axial_shift",
-    "outer_race", "inner_race", "rolling_element", "unknown",
-]  # fmt: skip
-BEARING_FAULTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
 Reason = Literal[
     "not_finite", "flat_line", "frozen", "clipping", "spikes", "gap_out_of_range", "no_keyphasor",
     "rack_not_ok", "stale", "too_short",

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable
 from math import inf, log
 
-from rotorwatch.monitor.reading import Evidence, Fault, Reading
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, quantity
+from rotorwatch.verdicts.reading import Evidence, Fault, Reading
 
 SWINGS = 4
 """Two whole cycles. A load step is one swing, and a passing upset two."""

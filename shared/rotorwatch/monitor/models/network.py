@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 
-SHIPPED = Path(__file__).parent / "models"
+SHIPPED = Path(__file__).parent
 
 
 class OnnxModel:
     """Maps features (batch, n) to one score a class (batch, classes), on one thread.
 
-    The file declares the features it was trained on, and a file trained on others is refused.
+    The file declares the features and classes it was trained on, and one trained on others is refused.
     """
 
-    def __init__(self, source: Path | bytes, *, features: str) -> None:
+    def __init__(
+        self, source: Path | bytes, *, features: str, classes: tuple[str, ...] | None = None
+    ) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
         import onnxruntime
 
@@ -37,6 +39,8 @@ class OnnxModel:
         if self.metadata.get("features") != features:
             raise InputError(f"{name}: trained on features {self.metadata.get('features')}, not {features}")
         self.classes = tuple(self.metadata.get("classes", "").split(","))
+        if classes and self.classes != classes:
+            raise InputError(f"{name}: its classes are not {', '.join(classes)}")
         self.id = hashlib.sha256(content).hexdigest()[:12]
 
     def __call__(self, features: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from rotorwatch.monitor.channel import can_surge
-from rotorwatch.monitor.deep_surge import SurgeWatch
-from rotorwatch.monitor.grading import ranked
-from rotorwatch.monitor.quality import NE107
-from rotorwatch.monitor.reading import Fault, FaultType, Reading, State
-from rotorwatch.monitor.speed_changes import KEPT_IN_TRANSIENTS, RampWatch, WhipWatch
+from rotorwatch.monitor.conclusion import ranked
+from rotorwatch.monitor.history.deep_surge import SurgeWatch
+from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
+from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.spectra import REVOLUTIONS
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.reading import Fault, Reading, State
 
 FROZEN_REPEATS = 2
 """One repeat may be a source sending again after a reconnect."""
@@ -56,7 +56,9 @@ class _History:
         self._running: State = "healthy"
         """Of the last reading with no fault."""
         self._ramp, self._whip = RampWatch(), WhipWatch()
-        self._surge = SurgeWatch(machine, point, self._time_s) if can_surge(machine, point) else None
+        self._surge = (
+            None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point, self._time_s)
+        )
 
     def update(self, reading: Reading) -> Reading:
         if reading.state in ("stopped", "bad_signal"):
@@ -96,7 +98,7 @@ class _History:
         if 2 * self._faulty > len(votes) or (2 * self._faulty == len(votes) and votes[-1]):
             faults = _commonest([vote for vote in votes if vote])
             if reading.state == "transient":
-                faults = [fault for fault in faults if fault.type in KEPT_IN_TRANSIENTS]
+                faults = [fault for fault in faults if FAULTS[fault.type].in_transients]
         if surge:  # past the running mode, which would erase it
             faults = [*(fault for fault in faults if fault.type != "surge"), surge]
         if faults:

@@ -1,24 +1,13 @@
-"""How serious a fault is, and which comes first. The classifier's confidence never sets a grade."""
+"""A point's limits, and the grade that a level earns against them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from math import inf
 from typing import Literal
 
-from rotorwatch.monitor.reading import BEARING_FAULTS, Fault, FaultType
 from rotorwatch.plant.schema import Limits, Machine, Point
 from rotorwatch.signals.units import conversion, quantity
 
-PLAN_RATIO = 0.5
-"""The paper's smallest fault. A ratio never grades above 2: 3 um of whirl on a quiet shaft is not severe."""
 SIGNIFICANT_CHANGE = 0.25
 """Of the alert limit, after ISO 20816."""
-LEAST_GRADE: dict[FaultType, int] = {"oil_whip": 3}
-
-
-def severity(line_amplitude: float, one_x_amplitude: float) -> int:
-    """Algorithm 2: the grade from a fault's line over the 1X line."""
-    return 1 if line_amplitude < PLAN_RATIO * one_x_amplitude else 2
 
 
 class LevelLimits:
@@ -68,19 +57,3 @@ class LevelLimits:
         if level >= alert:
             return 4 if level >= self._danger * rpm**self._rpm_power else 3
         return 2 if usual is not None and level - usual > SIGNIFICANT_CHANGE * alert else 0
-
-
-def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
-    """The faults, most important first, with `by_level` raising those that account for the level."""
-    if len(faults) == 1:
-        return (faults[0] if faults[0].grade >= by_level else replace(faults[0], grade=by_level),)
-    if by_level:
-        sizes = [max((line.amplitude for line in fault.evidence), default=0.0) for fault in faults]
-        faults = [
-            replace(fault, grade=max(fault.grade, by_level))
-            if size >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS
-            else fault
-            for fault, size in zip(faults, sizes, strict=True)
-        ]
-    # Among equal grades the analysers' own order stands, but a name comes before no name.
-    return tuple(sorted(faults, key=lambda fault: (-fault.grade, fault.type == "unknown")))

@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from rotorwatch.monitor.grading import LEAST_GRADE
-from rotorwatch.monitor.operating_state import RAMP_PER_S
-from rotorwatch.monitor.reading import Fault, Reading
-from rotorwatch.monitor.rotor.naming import INSTABILITIES
+from rotorwatch.monitor.measure.tuning import RAMP_PER_S
+from rotorwatch.verdicts.catalogue import FAULTS
+from rotorwatch.verdicts.reading import Fault, Reading
 
 SPEED_STEP = 0.015
 """More than the error of a speed found without a keyphasor."""
@@ -16,7 +15,6 @@ LONGEST_HOLD_S = 5.0
 WHIP_SPEED_CHANGE = 0.04
 WHIP_HZ_WITHIN = 0.015
 """Whirl follows the speed. A line that stays this close while the speed changes by more is whip."""
-KEPT_IN_TRANSIENTS = (*INSTABILITIES, "axial_shift")
 
 
 class RampWatch:
@@ -43,7 +41,7 @@ class RampWatch:
         if not 0 <= self._until_s - reading.measured_at.timestamp() <= LONGEST_HOLD_S:
             self._until_s = None
             return reading
-        faults = tuple(fault for fault in reading.faults if fault.type in KEPT_IN_TRANSIENTS)
+        faults = tuple(fault for fault in reading.faults if FAULTS[fault.type].in_transients)
         return replace(reading, state="fault" if faults else "transient", faults=faults)
 
 
@@ -68,7 +66,7 @@ class WhipWatch:
             if self._whipping and fault.type != "oil_whip":
                 note = "Its frequency stayed put while the speed changed."
                 whip = replace(
-                    fault, type="oil_whip", grade=max(fault.grade, LEAST_GRADE["oil_whip"]), note=note
+                    fault, type="oil_whip", grade=max(fault.grade, FAULTS["oil_whip"].least_grade), note=note
                 )
                 return tuple(whip if other is fault else other for other in reading.faults)
         return reading.faults

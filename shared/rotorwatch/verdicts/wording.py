@@ -1,10 +1,11 @@
-"""Readings in words, and many readings as a few verdicts. The terminal's table and the page share them."""
+"""Readings in words, and many readings as a few verdicts. Every terminal and page shares them."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
-from rotorwatch.monitor.reading import Evidence, Reading
+from rotorwatch.verdicts.catalogue import GRADES
+from rotorwatch.verdicts.reading import Evidence, Fault, Reading, Reason, State
 
-GRADES = ("", "watch", "plan", "act this shift", "act now")
 BASES = {
     "baseline": "Judged against the profile's baseline.",
     "absolute": "With no profile, only absolute rules applied. Commissioning finds smaller faults.",
@@ -12,6 +13,15 @@ BASES = {
     "outside_baseline": "At speeds outside the profile's, only absolute rules applied.",
 }
 _STATE_RANK = {"stopped": 0, "transient": 1, "healthy": 2, "bad_signal": 3, "fault": 4}
+
+
+class Verdict(Protocol):
+    """A reading, or an edge's report of a point."""
+
+    state: State
+    rpm: float | None
+    faults: tuple[Fault, ...]
+    reason: Reason | None
 
 
 def spoken(name: str) -> str:
@@ -25,17 +35,18 @@ def figure(value: float | None) -> str:
     return f"{value:.0f}" if 100 <= abs(value) < 1e7 else f"{value:#.3g}"
 
 
-def verdict(reading: Reading) -> str:
+def verdict(reading: Verdict) -> str:
     if reading.faults:
         return " + ".join([spoken(fault.type) for fault in reading.faults])
     return f"bad signal: {spoken(reading.reason)}" if reading.reason else reading.state
 
 
-def grade(reading: Reading) -> str:
-    return f"{reading.grade} {GRADES[reading.grade]}" if reading.faults else ""
+def grade(reading: Verdict) -> str:
+    worst = max((fault.grade for fault in reading.faults), default=0)
+    return f"{worst} {GRADES[worst]}" if worst else ""
 
 
-def rpm(reading: Reading) -> str:
+def rpm(reading: Verdict) -> str:
     return "" if reading.rpm is None else f"{reading.rpm:.0f}"
 
 

@@ -1,14 +1,12 @@
 """Whether a signal can be believed. A problem here is the instrument's, never the machine's."""
 
-from typing import get_args
-
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.reading import Ne107, Reason
+from rotorwatch.monitor.measure.tuning import CLIPPED_SHARE, DROPOUT_SHARE
 from rotorwatch.plant.schema import Point
-from rotorwatch.signals.units import Unit, quantity
 from rotorwatch.signals.waveform import ChannelStatus, Samples
+from rotorwatch.verdicts.reading import Ne107, Reason
 
 NE107: dict[Reason, Ne107] = {
     "not_finite": "failure",
@@ -22,14 +20,6 @@ NE107: dict[Reason, Ne107] = {
     "too_short": "out_of_specification",
     "spikes": "maintenance_required",
 }
-CLIPPED_SHARE = 0.02
-"""Of samples at a rail. Fewer leave the spectrum as it was, and a bearing's impacts do clip a little."""
-DROPOUT_SHARE = 0.125
-"""Of a record at one unchanging value."""
-SPIKE_CREST: dict[Unit, float] = {
-    unit: 12.0 if quantity(unit) == "acceleration" else 3.5 for unit in get_args(Unit)
-}
-"""Peak over RMS. Shaft vibration stays below 3.5; impacts are an accelerometer's business."""
 _STRIDE = 16
 
 

@@ -1,0 +1,1 @@
+"""Levels against limits. A guard needs no baseline, speed or model."""

@@ -1,0 +1,212 @@
+"""Some captures as rows, one a point, each measured and with its operating state."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.measure import quality, tuning
+from rotorwatch.monitor.measure.channel import Channel, Regime
+from rotorwatch.monitor.measure.measurement import measure
+from rotorwatch.signals.orbits import full_spectrum
+from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
+from rotorwatch.signals.units import conversion
+from rotorwatch.signals.waveform import Capture, ChannelStatus, Waveform
+from rotorwatch.verdicts.reading import Reason
+
+BATCH_SAMPLES = 200_000
+"""Enough to spread numpy's cost a call, and few enough to stay in the processor's cache."""
+
+Indices = NDArray[np.intp]
+
+
+def batches(captures: Iterable[Capture]) -> Iterator[list[Capture]]:
+    """Whole captures, so that a pair is never split."""
+    batch: list[Capture] = []
+    size = 0
+    for capture in captures:
+        batch.append(capture)
+        if capture.waveforms:
+            size += len(capture.waveforms) * len(capture.waveforms[0].samples)
+        if size >= BATCH_SAMPLES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class Channels(dict[str, Channel]):
+    """A machine's channels by point name. Asking for another says why it is not there."""
+
+    def __init__(self, channels: Mapping[str, Channel], refusal: str) -> None:
+        super().__init__(channels)
+        self._refusal = refusal
+
+    def __missing__(self, point: str) -> Channel:
+        raise InputError(f"{self._refusal} {point}")
+
+
+@dataclass(slots=True)
+class Row:
+    """One point of one capture. Levels are in the point's unit."""
+
+    capture_index: int
+    channel: Channel
+    waveform: Waveform | None
+    """None for a point that has only the rack's status."""
+    status: ChannelStatus | None
+    rpm: float | None = None
+    """None where it is not known, and 0 at a standstill."""
+    overall: float = 0.0
+    position: float | None = None
+    """The signed DC value: for thrust, the rack's own figure where it gives one."""
+    problem: Reason | None = None
+    regime: Regime | None = None
+    """None with a problem."""
+    band: int | None = None
+    """The channel's band of speed, in steady running within one."""
+    off_speed: float = 0.0
+    """Relative, outside the speeds that the band saw."""
+
+
+class Batch:
+    """Rows with waveforms come first, and are also the rows of `measured`."""
+
+    def __init__(self, captures: Sequence[Capture], machines: Mapping[str, Channels]) -> None:
+        self.captures, self.machines = captures, machines
+        self.rows: list[Row] = []
+        waveforms = []
+        for index, capture in enumerate(captures):
+            if (channels := machines.get(capture.machine)) is None:
+                raise InputError(f"the plant has no machine {capture.machine}")
+            for waveform in capture.waveforms:
+                channel = channels[waveform.point]
+                if waveform.unit != channel.unit:
+                    waveform = _converted(waveform, channel)
+                waveforms.append(waveform)
+                self.rows.append(Row(index, channel, waveform, capture.status.get(waveform.point)))
+        self.measured = measure(waveforms)
+        self._assess_waveforms()
+        for index, capture in enumerate(captures):
+            if capture.status:
+                self.rows += self._status_rows(index, capture)
+
+    def _assess_waveforms(self) -> None:
+        measured = self.measured
+        ramps = np.abs(measured.rpm_per_s) > tuning.RAMP_PER_S * measured.rpm
+        columns = (
+            column.tolist() for column in (measured.rpm, ramps, measured.rms, measured.span, measured.mean)
+        )
+        for index, (row, rpm, ramping, rms, span, mean) in enumerate(zip(self.rows, *columns, strict=True)):
+            channel = row.channel
+            row.overall, row.position = span if channel.detector == "pp" else rms, mean
+            if rpm:
+                row.rpm = rpm
+                row.regime, row.band, row.off_speed = channel.regime(rpm, ramping)
+            row.problem = self._problem(index, row, rms)
+            if row.problem:
+                row.regime = row.band = None
+            if channel.axial and row.status and (position_um := row.status.position_um) is not None:
+                row.position = position_um * conversion("um", channel.unit) if isfinite(position_um) else mean
+
+    def _problem(self, index: int, row: Row, rms: float) -> Reason | None:
+        """What is wrong with a waveform. One that is merely still has its row marked as stopped."""
+        channel, measured, waveform = row.channel, self.measured, row.waveform
+        assert waveform
+        if row.status and (problem := quality.status_problem(row.status, channel.point)):
+            return problem
+        problem = measured.problems.get(index)
+        if problem == "not_finite":
+            return problem
+        if channel.axial:  # a thrust position is nearly flat by nature
+            row.regime = row.regime or ("steady" if waveform.rpm is None else "stopped")
+            return None if len(waveform.samples) else "too_short"
+        if rms < channel.still_rms:
+            # With no keyphasor, the lines that passed for its speed are hum or a neighbour's.
+            hum = row.band is not None and not problem and not measured.synchronous[index]
+            if hum or (measured.span[index] and not (row.rpm and measured.confirmed[index])):
+                row.regime, row.band = "stopped", None
+                return None  # whatever shape the converter's last bits give the noise
+            if row.band is not None and rms < tuning.DEAD_SHARE * channel.still_rms:
+                return problem or "flat_line"
+        if problem == "too_short" and row.regime == "slow_roll":
+            return None  # no spectrum is judged at slow roll, so nothing is missing
+        return problem or (None if row.rpm else "no_keyphasor")
+
+    def _status_rows(self, index: int, capture: Capture) -> Iterator[Row]:
+        """A capture's axial points that have no waveform."""
+        channels = self.machines[capture.machine]
+        sampled = {waveform.point for waveform in capture.waveforms}
+        for name, status in capture.status.items():
+            if name in sampled or not (channel := channels.get(name)) or not channel.axial:
+                continue
+            row = Row(index, channel, None, status, _shaft_rpm(capture, channels, channel))
+            row.problem = quality.status_problem(status, channel.point)
+            if not row.problem:
+                if status.position_um is None:
+                    continue
+                row.position = status.position_um * conversion("um", channel.unit)
+                row.problem = None if isfinite(row.position) else "not_finite"
+            if not row.problem:
+                turning = row.rpm is not None and row.rpm >= tuning.TURNING_RPM
+                row.regime = (
+                    channel.regime(row.rpm or 0)[0] if turning else "steady" if row.rpm is None else "stopped"
+                )
+            yield row
+
+    @cached_property
+    def partners(self) -> dict[int, int]:
+        """Each running row of a pair, with the row of its partner's simultaneous and equal record."""
+        paired = {
+            (row.capture_index, row.channel.name): (index, row.channel.pairing.partner)
+            for index, row in enumerate(self.rows)
+            if row.channel.pairing and row.waveform and row.regime not in (None, "stopped")
+        }
+        windows = np.minimum(self.measured.revolutions, REVOLUTIONS).tolist()
+        return {
+            index: other[0]
+            for (capture, _), (index, partner) in paired.items()
+            if (other := paired.get((capture, partner))) and windows[index] == windows[other[0]]
+        }
+
+    def runout(self, index: int) -> complex | None:
+        runout = self.rows[index].channel.runout
+        return runout if runout is not None and self.measured.phased[index] else None
+
+    def circles(
+        self, rows: Indices, lines: Indices | int, *, compensated: bool = False
+    ) -> tuple[Amplitudes, Amplitudes]:
+        """The forward and reverse radii of these rows' lines: zero for a row with no partner."""
+        own, partners = rows.tolist(), self.partners
+        others = [partners.get(index, index) for index in own]
+        pairings = [self.rows[index].channel.pairing if index in partners else None for index in own]
+        weights = np.array([(p.own, p.other) if p else (0j, 0j) for p in pairings]).reshape(-1, 2)
+        x, y = self.measured.lines[rows, lines], self.measured.lines[others, lines]
+        if compensated:
+            x, y = (
+                values - np.array([self.runout(index) or 0j for index in indices], np.complex64)
+                for values, indices in ((x, own), (y, others))
+            )
+        return full_spectrum(x, y, weights[:, 0], weights[:, 1])
+
+
+def _shaft_rpm(capture: Capture, channels: Mapping[str, Channel], channel: Channel) -> float | None:
+    """The speed of a channel with only a status: from any waveform geared to its shaft, or the rack's."""
+    for waveform in capture.waveforms:
+        ratio = channel.machine.speed_ratio(channel.shaft, channels[waveform.point].shaft)
+        if ratio and waveform.rpm is not None and isfinite(waveform.rpm):
+            return waveform.rpm * ratio
+    rpm = capture.status[channel.name].rpm
+    return rpm if rpm is not None and isfinite(rpm) else None
+
+
+def _converted(waveform: Waveform, channel: Channel) -> Waveform:
+    try:
+        factor = conversion(waveform.unit, channel.unit)
+    except ValueError as error:
+        raise InputError(f"{waveform.point}: the signal's unit does not fit the point's: {error}") from None
+    return replace(waveform, samples=waveform.samples * np.float32(factor), unit=channel.unit)

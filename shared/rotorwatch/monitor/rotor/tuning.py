@@ -1,0 +1,95 @@
+"""The rotor analyser's tuned numbers.
+
+Each was set by reasoning and then revised on the data that its section names: "simulated" is the 50 machines
+of seed 0 in the rotor benchmark, and "the rigs" are the real Wuhan, shaft and IMS recordings. Those in the
+first three sections shape the discriminator's features, so a change there needs `rotorwatch train`.
+"""
+
+from typing import NamedTuple
+
+# --- What counts as a change from the baseline. Data: the rigs, and the simulated healthy month. ---
+
+
+class Tolerance(NamedTuple):
+    """The first four are multiples of the baseline; the rest, shares of its largest low harmonic."""
+
+    harmonic_ratio: float
+    other_ratio: float
+    rms_ratio: float
+    vector_ratio: float
+    one_x: float
+    harmonic: float
+    subsynchronous: float
+    other: float
+
+
+SHAFT_PROBE = Tolerance(1.25, 1.5, 2.0, 0.33, one_x=0.04, harmonic=0.06, subsynchronous=0.03, other=0.05)
+"""Load moves a healthy 1X by a fifth and its phase by ten degrees. Any new subsynchronous line matters."""
+CASING_SENSOR = Tolerance(1.5, 2.3, 2.5, 0.8, one_x=0.1, harmonic=0.35, subsynchronous=0.25, other=0.35)
+"""A casing also carries belts, mains hum and the neighbours, whose lines double on a healthy machine."""
+TOLERANCES = (SHAFT_PROBE, CASING_SENSOR)
+"""Indexed by whether the sensor is on a casing."""
+DEVIATIONS = 3.5
+"""Of a line's own scatter, which is near enough to normal."""
+NOISE_DEVIATIONS = 3.3
+"""Above a noise floor's mean, in means: one line in two million gets there by chance."""
+SPEED_SENSITIVITY = 3.0
+"""Unbalance response goes with speed squared, and faster toward a critical."""
+WANDER = 0.01
+"""Of its order: how far a line moves where no keyphasor gives the speed."""
+OUTLIER_DEVIATIONS = 8.0
+"""A healthy record with a line this far out is left out, since it would widen that line's limit."""
+MOST_OUTLIERS = 0.25
+"""More than this share are no outliers: the machine is unsteady."""
+
+# --- With no baseline. Pairs are for a shaft probe and a casing. Data: simulated, and the rigs. ---
+
+ABOVE_FLOOR = 5.0
+"""Times the median of the lines around, which noise does not reach."""
+INSTABILITY_SHARE = (0.05, 0.5)
+"""Of the largest low harmonic. Belts show on a casing too."""
+SURGE_SHARE = (0.15, 1.0)
+"""Slow drift and process noise live at the lowest orders."""
+HARMONIC_SHARE = 1.0
+"""Of 1X. Healthy shafts do show a 2X as large."""
+HARMONIC_ALERT_SHARE = 0.3
+"""Of the alert limit, so that a quiet shaft's runout is no fault."""
+RUN_UP_RATIO, RUN_UP_SHARE = 1.5, 0.2
+"""Times a harmonic's level at another speed, plus a share of 1X.
+It is mostly runout, the same at any speed."""
+
+# --- Peaks. Data: simulated. ---
+
+SUPPORTING = 0.4
+"""A peak this share of the way to material may back a fault, though it cannot raise one."""
+EXACT_WITHIN_BINS = 0.3
+"""Interpolation places a clear line within a tenth of a bin."""
+SPEED_DOUBT = 0.005
+"""Of a speed found without a keyphasor."""
+SKIRT = 0.1
+"""Of a peak, within four bins of it: a Hann window leaks under a third of that, and lines wander."""
+UNRESOLVED = 3.0
+"""How much larger a line must be where a short record cannot part it from drift."""
+CRITICAL_WITHIN = 0.06
+"""Whip locks near the first critical, which is itself only known roughly."""
+SURGE_REVOLUTIONS, WHIRL_REVOLUTIONS = 16, 8
+"""The least that resolve a line in each fault's range from DC and from 1X."""
+
+# --- Naming and grading. Data: simulated, and the rigs. ---
+
+NAMED = 0.5
+"""The discriminator's scores are calibrated, so this is more likely than not."""
+LIKELIEST = 0.3
+"""Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
+DISTORTION = 0.25
+"""Harmonics under this share of the change in 1X are what a large orbit makes by itself."""
+UNMISTAKABLE = 1.5
+"""A change of this many times the material is reported even if the discriminator takes it for scatter."""
+IMBALANCE_WEIGHT = 0.3
+"""In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
+CLEAR_PRECESSION = 0.15
+"""Forward less reverse, over their sum. A flatter orbit has no direction to speak of."""
+HIGHEST_SURGE_ORDER, LOWEST_WHIRL_ORDER, LOWEST_WHIP_ORDER, HIGHEST_WHIRL_ORDER = 0.335, 0.31, 0.1, 0.51
+"""The textbook ranges, widened by a line or so."""
+PLAN_RATIO = 0.5
+"""The paper's smallest fault. A ratio never grades above 2: 3 um of whirl on a quiet shaft is not severe."""

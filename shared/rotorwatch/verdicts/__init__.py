@@ -1,0 +1,1 @@
+"""What Rotorwatch says of a machine: readings, the catalogue of faults, and their wording."""

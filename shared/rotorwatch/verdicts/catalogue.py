@@ -1,0 +1,170 @@
+"""Every fault type, defined once. The monitor, the cloud, the terminal and the dashboard all read this."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from rotorwatch.plant.schema import Machine, Point
+
+Part = Literal["bearing", "coupling", "rotor", "thrust_bearing", "flow_path", "unknown"]
+GRADES = ("", "watch", "plan", "act this shift", "act now")
+
+
+class FaultKind(NamedTuple):
+    label: str
+    part: Part
+    """Where on the train it is placed."""
+    action: str
+    check: str
+    """What an operator can check at once, without an analyst."""
+    rivals: Mapping[str, str]
+    """What else it could be, each with the check that would tell."""
+    least_grade: int = 1
+    in_transients: bool = False
+    """Whether it is still reported while the speed changes."""
+    symptoms: tuple[str, ...] = ()
+    """Other types that it looks like too, and that are not reported beside it."""
+    ruled_out: Callable[[Machine, Point], str | None] = lambda machine, point: None
+    """Why a point cannot have it, if it cannot."""
+
+
+def _cannot_surge(machine: Machine, point: Point) -> str | None:
+    casing = machine.casing_of(point)
+    types = {casing.type} if casing else {other.type for other in machine.casings} or {None}
+    return (
+        None
+        if types & {"compressor", "fan", None}
+        else "It looks like surge, but only compressors and fans surge."
+    )
+
+
+def _has_no_oil_film(machine: Machine, point: Point) -> str | None:
+    rolling = machine.bearing_type_of(point) == "rolling"
+    return "It looks like whirl, but a rolling bearing has no oil film." if rolling else None
+
+
+def _bearing_defect(label: str, action: str) -> FaultKind:
+    return FaultKind(
+        label,
+        "bearing",
+        action,
+        "Read the bearing's temperature, listen to it, and check its lubricant.",
+        {
+            "Poor lubrication": "Grease it: if the envelope lines are back within a day, it is a defect.",
+            "Electrical fluting": "On a variable-speed drive, check the shaft voltage and earthing brush.",
+        },
+        symptoms=("rub", "looseness", "unknown", "oil_whirl", "surge"),  # its impacts and cage
+    )
+
+
+# The most urgent first: this order breaks ties between faults of one grade.
+FAULTS = {
+    "oil_whip": FaultKind(
+        "Oil whip",
+        "bearing",
+        "Bring the speed below twice the first critical: speeding up will not pass it. Inspect the bearings.",
+        "Do not raise the speed. Read the lube oil temperature and pressure, and call the engineer.",
+        {
+            "Oil whirl": "Whirl follows the speed; whip stays at the first critical in Hz.",
+            "Seal or aerodynamic cross-coupling": "That follows load and gas density, not oil temperature.",
+        },
+        least_grade=3,
+        in_transients=True,
+        ruled_out=_has_no_oil_film,
+    ),
+    "surge": FaultKind(
+        "Surge",
+        "flow_path",
+        "Raise the flow or open the recycle valve. Check the anti-surge controller and the suction strainer.",
+        "Read the suction flow and the recycle valve's position against the surge line.",
+        {"Rotating stall": "Stall is a steady line; surge swings flow, pressure and thrust position."},
+        ruled_out=_cannot_surge,
+    ),
+    "axial_shift": FaultKind(
+        "Axial shift",
+        "thrust_bearing",
+        "Check the thrust pad temperatures, the balance line pressure and the oil for babbitt.",
+        "Compare the thrust probes, and read the thrust pad temperatures.",
+        {"A loose or drifting probe": "A real shift shows on both thrust probes, and warms the pads."},
+        in_transients=True,
+    ),
+    "rub": FaultKind(
+        "Rub",
+        "rotor",
+        "Hold speed and load steady. Check seal clearances, differential expansion and casing temperatures.",
+        "Read the differential expansion, and the casing and seal gas temperatures. Listen at the seals.",
+        {
+            "Looseness": "Looseness stays with temperature; a rub comes and goes, with reverse components.",
+            "A scratch on the probe track": "Its harmonics are the same at slow roll.",
+        },
+        in_transients=True,
+    ),
+    "oil_whirl": FaultKind(
+        "Oil whirl",
+        "bearing",
+        "Check the oil's supply temperature and pressure, then the bearing's clearance, preload and load.",
+        "Read the lube oil supply temperature and pressure, and restore them if they have moved.",
+        {
+            "Seal instability": "That follows load and discharge pressure; whirl follows oil temperature.",
+            "Rotating stall": "Stall goes when the flow is raised at the same speed.",
+            "A partial rub": "A rub locks to exactly 1/2X or 1/3X, with reverse components.",
+        },
+        in_transients=True,
+        ruled_out=_has_no_oil_film,
+    ),
+    "inner_race": _bearing_defect(
+        "Inner race defect", "Order a bearing, and check the shaft fit when it is changed."
+    ),
+    "outer_race": _bearing_defect(
+        "Outer race defect", "Order a bearing, and check lubrication and the housing fit."
+    ),
+    "rolling_element": _bearing_defect(
+        "Rolling element defect", "Order a bearing, and look for metal in the lubricant."
+    ),
+    "looseness": FaultKind(
+        "Looseness",
+        "bearing",
+        "Check the hold-down bolts, the bearing's clearance and crush, and the grout.",
+        "Look for loose hold-down bolts, cracked grout, and oil weeping at the bearing housing.",
+        {"Rub": "A rub changes within minutes and with temperature; looseness does not."},
+    ),
+    "misalignment": FaultKind(
+        "Misalignment",
+        "coupling",
+        "Check the hot alignment, the coupling, soft foot and pipe strain.",
+        "Read the bearing temperatures either side of the coupling, "
+        "and look for a pipe support that has moved.",
+        {
+            "A cracked shaft": "With a crack, the 1X and 2X vectors keep drifting at steady load.",
+            "Mains hum on a motor": "Twice the line frequency vanishes the moment the power is cut.",
+        },
+    ),
+    "imbalance": FaultKind(
+        "Imbalance",
+        "rotor",
+        "Look for fouling or a lost part, then clean or trim-balance the rotor.",
+        "Note any change of load, speed or process. A sudden step may be a lost part: keep people clear and "
+        "call the engineer.",
+        {
+            "A thermal bow": "A bow follows load with a lag of minutes; imbalance follows speed at once.",
+            "Resonance or a softened support": "The phase swings with a small change of speed.",
+            "A cracked shaft": "With a crack, the 1X vector keeps drifting and 2X grows.",
+        },
+    ),
+    "unknown": FaultKind(
+        "Unexplained vibration",
+        "unknown",
+        "Have an analyst examine the waveforms that the edge recorded around the change.",
+        "Compare the level with the rack's display, and note any change of load, speed or process.",
+        {
+            "A change of process or load": "Compare its onset with flow, pressure and temperature.",
+            "A neighbouring machine or the sensor": "It stays at the same Hz, or shows on one sensor alone.",
+        },
+    ),
+}
+
+if TYPE_CHECKING:
+    FaultType = str
+else:
+    FaultType = Literal[tuple(FAULTS)]  # so that models refuse any other, and OpenAPI lists these
+
+BEARING_FAULTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
