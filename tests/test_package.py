@@ -42,7 +42,7 @@ def base_install(unpacked, command):
 def test_the_wheel_holds_every_file_of_the_packages(unpacked):
     packages = [init.parent for init in REPOSITORY.glob("[se]*/rotorwatch*/__init__.py")]
     files = [file.relative_to(top.parent) for top in packages for file in top.rglob("*.*")]
-    assert len(packages) == 4
+    assert len(packages) == 5
     assert [
         file for file in files if "__pycache__" not in file.parts and not (unpacked / file).exists()
     ] == []

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from importlib.metadata import version
 from typing import Self
@@ -32,6 +33,10 @@ STUCK_AFTER_S = 120.0
 MAX_PROBLEMS = 20
 _IDLE_S = 0.25
 _RACK = "(stale rack values)"
+
+
+def _printable(problems: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(problem.encode(errors="replace").decode() for problem in problems if problem)[:MAX_PROBLEMS]
 
 
 class Agent:
@@ -95,9 +100,8 @@ class Agent:
             backlog=backlog.waiting,
             oldest_unreceipted_s=None if oldest is None else round(max(now.timestamp() - oldest, 0.0), 1),
             shed=backlog.shed,
-            problems=tuple(problem.encode(errors="replace").decode() for problem in problems if problem)[
-                :MAX_PROBLEMS
-            ],
+            problems=_printable(problems),
+            failed_sources=_printable(source.problem for source in self.sources if source.failed),
             learning={
                 machine: round(learner.progress, 2)
                 for machine, baseline in self.pipeline.diagnosis.baselines.items()

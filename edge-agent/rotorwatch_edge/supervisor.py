@@ -38,10 +38,15 @@ class Supervisor(threading.Thread):
         return None
 
     @property
+    def failed(self) -> bool:
+        """Whether it delivers nothing, though it should."""
+        silent_s = time.monotonic() - (self.feed.heard_at or self._born_at)
+        return bool(self.failure) or (not self.ended and silent_s > self.settings.stale_after_s)
+
+    @property
     def problem(self) -> str | None:
         trouble = self.failure or self.feed.problem or self.feed.clock_problem
-        silent_s = time.monotonic() - (self.feed.heard_at or self._born_at)
-        if not trouble and not self.ended and silent_s > self.settings.stale_after_s:
+        if not trouble and self.failed:
             trouble = f"nothing has come for over {self.settings.stale_after_s:g} s"
         return trouble and f"Source {self.feed.name}: {trouble}"
 

@@ -45,8 +45,6 @@ class Settings(BaseSettings):
     session_s: PositiveFloat = 12 * 3600
     """How long a sign-in lasts: one long shift."""
 
-    persist_s: float = Field(default=10, ge=0)
-    """A doubtful verdict must be seen again this much later. The edge has already smoothed the others."""
     clear_after_s: float = Field(default=600, ge=0)
     """Healthy running that ends an event: longer than a load swing, shorter than an operator's round."""
     comparable_speed: PositiveFloat = 0.1

@@ -1,4 +1,4 @@
-"""`Monitor` and `Smoother` on one core, beside an FFT and the paper-size network. Signals are synthetic."""
+"""`Monitor` and `History` on one core, beside an FFT and the paper-size network. Signals are synthetic."""
 
 import time
 from dataclasses import replace
@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from rotorwatch.monitor.commissioning import commission
-from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.plant.schema import Casing, Machine, Pair, Plant, Point, Shaft
 from rotorwatch.simulation.plant import SimulatedMachine
@@ -56,7 +56,7 @@ def diagnosis_path(machine, work, captures_a_call, *, profile=True, asynchronous
     plant = Plant(machines=(machine,))
     healthy = captures(machine, 30, start_s=-100, asynchronous=asynchronous)
     monitor = Monitor(plant, {machine.name: commission(machine, healthy).profile} if profile else None)
-    smoother = Smoother(plant)
+    smoother = History(plant)
 
     def run():
         for start in range(0, len(work), captures_a_call):
@@ -83,7 +83,7 @@ def main():
     ]
     model = paper_size_model()
     table = np.array([waveform.samples for capture in healthy for waveform in capture.waveforms])[:2048]
-    print("| `Monitor` and `Smoother` | us a waveform | baseline, us | times its rate |")
+    print("| `Monitor` and `History` | us a waveform | baseline, us | times its rate |")
     print("| --- | --- | --- | --- |")
     for name, subject, work, captures_a_call, options in cases:
         ours, theirs = best_times(

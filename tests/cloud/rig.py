@@ -13,12 +13,9 @@ from rotorwatch.protocol.messages import Manifest, PointReport, Report, Status, 
 from rotorwatch.protocol.topics import Topic
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Evidence, Fault, Level, Vector
+from rotorwatch_backtest.cloud import STAGES
 from rotorwatch_cloud import accounts
-from rotorwatch_cloud.alerts.machines import alert_machines
 from rotorwatch_cloud.alerts.platform import alert_platform
-from rotorwatch_cloud.detection.service import detect
-from rotorwatch_cloud.diagnosis.service import diagnose
-from rotorwatch_cloud.health.service import assess_health
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.ingest.statuses import note_listening
 from rotorwatch_cloud.ingest.storing import release_waiting
@@ -30,7 +27,6 @@ from rotorwatch_cloud.store import schema
 START = 1_767_225_600.0
 """Midnight on 1 January 2026."""
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-STAGES = {"detection": detect, "diagnosis": diagnose, "health": assess_health, "alerts": alert_machines}
 LIMITS = Limits(alert=50, danger=70)
 BASELINE = 20.0
 

@@ -60,7 +60,7 @@ def test_a_grade_that_wavers_alarms_once_for_each_new_height(lite):
 
 
 def test_a_doubtful_verdict_seen_once_is_no_alert(lite):
-    lite.run(1, verdict("P1", "unknown", 1))
+    lite.run(1, verdict("P1", "unknown", 1, tentative=("unknown",)))
     lite.run(20, step=4)
     assert lite.alerts() == lite.rows(schema.events) == []
 

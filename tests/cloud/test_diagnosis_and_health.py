@@ -90,7 +90,7 @@ def test_the_index_never_rises_with_the_level(levels, baseline):
 
 def test_the_grade_caps_the_index_and_a_stopped_machine_keeps_both(lite):
     lite.run(1, verdict("P0", "oil_whirl", 2, level=21))
-    assert (lite.health["index"], lite.health["advice"][:14]) == (60, "Plan a repair.")
+    assert (lite.health["index"], lite.health["advice"][:12]) == (60, "Investigate.")
     lite.run(1, verdict("P0", "oil_whirl", 3, level=60))
     lite.run(1, *(verdict(f"P{i}", "stopped", level=1) for i in range(4)))
     assert (lite.health["state"], lite.health["grade"], lite.health["index"]) == ("stopped", 3, 30)

@@ -192,8 +192,9 @@ def test_an_edge_newer_than_the_cloud_is_understood_as_far_as_it_can_be(lite):
     receipt = lite.send(
         edited(lite.edge.manifest(START + 1, "v2"), newer_manifest), edited(report, newer_report)
     )
-    assert (len(receipt.stored), lite.alert.fault, lite.alert.grade) == (2, "unknown", 3)
-    assert "gear_mesh" in lite.alert.detail["diagnosis"]["evidence"][0]["note"]
+    assert len(receipt.stored) == 2
+    assert {(alert.fault, alert.grade) for alert in lite.alerts()} == {("unknown", 3), (None, 1)}
+    assert "gear_mesh" in lite.alerts()[0].detail["diagnosis"]["evidence"][0]["note"]
 
 
 def test_an_axial_point_is_trended_by_its_position(lite):

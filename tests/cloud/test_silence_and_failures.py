@@ -62,7 +62,8 @@ def test_a_point_or_a_machine_that_falls_silent_on_a_live_edge_is_one_alert(rig)
     rig.run(1)
     assert active(rig) == rig.items("events", active=True) == []
     pass_time(rig, 5, say)
-    assert active(rig) == [("machine", "silent")]
+    assert active(rig) == [("edge", "silent")]
+    assert "K-1" in rig.alerts()[-1].title
 
 
 def test_a_slow_source_may_be_silent_for_as_long_as_its_manifest_says(lite):

@@ -15,7 +15,7 @@ CHART = ROOT / "deploy" / "helm" / "rotorwatch"
 
 def test_the_chart_passes_lint_and_scales_each_service_by_itself(tmp_path):
     offline_tool("helm", "lint", "--strict", CHART, cwd=tmp_path)
-    values = "--set", "services.detection.replicas=5", "--set", "settings.PERSIST_S=20,caSecret=ca"
+    values = "--set", "services.detection.replicas=5", "--set", "settings.CLEAR_AFTER_S=20,caSecret=ca"
     rendered = list(yaml.safe_load_all(offline_tool("helm", "template", "rw", CHART, *values, cwd=tmp_path)))
     deployments = {
         each["metadata"]["name"][3:]: each["spec"] for each in rendered if each["kind"] == "Deployment"
@@ -27,7 +27,7 @@ def test_the_chart_passes_lint_and_scales_each_service_by_itself(tmp_path):
         names = {setting["name"].removeprefix("ROTORWATCH_").lower() for setting in container["env"]}
         assert container["args"] == ["serve", name]
         assert (
-            {"persist_s"}
+            {"clear_after_s"}
             <= {key for key in names if not key.startswith("broker_")}
             <= set(Settings.model_fields)
         )

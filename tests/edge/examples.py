@@ -31,6 +31,7 @@ def reading(verdict="healthy", seconds=0.0, *, point="X", level=20.0):
     return Reading(
         "K-1", point, at(seconds), 6000.0, "fault" if faults else verdict, "baseline",
         faults=faults, overall=Level(level, "um", "pp"), one_x=Vector(18.0, 40.0),
+        operating="healthy" if faults else verdict, reason="flat_line" if verdict == "bad_signal" else None,
     )  # fmt: skip
 
 

@@ -1,11 +1,12 @@
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rotorwatch.monitor.history.hold import Hold
 from rotorwatch.protocol.messages import pack
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Evidence, Level, Vector
@@ -26,8 +27,11 @@ VERDICTS = [
 
 
 def give(reporter, one, *, source="rack", monotonic_s=0.0, process=None):
+    """Through the hold, as the pipeline does."""
+    hold = reporter.__dict__.setdefault("holds", defaultdict(lambda: Hold(30)))[one.point]
+    verdict = hold.update(one, one.measured_at.timestamp())
     return reporter.add(
-        source, Capture("K-1", (), one.measured_at, process=process or {}), [one], monotonic_s
+        source, Capture("K-1", (), one.measured_at, process=process or {}), [one], [verdict], monotonic_s
     )
 
 

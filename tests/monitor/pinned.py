@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from rotorwatch.monitor.commissioning import commission
-from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.waveform import Capture
@@ -37,7 +37,7 @@ def _watched(name, fault=None, schedule=None, *, commissioned=True):
     monitor = Monitor(plant, {name: commission(machine, healthy).profile} if commissioned else None)
     readings = monitor.diagnose(later)
     return sorted(readings, key=lambda r: r.point) + sorted(
-        Smoother(plant).update(readings), key=lambda r: r.point
+        History(plant).update(readings), key=lambda r: r.point
     )
 
 

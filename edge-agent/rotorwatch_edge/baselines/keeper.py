@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import commission
-from rotorwatch.monitor.monitor import Monitor, channels_of
+from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.plant.schema import Machine, Plant
-from rotorwatch.protocol.messages import MachineIntent
+from rotorwatch.protocol.messages import KnownBaseline, MachineIntent
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.learner import Learner
-from rotorwatch_edge.baselines.store import ProfileStore, profiles_folder
+from rotorwatch_edge.baselines.store import ProfileStore
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.host.notices import Notices
 
@@ -29,14 +30,14 @@ def _levels(machine: Machine, profile: Profile) -> dict[str, PointLevels]:
 class BaselineKeeper:
     def __init__(self, machine: Machine, config: EdgeConfig, notices: Notices, now: datetime) -> None:
         self._machine, self._config, self._notices = machine, config, notices
-        self._folder = profiles_folder(config.data_dir, machine.name)
-        self.store = ProfileStore(self._folder)
+        self.store = ProfileStore(config.data_dir, machine)
         self.learner: Learner | None = None
         self.profile: Profile | None = None
         """What the machine is judged against."""
         self.changed = True
         """Set when the profile or the store changes, for the owner to clear."""
         self._overhaul: datetime | None = None
+        self._lost: dict[str, PointLevels] = {}
         try:
             self.store.load()
         except InputError as error:
@@ -49,6 +50,11 @@ class BaselineKeeper:
                 raise InputError(f"{path}: {error}") from error
             self.store.add(profile, "file", now=now, learned_after=self.store.overhaul(now), levels=levels)
         self._settle(now)
+
+    @property
+    def earlier(self) -> dict[str, PointLevels]:
+        """What points with no baseline are held against: a lost one's levels, or their own first records'."""
+        return dict(self.learner.first_levels) if self.learner and not self._lost else self._lost
 
     def observe(self, capture: Capture, readings: Sequence[Reading], now: datetime) -> None:
         try:
@@ -69,6 +75,11 @@ class BaselineKeeper:
             self._post("choice", f"the chosen profile cannot be used: {error}")
         self._settle(now)
 
+    def inherit(self, known: KnownBaseline, now: datetime) -> None:
+        self.store.inherit(known, now, partial(_levels, self._machine))
+        if (self.store.in_use(now), self.store.lost) != (self.profile, self._lost):
+            self._settle(now)
+
     def tend(self, now: datetime) -> None:
         """Housekeeping, every few seconds: an overhaul's date may have come, or the disk have room again."""
         if self.store.overhaul(now) != self._overhaul:
@@ -81,6 +92,7 @@ class BaselineKeeper:
                 self._post("blocked", f"{', '.join(points)} will not be learned while showing {fault}", 600)
 
     def _commission(self, learner: Learner, points: set[str], now: datetime) -> None:
+        overhauled = self.store.wants_candidate(now)
         try:
             learned = commission(self._machine, learner.captures(points))
             profile = learned.profile.with_points(
@@ -88,11 +100,12 @@ class BaselineKeeper:
             )
             self.store.add(
                 profile,
-                "overhaul" if learner.reviewed else "learned",
+                "overhaul" if overhauled else "learned",
                 now=now,
                 learned_after=learner.first_at,
                 levels=_levels(self._machine, profile),
                 warnings=tuple(learned.warnings),
+                replaces=learner.reviewed and not overhauled,
             )
         except InputError as error:
             self._post("learning", f"commissioning failed and starts again: {error}")
@@ -110,17 +123,19 @@ class BaselineKeeper:
     def _settle(self, now: datetime) -> None:
         """Work out from the store what to judge against and what to learn."""
         self.profile, self._overhaul, self.changed = self.store.in_use(now), self.store.overhaul(now), True
-        if self.profile:
-            try:
-                channels_of(self._machine, self.profile, learning=True)
-            except InputError as error:
-                self._post("profile", f"its profile no longer fits, and it is learned again: {error}")
-                self.store.set_aside()
-                self.profile = None
+        self._lost = self.store.lost
         self._save()
-        reviewed = self.store.wants_candidate(now)
-        known = self.profile.points if self.profile and not reviewed else ()
-        points = frozenset(p.name for p in self._machine.points if p.name not in known)
+        overhauled, waiting = (
+            self.store.wants_candidate(now),
+            bool(self._lost) and self.store.has_candidate(now),
+        )
+        known = self.profile.points if self.profile and not overhauled else ()
+        points = frozenset(p.name for p in self._machine.points if p.name not in known and not waiting)
+        reviewed = overhauled or bool(self._lost)
+        self._notices.clear(f"lost {self._machine.name}")
+        if self._lost:
+            step = "a new one waits for approval" if waiting else "a new one is being learned, for approval"
+            self._post("lost", f"the baseline of {', '.join(sorted(self._lost)):.200} is lost; {step}", None)
         learner = self.learner
         if learner and (learner.points, learner.after, learner.reviewed) == (
             points,
@@ -132,7 +147,7 @@ class BaselineKeeper:
             learner.discard()
         self.learner = None
         if points:
-            folder = self._folder / ("candidate" if reviewed else "learning")
+            folder = self.store.folder / ("candidate" if reviewed else "learning")
             settings = self._config.commissioning
             self.learner = Learner(
                 folder, self._machine, points, settings, after=self._overhaul, reviewed=reviewed
@@ -144,5 +159,5 @@ class BaselineKeeper:
         except (OSError, InputError) as error:
             self._post("saving", f"its profile is not yet saved: {error}", 60)
 
-    def _post(self, topic: str, clause: str, lasts_s: float = 86_400) -> None:
+    def _post(self, topic: str, clause: str, lasts_s: float | None = 86_400) -> None:
         self._notices.post(f"{topic} {self._machine.name}", f"{self._machine.name}: {clause}.", lasts_s)

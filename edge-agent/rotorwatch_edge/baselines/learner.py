@@ -1,5 +1,6 @@
 """Gathers one machine's steady, warm running until there is enough to commission from."""
 
+import math
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -10,15 +11,25 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
+import numpy as np
+
 from rotorwatch.errors import InputError
 from rotorwatch.formats.packed import pack, unpack
+from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.plant.schema import Machine
+from rotorwatch.signals.spectra import ONE_X_TWO_X
+from rotorwatch.signals.units import conversion, detector, detector_gain
 from rotorwatch.signals.waveform import Capture
-from rotorwatch.verdicts.reading import Reading
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import Reading, Vector
 from rotorwatch_edge.config import CommissioningSettings
 
 SLOW_ROLL_RECORDS = 8
+FIRST_RECORDS = (3, 5)
+"""From so many records on, and of at most so many, a point's first levels guard its learning."""
+GROWN = 1.3
+"""Times the first level. A fault that has raised it so far may have been creeping in for some time."""
 PATIENCE_S = 2 * 86_400.0
 """How long a silent point holds the others up. A daily export must fit in it."""
 
@@ -30,7 +41,7 @@ class Learner:
 
     It takes only records later than `after`, the date of an overhaul. If the result will be `reviewed`, it
     takes faulty ones too, since the analyst needs to see what assembly did. Otherwise nobody checks it, so
-    a point is not learned while the absolute rules find it at fault.
+    a point is not learned while it is at fault: by absolute rules, or for having outgrown its first levels.
     """
 
     def __init__(
@@ -58,9 +69,10 @@ class Learner:
         self.first_at: datetime | None = None
         self.blocked: dict[str, str] = {}
         """Points that wait because they show a fault, with the fault."""
-        for kind in self._counts:
-            for capture in self._stored(kind, self.points):
-                self._count(kind, capture)
+        self.first_levels: dict[str, PointLevels] = {}
+        self._first: dict[str, list[tuple[float, float, float]]] = {}
+        self._units = {point.name: point.unit for point in machine.points if point.acts_as != "axial"}
+        self._count_stored()
         self._cold = after is not None and not self._counts["steady"]
         self._warming_since_s: float | None = None
 
@@ -101,6 +113,8 @@ class Learner:
                 slow |= {point} if self._counts["slow"][point] < SLOW_ROLL_RECORDS else set()
             elif reading.state == "fault" and not self.reviewed:
                 self.blocked[point] = reading.faults[0].type
+                if self._counts["steady"][point] > FIRST_RECORDS[1] and self._has_grown(reading):
+                    self._keep_only_the_first()
             elif warm and reading.state in ("healthy", "fault"):
                 self._usable_s[point] = now_s
                 due = abs(now_s - self._taken_s.get(point, 0.0)) >= spacing_s
@@ -114,6 +128,37 @@ class Learner:
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _has_grown(self, reading: Reading) -> bool:
+        first = self.first_levels.get(reading.point)
+        return bool(first and reading.overall and reading.overall.value > GROWN * (first.overall or math.inf))
+
+    def _keep_only_the_first(self) -> None:
+        """The later records may hold the fault's beginnings."""
+        for path in sorted(self._folder.glob("steady-*.rwc"))[FIRST_RECORDS[1] :]:
+            path.unlink()
+        self._count_stored()
+
+    def _count_stored(self) -> None:
+        for kind, counts in self._counts.items():
+            counts.clear()
+            for capture in self._stored(kind, self.points):
+                self._count(kind, capture)
+
+    def _note_first_levels(self, capture: Capture) -> None:
+        """The highest of the first few, so that a point that scatters gets more room."""
+        for waveform in capture.waveforms:
+            first, unit = self._first.setdefault(waveform.point, []), self._units.get(waveform.point)
+            if self.reviewed or unit is None or len(first) >= FIRST_RECORDS[1]:
+                continue
+            measured, factor = measure([waveform]), conversion(waveform.unit, unit)
+            overall = factor * (measured.span if detector(unit) == "pp" else measured.rms)[0]
+            first.append((overall, *(factor * detector_gain(unit) * measured.amplitudes[0, ONE_X_TWO_X])))
+            if len(first) >= FIRST_RECORDS[0]:
+                overall, one_x, two_x = np.max(first, axis=0).tolist()
+                self.first_levels[waveform.point] = PointLevels(
+                    rpm=measured.rpm[0], overall=overall, one_x=Vector(one_x), two_x=Vector(two_x)
+                )
 
     def _rolling_slowly(self, reading: Reading) -> bool:
         slow_rpm = self._slow_rpm.get(reading.point, 0.0)
@@ -150,6 +195,8 @@ class Learner:
 
     def _count(self, kind: Kind, capture: Capture) -> None:
         assert capture.measured_at is not None
+        if kind == "steady":
+            self._note_first_levels(capture)
         self.first_at = min(self.first_at or capture.measured_at, capture.measured_at)
         for point in {waveform.point for waveform in capture.waveforms} | capture.status.keys():
             self._counts[kind][point] += 1

@@ -1,5 +1,7 @@
 """Every profile that one machine has had, which is in use, and what an overhaul means for them."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -8,13 +10,18 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.profile import Profile
+from rotorwatch.monitor.renaming import fitted
 from rotorwatch.operation.durable import write_whole
-from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
+from rotorwatch.plant.schema import Machine
+from rotorwatch.protocol.messages import KnownBaseline, MachineIntent, ProfileSummary
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_edge.host.storage import folder_name
 
 MAX_LISTED = 12
 """Profiles of a machine in the manifest, besides the active one. Older ones stay on disk."""
+
+INDEXES = ("index.json", "index.spare.json")
+"""Written alike, so that one damaged file loses nothing."""
 
 Origin = Literal["file", "learned", "overhaul"]
 
@@ -27,6 +34,10 @@ class _Entry(BaseModel):
     levels: dict[str, PointLevels]
     warnings: tuple[str, ...] = ()
     used: bool = False
+    chosen: bool = False
+    """By a person: in the cloud, or in the config."""
+    replaces: bool = False
+    """It was learned for points whose baseline was lost, and so waits for approval."""
 
 
 class _Index(BaseModel):
@@ -37,43 +48,56 @@ class _Index(BaseModel):
     configured: str | None = None
     """The last profile that the config named. Only a different one displaces an analyst's choice."""
     intent: MachineIntent = Field(default_factory=MachineIntent)
+    lost: dict[str, PointLevels] = Field(default_factory=dict)
+    """Points that have had a baseline which is not at hand, with what is known of it."""
 
 
 def profiles_folder(data_dir: Path, machine: str) -> Path:
     return data_dir / "profiles" / folder_name(machine)
 
 
+def read_index(folder: Path) -> _Index | None:
+    for name in INDEXES:
+        with suppress(OSError, ValidationError):
+            return _Index.model_validate_json((folder / name).read_bytes())
+    return None
+
+
 class ProfileStore:
     """Changes take effect in memory, and `save` writes them, so a full disk delays only their keeping."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, data_dir: Path, machine: Machine) -> None:
+        self.folder, self._machine = profiles_folder(data_dir, machine.name), machine
         self._index = _Index()
         self._unsaved: dict[str, Profile] = {}
         self._dirty = False
         self._active: Profile | None = None
 
     def load(self) -> None:
-        """Raises InputError for a damaged file, and is then without an active profile."""
-        path = self._folder / "index.json"
-        try:
-            self._index = _Index.model_validate_json(path.read_bytes())
-        except FileNotFoundError:
+        """Raises InputError if the active profile cannot be had. Its points then count as lost."""
+        if (index := read_index(self.folder)) is None:
+            if any(self.folder.glob("*.json")):
+                self._lose({point.name: PointLevels() for point in self._machine.points})
+                raise InputError(f"{self.folder / INDEXES[0]}: damaged, or from a newer Rotorwatch")
             return
-        except (OSError, ValidationError) as error:
-            raise InputError(f"{path}: damaged, or from a newer Rotorwatch") from error
-        if profile_id := self._index.active:
-            self._index.active = None
-            self.activate(profile_id)
-            self._dirty = False
+        self._index, self._dirty = index, True  # either copy may need writing anew
+        if profile_id := index.active:
+            index.active = None
+            try:
+                self.activate(profile_id)
+            except InputError:
+                held = index.entries[profile_id].levels if profile_id in index.entries else {}
+                self._lose({name: levels for name, levels in held.items() if levels.has_baseline})
+                raise
 
     def save(self) -> None:
         for profile_id, profile in list(self._unsaved.items()):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            profile.save(self._folder / f"{profile_id}.json")
+            self.folder.mkdir(parents=True, exist_ok=True)
+            profile.save(self.folder / f"{profile_id}.json")
             del self._unsaved[profile_id]
         if self._dirty:
-            write_whole(self._folder / "index.json", self._index.model_dump_json().encode())
+            for name in INDEXES:
+                write_whole(self.folder / name, self._index.model_dump_json().encode())
             self._dirty = False
 
     @property
@@ -95,6 +119,14 @@ class ProfileStore:
         entries = self._index.entries
         return self._active is not None and all(self._predates_overhaul(each, now) for each in entries)
 
+    @property
+    def lost(self) -> dict[str, PointLevels]:
+        names = {point.name for point in self._machine.points}
+        return {name: levels for name, levels in self._index.lost.items() if name in names}
+
+    def has_candidate(self, now: datetime) -> bool:
+        return any(self._waits(profile_id, now) for profile_id in self._index.entries)
+
     def is_new_in_config(self, profile: Profile) -> bool:
         return profile.id != self._index.configured or self._active is None
 
@@ -107,43 +139,103 @@ class ProfileStore:
         learned_after: datetime | None,
         levels: dict[str, PointLevels],
         warnings: tuple[str, ...] = (),
+        replaces: bool = False,
     ) -> None:
-        """Shelve a profile, and use it unless it follows an overhaul and so awaits approval."""
-        if origin == "learned" and self._index.active:  # new points beside older ones
+        """Keep a profile, and use it unless it follows an overhaul or `replaces` one, and so awaits
+        approval."""
+        if origin == "learned" and self._index.active and not replaces:  # new points beside older ones
             older = self._index.entries[self._index.active]
             learned_after, warnings = older.learned_after, (*older.warnings, *warnings)
         profile_id = profile.id
         self._index.entries[profile_id] = _Entry(
-            origin=origin, created_at=now, learned_after=learned_after, levels=levels, warnings=warnings
+            origin=origin,
+            created_at=now,
+            learned_after=learned_after,
+            levels=levels,
+            warnings=warnings,
+            replaces=replaces,
         )
         self._unsaved[profile_id], self._dirty = profile, True
         if origin == "file":
             self._index.configured = profile_id
-        if origin != "overhaul":
-            self.activate(profile_id)
+        if origin != "overhaul" and not replaces:
+            self.activate(profile_id, chosen=origin == "file")
 
-    def activate(self, profile_id: str) -> None:
+    def activate(self, profile_id: str, *, chosen: bool = False) -> None:
         if profile_id not in self._index.entries:
             raise InputError(f"it holds no profile {profile_id[:64]!r}")
-        self._active = self._unsaved.get(profile_id) or Profile.load(self._folder / f"{profile_id}.json")
-        self._index.active, self._index.entries[profile_id].used, self._dirty = profile_id, True, True
+        stored = self._unsaved.get(profile_id) or Profile.load(self.folder / f"{profile_id}.json")
+        self._active, lost = fitted(stored, self._machine)
+        entry = self._index.entries[profile_id]
+        self._index.active, entry.used, entry.chosen, self._dirty = (
+            profile_id,
+            True,
+            entry.chosen or chosen,
+            True,
+        )
+        self._index.lost = {
+            name: known for name, known in self.lost.items() if name not in self._active.points
+        }
+        self._lose({name: PointLevels() for name in lost})
 
-    def set_aside(self) -> None:
-        """Use no profile. The active one becomes a past one."""
-        self._active, self._index.active, self._dirty = None, None, True
+    def inherit(
+        self, known: KnownBaseline, now: datetime, levels_of: Callable[[Profile], dict[str, PointLevels]]
+    ) -> None:
+        """Take in the cloud's word that these points had a baseline, and that it is not the one in use."""
+        active = self._index.entries.get(self._index.active or "")
+        vouched_for = self._active and active and (active.chosen or self._index.active == known.profile)
+        lacking = known.levels.keys() - (
+            self._active.points.keys() if self._active and vouched_for else set()
+        )
+        if not lacking:
+            return
+        if profile := self._on_this_disk(known):
+            fitting = levels_of(fitted(profile, self._machine).profile)
+            self._index.active = None
+            self.add(profile, "learned", now=now, learned_after=self.overhaul(now), levels=fitting)
+            return
+        while self._active and self._index.active and lacking & self._active.points.keys():
+            unapproved = self._index.entries[self._index.active]  # learned before this word came
+            unapproved.used, unapproved.replaces, unapproved.learned_after = (
+                False,
+                True,
+                unapproved.created_at,
+            )
+            self._active = self._index.active = None
+            if earlier := [key for key, entry in self._index.entries.items() if entry.used]:
+                with suppress(InputError):
+                    self.activate(earlier[-1])
+        self._index.lost |= {name: known.levels[name] for name in lacking}
+        self._dirty = True
+
+    def _on_this_disk(self, known: KnownBaseline) -> Profile | None:
+        """It may lie under the machine's former name, or beside a damaged index."""
+        for path in (
+            self.folder.parent.glob(f"*/{known.profile}.json") if (known.profile or "").isalnum() else ()
+        ):
+            with suppress(InputError):
+                if (
+                    known.levels.keys()
+                    <= fitted(profile := Profile.load(path), self._machine).profile.points.keys()
+                ):
+                    return profile
+        return None
+
+    def _lose(self, points: dict[str, PointLevels]) -> None:
+        self._index.lost, self._dirty = points | self._index.lost, True
 
     def follow(self, intent: MachineIntent) -> None:
         """Take in the cloud's word. A choice acts once, so points learned after it are not undone by it."""
         before, self._index.intent, self._dirty = self.intent, intent, True
         if intent.profile and (intent.profile, intent.chosen_at) != (before.profile, before.chosen_at):
-            self.activate(intent.profile)
+            self.activate(intent.profile, chosen=True)
 
     def summaries(self, now: datetime) -> tuple[ProfileSummary, ...]:
         active = self._index.active
         voided = self.in_use(now) if self._predates_overhaul(active, now) else None
         listed = []
         for age, (profile_id, entry) in enumerate(reversed(self._index.entries.items())):
-            waiting = not entry.used and self.overhaul(now) and not self._predates_overhaul(profile_id, now)
+            waiting = self._waits(profile_id, now)
             if age < MAX_LISTED or profile_id == active:
                 listed.append(
                     ProfileSummary(
@@ -153,10 +245,16 @@ class ProfileStore:
                         created_at=entry.created_at,
                         levels=entry.levels,
                         warnings=entry.warnings,
+                        used=entry.used,
                         void_as=voided.id if voided and profile_id == active else None,
                     )
                 )
         return tuple(listed)
+
+    def _waits(self, profile_id: str, now: datetime) -> bool:
+        entry = self._index.entries[profile_id]
+        wanted = self._index.lost if entry.replaces else self.overhaul(now)
+        return bool(wanted) and not entry.used and not self._predates_overhaul(profile_id, now)
 
     def _predates_overhaul(self, profile_id: str | None, now: datetime) -> bool:
         overhaul = self.overhaul(now)

@@ -1,4 +1,4 @@
-"""The library's Monitor and Smoother, kept in step with each machine's baseline, and the manifest of both."""
+"""The library's Monitor and History, kept in step with each machine's baseline, and the manifest of both."""
 
 import hashlib
 import logging
@@ -7,12 +7,14 @@ from datetime import datetime
 from uuid import uuid4
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.keeper import BaselineKeeper
+from rotorwatch_edge.baselines.renamed import adopt_renamed
 from rotorwatch_edge.config import EdgeConfig, ModelFiles
 from rotorwatch_edge.host.notices import Notices
 
@@ -25,27 +27,37 @@ class Diagnoser:
 
     def __init__(self, config: EdgeConfig, notices: Notices, now: datetime) -> None:
         self._config, self._notices, self._models = config, notices, config.models
+        adopt_renamed(config.data_dir, config.plant)
         self.baselines = {m.name: BaselineKeeper(m, config, notices, now) for m in config.plant.machines}
-        self._smoother = Smoother(config.plant, window=config.reporting.smoothing_window)
+        self._earlier = {name: baseline.earlier for name, baseline in self.baselines.items()}
+        self._history = History(
+            config.plant, config.reporting.smoothing_window, config.reporting.recovery_hold_s
+        )
         self.failed_captures = 0
+        if problem := assumed_detectors(config.plant):
+            notices.post("detector", problem, None)
         for path in (config.models.rotor, config.models.bearing):
             if path and not path.is_file():
                 raise InputError(f"{path}: no such model file")
 
     def diagnose(
         self, captures: Sequence[Capture], now: datetime, renew: Callable[[], object]
-    ) -> Iterator[list[Reading]]:
-        """Each capture's smoothed readings. A baseline learned on the way serves from the next capture on,
+    ) -> Iterator[tuple[list[Reading], list[Reading]]]:
+        """Each capture's smoothed readings, and the verdicts that stand after them.
+
+        A baseline learned on the way serves from the next capture on,
         so verdicts do not depend on how captures fall into batches: `renew` must then call `self.renew`."""
         raw = self._readings(captures)
         for index, capture in enumerate(captures):
             baseline = self.baselines[capture.machine]
-            if baseline.changed:
+            if baseline.changed or self._earlier[capture.machine] != baseline.earlier:
+                self._earlier[capture.machine] = baseline.earlier
                 renew()
                 raw[index:] = self._readings(captures[index:])
-            readings = self._smoother.update(raw[index])
+            readings = self._history.update(raw[index])
             baseline.observe(capture, readings, now)
-            yield readings
+            assert capture.measured_at
+            yield readings, self._history.hold(readings, capture.measured_at.timestamp())
 
     @property
     def outdated(self) -> bool:
@@ -95,7 +107,7 @@ class Diagnoser:
     def _readings(self, captures: Sequence[Capture]) -> list[list[Reading]]:
         """A capture that the library cannot take costs only itself."""
         try:
-            return self.monitor.by_capture(captures)
+            return self.monitor.by_capture(captures, self._earlier)
         except Exception as error:
             if len(captures) > 1:
                 half = len(captures) // 2
@@ -111,4 +123,20 @@ class Diagnoser:
 def _fits(manifest: Manifest) -> bool:
     return len(pack(manifest)) < 0.99 * MAX_PACKET_BYTES and (
         len(manifest.model_dump_json(exclude_none=True).encode()) < 0.99 * MAX_MESSAGE_BYTES
+    )
+
+
+def assumed_detectors(plant: Plant) -> str | None:
+    """A sentence, if any velocity or acceleration setpoints leave out their detector."""
+    names = [
+        f"{machine.name} {point.name}"
+        for machine in plant.machines
+        for point in machine.points
+        if point.assumes_peak
+    ]
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+    return (
+        f"The setpoints of {listed} are taken as pk. Set their limits.detector to pk or rms."
+        if names
+        else None
     )

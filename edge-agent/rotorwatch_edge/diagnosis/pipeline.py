@@ -5,10 +5,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Protocol
 
-from rotorwatch.protocol.messages import DesiredState, Report
+from rotorwatch.protocol.messages import DesiredState, Manifest, Report
 from rotorwatch_edge.config import EdgeConfig
-from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.delivery.database import Marks
 from rotorwatch_edge.diagnosis.diagnoser import Diagnoser
 from rotorwatch_edge.diagnosis.recorder import Recorder
 from rotorwatch_edge.host.clock import Clock
@@ -19,11 +20,21 @@ from rotorwatch_edge.reporting.reporter import Reporter
 log = logging.getLogger(__name__)
 
 
+class ReportSink(Protocol):
+    """The outbox, or what stands in for it in a backtest."""
+
+    @property
+    def durable(self) -> bool: ...
+    def declare(self, manifest: Manifest, now: float) -> None: ...
+    def add(self, reports: Sequence[Report], marks: Marks, now: float) -> None: ...
+    def tend(self, now: float) -> None: ...
+
+
 class Pipeline:
     """A source's marks are stored only with reports that count all it delivered before them, and nothing
     after. So a source that resumes from its marks has each record counted exactly once."""
 
-    def __init__(self, config: EdgeConfig, outbox: Outbox, clock: Clock, notices: Notices) -> None:
+    def __init__(self, config: EdgeConfig, outbox: ReportSink, clock: Clock, notices: Notices) -> None:
         self._outbox, self._clock = outbox, clock
         self._sources = [str(source.name) for source in config.sources]
         self._marks: dict[str, dict[str, str | None]] = {}
@@ -40,12 +51,12 @@ class Pipeline:
         now_s = time.monotonic()
         reports: dict[str, list[Report]] = {source: [] for source in self._sources}
         captures = [capture for batch in batches for capture in batch.captures]
-        verdicts = self.diagnosis.diagnose(captures, self._clock.now(), self._declare)
+        diagnosed = self.diagnosis.diagnose(captures, self._clock.now(), self._declare)
         for batch in batches:
-            for capture, readings in zip(batch.captures, verdicts, strict=False):
+            for capture, (readings, verdicts) in zip(batch.captures, diagnosed, strict=False):
                 self.counts["readings"] += len(readings)
                 self.recorder.see(capture)
-                for report in self.reporter.add(batch.source, capture, readings, now_s):
+                for report in self.reporter.add(batch.source, capture, readings, verdicts, now_s):
                     reports.setdefault(batch.source, []).append(report)
                     if report.kind == "change":
                         self._note(report)
@@ -60,6 +71,9 @@ class Pipeline:
         for machine, intent in desired.machines.items():
             if baseline := self.diagnosis.baselines.get(machine):
                 baseline.follow(intent, self._clock.now())
+        for machine, known in desired.baselines.items():
+            if baseline := self.diagnosis.baselines.get(machine):
+                baseline.inherit(known, self._clock.now())
 
     def tend(self) -> None:
         """Housekeeping, every few seconds."""

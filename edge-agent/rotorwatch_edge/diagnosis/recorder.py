@@ -1,7 +1,8 @@
 """Keeps the waveforms from before and after each change of verdict, on the edge's own disk."""
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 from rotorwatch.formats.packed import pack
@@ -16,6 +17,7 @@ from rotorwatch_edge.host.storage import RESERVE_BYTES, folder_name, is_nearly_f
 class _Recording:
     path: Path
     captures_left: int
+    grade: int
 
 
 class Recorder:
@@ -23,7 +25,7 @@ class Recorder:
 
     def __init__(self, folder: Path, settings: RecorderSettings, notices: Notices) -> None:
         self._folder, self._settings, self._notices = folder, settings, notices
-        self._recent: dict[str, deque[Capture]] = {}
+        self._recent: defaultdict[str, deque[Capture]] = defaultdict(lambda: deque(maxlen=settings.before))
         self._open: dict[str, _Recording] = {}
         kept = sorted(((path.stat(), path) for path in folder.glob("*/*.rwc")), key=lambda f: f[0].st_mtime)
         self._sizes = {path: stat.st_size for stat, path in kept}
@@ -38,24 +40,24 @@ class Recorder:
             recording.captures_left -= 1
             if not recording.captures_left:
                 del self._open[capture.machine]
-        elif (recent := self._recent.get(capture.machine)) is not None:
-            recent.append(capture)
-        else:
-            self._recent[capture.machine] = deque([capture], self._settings.before)
+        self._recent[capture.machine].append(capture)
 
     def keep(self, change: Report) -> None:
-        """Start a recording at a change that the last capture seen brought, unless one is running."""
-        if change.machine in self._open or not (before := self._recent.pop(change.machine, None)):
-            return
-        reading = max(
-            change.readings, key=lambda each: max((fault.grade for fault in each.faults), default=0)
+        """Start a recording at a change that the last capture seen brought, unless one as grave is
+        running."""
+        grade, reading = max(
+            ((max((fault.grade for fault in each.faults), default=0), each) for each in change.readings),
+            key=itemgetter(0),
         )
+        running, before = self._open.get(change.machine), self._recent.get(change.machine)
+        if not before or (running and running.grade >= grade):
+            return
         verdict = reading.faults[0].type if reading.faults else reading.state
         name = f"{change.measured_at:%Y%m%dT%H%M%SZ}-{verdict}-{change.id.hex[:8]}.rwc"
         path = self._folder / folder_name(change.machine) / name
         self._write(path, list(before))
         if self._settings.after:
-            self._open[change.machine] = _Recording(path, self._settings.after)
+            self._open[change.machine] = _Recording(path, self._settings.after, grade)
 
     def make_room(self, incoming_bytes: int = 0) -> bool:
         """Reports matter more than waveforms, so these yield the disk well before the outbox must."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from rotorwatch.plant.schema import Plant
+from rotorwatch.plant.schema import Plant, Point
 from rotorwatch.signals.waveform import Capture, ChannelStatus
 
 MAX_AGE_S = 10.0
@@ -40,6 +40,20 @@ def _cleaned(status: ChannelStatus) -> ChannelStatus:
     return replace(status, ok=ok, gap_v=gap_v, position_um=position_um, direct=direct)
 
 
+def _together(own: ChannelStatus, rack: ChannelStatus) -> ChannelStatus:
+    """A source's own values, with the rack's for those that it lacks. Either may say Not OK."""
+    lacking = {
+        name: getattr(rack, name) for name in ("gap_v", "position_um", "direct") if getattr(own, name) is None
+    }
+    return replace(own, ok=own.ok and rack.ok, **lacking)
+
+
+def _over_setpoint(point: Point, *statuses: ChannelStatus | None) -> bool:
+    return all(
+        point.limits and status and (status.direct or 0.0) >= point.limits.alert for status in statuses
+    )
+
+
 class RackStatus:
     """Snapshots are replaced whole, so threads need no lock."""
 
@@ -57,7 +71,10 @@ class RackStatus:
         now: datetime,
         stale_after_s: float,
     ) -> dict[str, ChannelStatus]:
-        """Keep a source's values, and return those of axial points, which are judged without a waveform."""
+        """Keep a source's values, and return those that are judged without a waveform.
+
+        These are thrust, and any level that is over its setpoint twice running, since one may be a spike.
+        """
         machine = self._machines[machine_name]
         known = _finite(shaft_rpm)
         rpm = {}
@@ -76,8 +93,15 @@ class RackStatus:
         }
         expires = time.monotonic() + stale_after_s
         snapshot = _Snapshot(cleaned, rpm, _finite(process), tuple(axial), now, stale_after_s, expires)
-        self._snapshots[machine_name] = {**self._snapshots.get(machine_name, {}), source: snapshot}
-        return axial
+        others = self._snapshots.get(machine_name, {})
+        self._snapshots[machine_name] = {**others, source: snapshot}
+        before = others[source].channels if source in others else {}
+        return axial | {
+            point.name: replace(cleaned[point.name], rpm=rpm.get(point.name))
+            for point in machine.points
+            if point.acts_as != "axial"
+            and _over_setpoint(point, before.get(point.name), cleaned.get(point.name))
+        }
 
     def merge_into(self, capture: Capture) -> None:
         """Fill in what the capture does not say itself."""
@@ -86,16 +110,15 @@ class RackStatus:
             if age_s > snapshot.stale_after_s:
                 continue
             capture.process = {**snapshot.process, **capture.process}
-            if age_s > MAX_AGE_S:
-                continue
-            status = dict(capture.status)
-            for waveform in capture.waveforms:
-                channel = snapshot.channels.get(waveform.point)
-                if channel and not channel.stale:  # a stale gateway does not spoil a fresh waveform
-                    status.setdefault(waveform.point, channel)
-                if waveform.rpm is None:
-                    waveform.rpm = snapshot.rpm.get(waveform.point)
+            status, fresh = dict(capture.status), age_s <= MAX_AGE_S
+            for point in dict.fromkeys([*(waveform.point for waveform in capture.waveforms), *status]):
+                # A stale gateway does not spoil a fresh waveform, and Not OK stands until it is taken back.
+                if (rack := snapshot.channels.get(point)) and not rack.stale and (fresh or not rack.ok):
+                    status[point] = _together(status.get(point, ChannelStatus()), rack)
             capture.status = status
+            for waveform in capture.waveforms:
+                if waveform.rpm is None and fresh:
+                    waveform.rpm = snapshot.rpm.get(waveform.point)
 
     def gone_stale(self, now: datetime) -> list[Capture]:
         """Captures that mark the axial points of silent sources as stale, again after each further wait."""

@@ -17,8 +17,9 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch.signals.waveform import ChannelStatus
 from rotorwatch.verdicts import wording
 from rotorwatch.verdicts.reading import Reading
-from rotorwatch_edge.baselines.store import ProfileStore, profiles_folder
+from rotorwatch_edge.baselines.store import ProfileStore
 from rotorwatch_edge.config import EdgeConfig
+from rotorwatch_edge.diagnosis.diagnoser import assumed_detectors
 from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.intake.queue import Intake
 from rotorwatch_edge.intake.rack_status import RackStatus
@@ -76,6 +77,8 @@ def check_edge(config: EdgeConfig, wait_s: float) -> Checked:
             if answered:
                 heard_all = all(live.reading for live in result.live.values())
                 deadline = min(deadline, time.monotonic() + (0 if heard_all else _GRACE_S))
+        if problem := assumed_detectors(config.plant):
+            result.outcomes["setpoints"] = problem
         result.outcomes["clock"] = clock.problem
         result.outcomes[f"broker {config.broker.url}"] = (
             fetch_view(config).uplink_problem if running else client.problem
@@ -96,7 +99,7 @@ def _profiles(config: EdgeConfig) -> dict[str, Profile]:
     """Those that the agent would use."""
     profiles = {}
     for machine in config.plant.machines:
-        store = ProfileStore(profiles_folder(config.data_dir, machine.name))
+        store = ProfileStore(config.data_dir, machine)
         with suppress(InputError):  # the agent, too, goes on without a damaged one
             store.load()
         profile = store.in_use(datetime.now(UTC))

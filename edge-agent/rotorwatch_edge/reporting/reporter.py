@@ -40,8 +40,14 @@ class Reporter:
         """The version that reports name."""
 
     def add(
-        self, source: str, capture: Capture, readings: Sequence[Reading], monotonic_s: float
+        self,
+        source: str,
+        capture: Capture,
+        readings: Sequence[Reading],
+        verdicts: Sequence[Reading],
+        monotonic_s: float,
     ) -> list[Report]:
+        """`readings` are counted, and `verdicts` are what stands after each."""
         assert capture.measured_at is not None
         interval_s = self._settings.summary_interval_s
         time_s = capture.measured_at.timestamp()
@@ -50,15 +56,19 @@ class Reporter:
         if stream is None:
             stream = streams[capture.machine] = _Stream(capture.machine, capture.measured_at)
         reports = []
-        if stream.unreported and abs(time_s - stream.measured_at.timestamp()) >= interval_s:
-            reports += self._summarise(stream, monotonic_s)  # what came before a gap keeps its own time
+        tallies = [stream.points.get(reading.point) or self._adopt(stream, reading) for reading in readings]
+        # What came before a gap keeps its own time, and a level over a limit is not reported as healthy.
+        if stream.unreported and (
+            abs(time_s - stream.measured_at.timestamp()) >= interval_s
+            or any(t.breached and v.state == "healthy" for t, v in zip(tallies, verdicts, strict=True))
+        ):
+            reports += self._summarise(stream, monotonic_s)
         stream.measured_at, stream.unreported = capture.measured_at, True
         stream.process.update(capture.process)
         changed = {}
-        for reading in readings:
-            tally = stream.points.get(reading.point) or self._adopt(stream, reading)
+        for tally, reading, verdict in zip(tallies, readings, verdicts, strict=True):
             tally.heard_s = monotonic_s
-            if tally.add(reading, time_s):
+            if tally.add(reading, verdict):
                 changed[reading.point] = tally
         if changed:
             reports.append(self._report("change", stream, changed.values()))
@@ -84,8 +94,9 @@ class Reporter:
         return any(stream.unreported for stream in self._streams.get(source, {}).values())
 
     def _adopt(self, stream: _Stream, reading: Reading) -> Tally:
-        fresh = Tally(reading, self._settings.recovery_hold_s)
-        stream.points[reading.point] = self.tallies.setdefault((stream.machine, reading.point), fresh)
+        stream.points[reading.point] = self.tallies.setdefault(
+            (stream.machine, reading.point), Tally(reading)
+        )
         return stream.points[reading.point]
 
     def _summarise(self, stream: _Stream, monotonic_s: float) -> list[Report]:

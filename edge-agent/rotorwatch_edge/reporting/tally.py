@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from rotorwatch.protocol.messages import PointReport
 from rotorwatch.verdicts.reading import Fault, Orbit, Reading, Vector
-from rotorwatch_edge.reporting.verdict import HeldVerdict
 
 MAX_EVIDENCE_LINES = 6
 """Of one fault: enough for a family of harmonics, and far from a spectrum."""
@@ -45,15 +44,20 @@ def _fault(fault: Fault) -> Fault:
         for line in fault.evidence[:MAX_EVIDENCE_LINES]
         if math.isfinite(line.order + line.hz + line.amplitude)
     )
-    return replace(fault, confidence=_number(fault.confidence, 3) or 0.0, evidence=evidence)
+    return replace(
+        fault, confidence=_number(fault.confidence, 3) or 0.0, evidence=evidence, size=_number(fault.size)
+    )
+
+
+def _headline(verdict: Reading) -> object:
+    return verdict.state, verdict.tentative, bool(verdict.reason), {f.type: f.grade for f in verdict.faults}
 
 
 class Tally:
-    __slots__ = ("_counts", "_level_count", "_level_sum", "_worst", "count", "heard_s", "latest", "verdict")
-
-    def __init__(self, first: Reading, hold_s: float) -> None:
-        self.verdict = HeldVerdict(hold_s)
+    def __init__(self, first: Reading) -> None:
         self.latest = first
+        self.verdict = replace(first, state=first.operating, faults=(), reason=None)
+        """The one that stands. A first that shows nothing wrong is no change from this."""
         self.heard_s = 0.0
         """Monotonic."""
         self._restart()
@@ -62,33 +66,39 @@ class Tally:
         self.count = self._level_count = 0
         self._counts: dict[str, int] = {}
         self._level_sum = self._worst = 0.0
+        self.breached = False
+        """Whether it counts a level over a limit."""
 
-    def add(self, reading: Reading, time_s: float) -> bool:
-        """Count a reading, and say whether it changed the verdict."""
-        self.latest = reading
+    def add(self, reading: Reading, verdict: Reading) -> bool:
+        """Count a reading, and say whether the verdict has changed with it."""
+        before, self.latest, self.verdict = self.verdict, reading, verdict
         self.count += 1
         label = reading.faults[0].type if reading.faults else reading.state
         self._counts[label] = self._counts.get(label, 0) + 1
+        self.breached |= reading.breach is not None
         if reading.overall and label != "bad_signal" and math.isfinite(level := reading.overall.value):
             self._level_count += 1
             self._level_sum += level
-            if abs(level) > abs(self._worst):
-                self._worst = level
-        return self.verdict.update(reading, time_s)
+            self._worst = max(self._worst, level)
+        return verdict.state != before.state or (
+            verdict.state != "healthy" and _headline(verdict) != _headline(before)
+        )
 
     def peek(self) -> PointReport:
         """The held verdict, with the measurements of the latest reading that bore it out."""
-        reading = self.verdict.reading or self.latest
+        reading = self.verdict
         level = reading.overall or self.latest.overall
         return PointReport(
             point=reading.point,
             state=reading.state,
             basis=reading.basis,
             rpm=_number(reading.rpm, 5),
-            faults=tuple(map(_fault, self.verdict.faults)),
+            faults=tuple(map(_fault, reading.faults)),
             not_assessed=reading.not_assessed,
             reason=reading.reason,
             ne107=reading.ne107,
+            operating=reading.operating if reading.faults and reading.operating != "healthy" else None,
+            tentative=reading.tentative or None,
             count=self.count,
             counts=self._counts,
             overall=replace(level, value=rounded(self._worst)) if level and self._level_count else None,

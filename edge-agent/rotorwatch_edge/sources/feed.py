@@ -1,21 +1,20 @@
 """What a source is given: the way into the agent, and what it may know of it."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
-from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT
 from rotorwatch.signals.units import quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus
 from rotorwatch_edge.host.clock import TOLERANCE_S
 from rotorwatch_edge.intake.queue import Intake, SourceBatch, Stopped
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.sources import STALE_AFTER_S
+from rotorwatch_edge.sources.source_time import SourceTime
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +49,16 @@ class Feed:
         self.stopping = threading.Event()
         self.problem: str | None = None
         """A sentence that the source may set, and clear, on trouble that does not stop it."""
-        self.clock_problem: str | None = None
         self.heard_at: float | None = None
         """Monotonic time of the latest delivery."""
-        self._may_be_behind_s = may_be_behind_s
+        self._time = SourceTime(time_zone, may_be_behind_s)
         self._intake = intake
         self._rack = rack
         self._quantities = {m.name: {p.name: quantity(p.unit) for p in m.points} for m in plant.machines}
+
+    @property
+    def clock_problem(self) -> str | None:
+        return self._time.problem
 
     def wait(self, seconds: float) -> bool:
         """Sleep, and say whether to go on: `while feed.wait(1.0): poll()`."""
@@ -79,10 +81,13 @@ class Feed:
         """
         if self.stopping.is_set():
             raise Stopped
-        now = self.now()
         for capture in captures:
             self._check(capture)
-            capture.measured_at = self._source_time(capture.measured_at, now)
+        known = self.clock_problem
+        self._time.stamp(captures, self.now())
+        if self.clock_problem and not known:
+            log.warning("source %s: %s", self.name, self.clock_problem)
+        for capture in captures:
             self._rack.merge_into(capture)
         self._intake.put(SourceBatch(self.name, captures, marks or {}), timeout_s)
         for key, value in (marks or {}).items():
@@ -111,14 +116,14 @@ class Feed:
     ) -> None:
         """Give the rack's present values: `channels` by point, `rpm` by shaft, `process` by name.
 
-        Until they go stale they fill what other sources' captures of the machine lack. Axial points are
-        judged at once. Values that are not finite are left out.
+        Until they go stale they fill what other sources' captures of the machine lack. Axial points, and
+        levels over their setpoints, are judged at once. Values that are not finite are left out.
         """
         self._check(Capture(machine, (), status=channels or {}))
-        axial = self._rack.update(
+        judged = self._rack.update(
             self.name, machine, channels or {}, rpm or {}, process or {}, self.now(), self.stale_after_s
         )
-        self.put([Capture(machine, (), status=axial)] if axial else [])
+        self.put([Capture(machine, (), status=judged)] if judged else [])
         self.heard_at = time.monotonic()
 
     def _check(self, capture: Capture) -> None:
@@ -131,24 +136,3 @@ class Feed:
         for waveform in capture.waveforms:
             if quantity(waveform.unit) != points[waveform.point]:
                 raise InputError(f"{waveform.point} measures {points[waveform.point]}, not {waveform.unit}")
-
-    def _source_time(self, stated: datetime | None, now: datetime) -> datetime:
-        """Source time is kept unless it cannot be right. The edge's own clock may be the wrong one."""
-        if stated is None:
-            return now
-        if stated.tzinfo is None:
-            stated = stated.replace(tzinfo=self.time_zone)
-            repeated = stated.replace(fold=1)  # the hour that comes twice as summer time ends
-            if stated.utcoffset() != repeated.utcoffset() and repeated <= now:
-                stated = repeated if now - repeated < timedelta(hours=1) else stated
-        ahead_s = (stated - now).total_seconds() if stated >= EARLIEST_MEASUREMENT else math.inf
-        if ahead_s <= TOLERANCE_S:
-            self.clock_problem = None
-        elif self.clock_problem is None:
-            self.clock_problem = (
-                f"its clock read {stated:%Y-%m-%d %H:%M %Z} when the edge's read {now:%Y-%m-%d %H:%M %Z}; "
-                "check both, and time_zone"
-            )
-            log.warning("source %s: %s", self.name, self.clock_problem)
-        believable = ahead_s < self._may_be_behind_s() and stated.year < MAXYEAR
-        return stated.astimezone(UTC) if believable else now

@@ -153,7 +153,7 @@ class _Watcher:
         checksums, ends_s = [0], [0.0]
         for capture in self._captures(path):
             checksums.append(_checksum(capture, checksums[-1]))
-            ends_s.append(ends_s[-1] + _duration_s(capture))
+            ends_s.append(ends_s[-1] + capture.duration_s)
         written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         done, total = _Mark.parse(self._feed.marks.get(name)).already_reported(checksums), len(checksums) - 1
         for batch in batches(islice(self._captures(path), done, total)):
@@ -207,13 +207,6 @@ def _checksum(capture: Capture, checksum: int) -> int:
     for waveform in capture.waveforms:
         checksum = zlib.crc32(waveform.samples.tobytes(), checksum)
     return checksum
-
-
-def _duration_s(capture: Capture) -> float:
-    for waveform in capture.waveforms[:1]:
-        if rate_hz := waveform.sample_rate_hz or (waveform.samples_per_rev or 0) * (waveform.rpm or 0) / 60:
-            return min(len(waveform.samples) / rate_hz, 3600.0)
-    return 1.0
 
 
 def run(settings: Settings, feed: Feed) -> None:

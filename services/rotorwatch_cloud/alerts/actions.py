@@ -31,19 +31,20 @@ def acknowledge(alert: Alert, act: Act) -> None:
 
 def shelve(alert: Alert, act: Act, duration_s: float) -> None:
     _require(alert, not alert.out_of_service, "the alert is out of service")
-    alert.acknowledged, alert.owes_page, alert.shelved_until = True, False, act.now + duration_s
+    alert.owes_page, alert.shelved_until = False, act.now + duration_s
     act.record(alert, "shelved", duration_s=duration_s)
 
 
 def unshelve(alert: Alert, act: Act) -> None:
     _require(alert, alert.shelved_until is not None, "the alert is not shelved")
     alert.shelved_until = None
+    alarm_if_active(alert, act.now)
     act.record(alert, "unshelved")
 
 
 def take_out_of_service(alert: Alert, act: Act) -> None:
     _require(alert)
-    alert.acknowledged, alert.owes_page, alert.shelved_until, alert.out_of_service = True, False, None, True
+    alert.owes_page, alert.shelved_until, alert.out_of_service = False, None, True
     act.record(alert, "taken_out_of_service")
 
 

@@ -1,7 +1,8 @@
 """An alert, the condition that it follows, and the entries that make up its audit trail."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Subject = Literal["machine", "point", "edge", "cloud"]
 AlertState = Literal[
@@ -24,6 +25,20 @@ class Key(NamedTuple):
     condition: str
 
 
+class Size(NamedTuple):
+    value: float
+    marked: float
+    """The growth that is news."""
+
+
+class Covered(TypedDict):
+    """What people have been shown of a condition."""
+
+    names: dict[str, float]
+    """Each with when it was last there."""
+    sizes: dict[str, float]
+
+
 @dataclass(slots=True)
 class Condition:
     """Something that is wrong at present."""
@@ -40,6 +55,14 @@ class Condition:
     machine_id: int | None = None
     edge_id: int | None = None
     site_id: int | None = None
+    names: Collection[str] = ()
+    """What it consists of, in words: its faults, or its machines. One more is news."""
+    sizes: Mapping[str, Size] = field(default_factory=dict)
+    """By what they are the size of, in words."""
+    peak: "Condition | None" = None
+    """As it was at its worst, with the time when that grade was last seen."""
+    blind: bool = False
+    """Machines are not watched. It pages again whenever it is back or spreads, if it was acknowledged."""
 
 
 def minute_of(now: float) -> float:
@@ -75,6 +98,11 @@ class Alert:
     out_of_service: bool = False
     owes_page: bool = True
     grade: int
+    """The present one or, until someone answers, the highest since they last did."""
+    peak_grade: int
+    peak: dict[str, Any] | None = None
+    """The diagnosis at its worst."""
+    covered: Covered | None = None
     alarmed_grade: int
     """Only a grade above this alarms again."""
     alarmed_grade_seen_at: float
@@ -112,6 +140,10 @@ class Alert:
         if self.active:
             return "acknowledged" if self.acknowledged else "unacknowledged"
         return "normal" if self.acknowledged else "returned_unacknowledged"
+
+    @property
+    def answered(self) -> bool:
+        return self.state not in ("unacknowledged", "returned_unacknowledged")
 
     def record(
         self,

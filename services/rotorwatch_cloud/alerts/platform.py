@@ -1,6 +1,8 @@
 """Alerts about the monitoring itself: edges, and the cloud's own ingest and workers."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sql
@@ -8,14 +10,20 @@ import sqlalchemy as sql
 from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, TROUBLE_MEMORY_S, is_dead, link, problems, recent
+from rotorwatch_cloud.detection.events import SILENT
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.runtime.work import SET_ASIDE_AFTER_FAILURES
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, installation, machines, work
+from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, health, installation, machines, work
 
-EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = CONDITIONS = (
-    "edge_offline", "edge_problem", "ingest_down", "work_set_aside",
-)  # fmt: skip
+EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = (
+    "edge_offline",
+    "edge_problem",
+    "ingest_down",
+    "work_set_aside",
+)
+CONDITIONS = (EDGE_OFFLINE, EDGE_PROBLEM, SILENT, INGEST_DOWN, WORK_SET_ASIDE)
+_NAMED_IN_A_TITLE = 3
 BLIND_GRADE = 2
 EDGE_SITE = (
     sql.select(sql.func.min(machines.c.site_id))
@@ -44,16 +52,19 @@ def alert_platform(cloud: Cloud, started_at: float) -> None:
                     _condition(tx, Key("cloud", 0, INGEST_DOWN), title, 3, listener.listening_until, advice)
                 )
 
-        refused = _refused(tx)
+        refused, silent = _refused(tx), _machines(tx, health.c.silent_since.is_not(None))
         for edge in tx.db.execute(sql.select(edges, EDGE_SITE).where(~edges.c.retired)):
             if listening and link(edge, tx.now, tx.settings) == "online":
                 conditions += _troubles(tx, edge, refused.get(edge.id))
+                conditions += _failed_sources(tx, edge, silent[edge.id])
                 continue
-            held |= {Key("edge", edge.id, EDGE_OFFLINE), Key("edge", edge.id, EDGE_PROBLEM)}
+            held |= {Key("edge", edge.id, name) for name in (EDGE_OFFLINE, EDGE_PROBLEM, SILENT)}
             if listening and is_dead(edge, listener.listening_since, tx.now, tx.settings):
-                advice = "Its machines are not watched from here. Check its power and network."
+                names = [row.name for row in _machines(tx, machines.c.edge_id == edge.id)[edge.id]]
+                advice = f"Check its power and network. {_not_watched(names)}"
                 key, title = Key("edge", edge.id, EDGE_OFFLINE), f"Edge {edge.name} is not reporting"
-                conditions.append(_condition(tx, key, title, BLIND_GRADE, edge.heard_at, advice, edge))
+                offline = _condition(tx, key, title, BLIND_GRADE, edge.heard_at, advice, edge)
+                conditions.append(replace(offline, detail=offline.detail | {"machines": names}))
 
         ledger = Ledger(
             tx,
@@ -75,6 +86,7 @@ def _condition(
         onset_at=onset_at or tx.now,
         last_seen_at=max(onset_at, minute_of(tx.now)),
         detail={"advice": advice},
+        blind=key.condition in (EDGE_OFFLINE, SILENT, INGEST_DOWN),
         edge_id=edge and edge.id,
         site_id=edge and edge.site_id,
     )
@@ -93,13 +105,65 @@ def _refused(tx: Transaction) -> dict[int, str]:
     return dict(tx.db.execute(query).all())
 
 
+def _machines(tx: Transaction, *where: Any) -> defaultdict[int, list[Any]]:
+    """Those that are not retired, by edge."""
+    query = sql.select(*machines.c["id", "name", "edge_id"], health.c.silent_since).where(
+        ~machines.c.retired, *where
+    )
+    found: defaultdict[int, list[Any]] = defaultdict(list)
+    for row in tx.db.execute(
+        query.outerjoin(health, health.c.machine_id == machines.c.id).order_by(machines.c.name)
+    ):
+        found[row.edge_id].append(row)
+    return found
+
+
+def _not_watched(names: Sequence[str]) -> str:
+    return f"Not watched: {', '.join(names)}." if names else "No machine has gone silent for it yet."
+
+
+def _failures(edge: Any) -> Sequence[str]:
+    return [problem[:500] for problem in (edge.status or {}).get("failed_sources", ())]
+
+
+def _has_lasted(tx: Transaction, edge: Any) -> bool:
+    return edge.troubled_since is not None and tx.now - edge.troubled_since >= tx.settings.edge_grace_s
+
+
+def _failed_sources(tx: Transaction, edge: Any, silent: Sequence[Any]) -> Iterator[Condition]:
+    """One alert, from a source's first failure to all the machines that go silent for it."""
+    if not (silent or (_failures(edge) and _has_lasted(tx, edge))):
+        return
+    names = [row.name for row in silent]
+    more = f" and {len(names) - _NAMED_IN_A_TITLE} more" if names[_NAMED_IN_A_TITLE:] else ""
+    title = (
+        f"No data from {', '.join(names[:_NAMED_IN_A_TITLE])}{more}"
+        if names
+        else f"A source of edge {edge.name} has failed"
+    )
+    advice = " ".join(
+        [
+            f"Edge {edge.name} is running: check its source and the link to the rack.",
+            *_failures(edge),
+            _not_watched(names),
+        ]
+    )
+    onset_at = min((row.silent_since for row in silent), default=edge.troubled_since)
+    condition = _condition(
+        tx, Key("edge", edge.id, SILENT), title, BLIND_GRADE if silent else 1, onset_at, advice, edge
+    )
+    machine_id = silent[0].id if len(silent) == 1 else None
+    yield replace(
+        condition, names=names, machine_id=machine_id, detail=condition.detail | {"machines": names}
+    )
+
+
 def _troubles(tx: Transaction, edge: Any, refusal: str | None) -> Iterator[Condition]:
-    found = problems(edge, tx.now)
+    found = [problem for problem in problems(edge, tx.now) if problem not in _failures(edge)]
     if refusal:
         found.append(f"Its reports are set aside as dead letters: {refusal}.")
-    lasting = edge.troubled_since is not None and tx.now - edge.troubled_since >= tx.settings.edge_grace_s
     loses_data = bool(refusal) or recent(edge.cloned_at, tx.now)
-    if found and (lasting or loses_data or recent(edge.clock_wrong_at, tx.now)):
+    if found and (_has_lasted(tx, edge) or loses_data or recent(edge.clock_wrong_at, tx.now)):
         key, title = Key("edge", edge.id, EDGE_PROBLEM), f"Edge {edge.name} needs attention"
         onset_at = edge.troubled_since or tx.now
         yield _condition(tx, key, title, BLIND_GRADE if loses_data else 1, onset_at, " ".join(found), edge)

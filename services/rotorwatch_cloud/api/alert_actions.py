@@ -87,15 +87,19 @@ def _plain_route(path: str, action: Callable[..., None], meaning: str) -> None:
         return _act(cloud, id, caller, body, action)
 
 
-_plain_route("acknowledge", actions.acknowledge, "It alarms again if its grade rises.")
-_plain_route("unshelve", actions.unshelve, "End a shelf early.")
+_plain_route(
+    "acknowledge",
+    actions.acknowledge,
+    "It alarms again on news: a higher grade, another fault or a marked worsening.",
+)
+_plain_route("unshelve", actions.unshelve, "End a shelf early. It alarms again if it is still active.")
 _plain_route("out-of-service", actions.take_out_of_service, "Silent at any grade, until returned to service.")
 _plain_route("return-to-service", actions.return_to_service, "It alarms again if it is still active.")
 
 
 @router.post("/alerts/{id}/shelve")
 def shelve(cloud: TheCloud, caller: Operator, id: Id, body: Shelving | None = None) -> Alert:
-    """Silent until the time is up or its grade rises. The default is one shift."""
+    """Silent until the time is up or there is news. The default is one shift."""
     body = body or Shelving()
     return _act(cloud, id, caller, body, partial(actions.shelve, duration_s=body.duration_s))
 

@@ -45,13 +45,21 @@ class Alert(BaseModel):
     state: AlertState
     active: bool = Field(description="The condition is still present.")
     acknowledged: bool
-    grade: Grade
+    grade: Grade = Field(
+        description="The present one or, until someone answers, the highest since they last did."
+    )
+    peak_grade: Grade
+    news: str | None = Field(default=None, description="What was new when it last alarmed.")
     fault: FaultType | None
     advice: str | None = None
     diagnosis: Conclusion | None = Field(
         default=None, description="As last seen. Retention never removes it."
     )
+    peak: Conclusion | None = Field(default=None, description="The diagnosis at its worst.")
     trend: Trend | None = None
+    machines: list[str] = Field(
+        default=[], description="Those that a failed source or edge leaves unwatched."
+    )
     points: list[str] = Field(default=[], description="Of a sensor problem.")
     onset_at: Time
     last_seen_at: Time
@@ -141,7 +149,7 @@ def list_alerts(
 def export_alerts(cloud: TheCloud, where: AlertFilters) -> CsvResponse:
     columns = [
         "id", "title", "machine", "edge", "condition", "fault", "grade", "state", "onset_at", "opened_at",
-        "returned_at", "closed_at", "assignee", "finding", "actual_fault",
+        "returned_at", "closed_at", "assignee", "finding", "actual_fault", "peak_grade",
     ]  # fmt: skip
     return as_csv("alerts", ALERTS.every(cloud, *where), columns)
 

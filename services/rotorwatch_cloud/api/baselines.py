@@ -14,7 +14,7 @@ from rotorwatch_cloud.accounts import Caller
 from rotorwatch_cloud.api.access import VIEWER, Operator, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as
-from rotorwatch_cloud.baselines.comparison import Baseline, baseline_of
+from rotorwatch_cloud.baselines.comparison import Baseline, Candidate, baseline_of
 from rotorwatch_cloud.baselines.decisions import Action, current_intent, record, restart_trend
 from rotorwatch_cloud.ingest.decoding import plausible
 from rotorwatch_cloud.refusals import Refused
@@ -60,6 +60,11 @@ def _decide(
         record(tx, machine_id, action, intent, caller.name, body.comment if body else None)
         restart_trend(tx, machine_id)
         return baseline_of(tx.db, machine_id)
+
+
+def _require_answer(candidate: Candidate, body: Remark | None) -> None:
+    if candidate.doubts and not (body and body.comment):
+        raise InputError(f"comment: say why this is healthy all the same. {' '.join(candidate.doubts):.500}")
 
 
 @router.get("/machines/{id}/baseline", dependencies=[VIEWER])
@@ -112,8 +117,7 @@ def approve_profile(
     def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
         if not baseline.candidate or baseline.candidate.id != profile:
             raise Refused(f"{profile} is not the machine's candidate")
-        if baseline.candidate.doubts and not (body and body.comment):
-            raise InputError(f"comment: say why this is healthy all the same. {baseline.candidate.doubts[0]}")
+        _require_answer(baseline.candidate, body)
         return {"profile": profile, "chosen_at": now}
 
     return _decide(cloud, id, caller, "approve", body, change)
@@ -123,13 +127,19 @@ def approve_profile(
 def restore_profile(
     cloud: TheCloud, caller: Operator, id: Id, profile: Line, body: Remark | None = None
 ) -> Baseline:
-    """Go back to an earlier profile. One from before an overhaul comes back without its references."""
+    """Go back to an earlier profile. One from before an overhaul comes back without its references.
+
+    One that was never approved needs a comment, as a doubted candidate does.
+    """
 
     def change(baseline: Baseline, now: datetime) -> dict[str, Any]:
         # While an approval is still on its way, restoring the active profile is how to call it off.
         allowed = ("past", "active") if baseline.pending else ("past",)
         if not any(each.id == profile and each.status in allowed for each in baseline.profiles):
             raise Refused(f"{profile} is not one of the machine's past profiles")
+        for candidate in baseline.unapproved:
+            if candidate.id == profile:
+                _require_answer(candidate, body)
         return {"profile": profile, "chosen_at": now}
 
     return _decide(cloud, id, caller, "restore", body, change)

@@ -50,7 +50,9 @@ class Machine(BaseModel):
     last_state: LiveState = Field(description="What `state` was when data last came.")
     stale_at: Time | None = Field(description="When it turns `stale`, unless more data comes.")
     grade: Grade = 0
-    index: float | None = Field(default=None, description="100 is best.", examples=[60])
+    index: float | None = Field(
+        default=None, description="100 is best. Null while it is not watched.", examples=[60]
+    )
     rpm: float | None = Field(default=None, description="At its first point.")
     measured_at: Time | None = None
     diagnosis: Conclusion | None
@@ -85,6 +87,7 @@ def _live_state(now: float) -> Any:
 
 
 _JOINED = machines.join(sites).join(edges).outerjoin(health, health.c.machine_id == machines.c.id)
+_UNWATCHED = ("stale", "bad_signal")
 _GRADE = sql.func.coalesce(health.c.grade, 0)
 
 
@@ -101,7 +104,7 @@ def machine_listing(now: float) -> Listing[Machine]:
         *health.c["body", "fresh_until"],
         open_alerts.scalar_subquery().label("open_alerts"),
     ).select_from(_JOINED)
-    unwatched = sql.case((state.in_(("stale", "bad_signal")), 0), else_=1)
+    unwatched = sql.case((state.in_(_UNWATCHED), 0), else_=1)
     return Listing(
         query, [-_GRADE, unwatched, sql.func.coalesce(health.c.score, 100.0), machines.c.id], _machine
     )
@@ -117,6 +120,7 @@ def _machine(row: Any) -> Machine:
             "last_state": body.get("state", "stale"),
             "stale_at": row.fresh_until if body.get("measured_at") else None,
             "diagnosis": body.get("conclusion"),
+            "index": None if row.state in _UNWATCHED and not body.get("grade") else body.get("index"),
         }
     )
 

@@ -14,7 +14,7 @@ from rotorwatch_cloud.api.alert_actions import Words
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.notifications import queue
 from rotorwatch_cloud.notifications.checks import DEFAULT_CHECKS, checks_of
-from rotorwatch_cloud.notifications.tables import notifications, operator_checks, routes
+from rotorwatch_cloud.notifications.tables import DEFAULT_MIN_GRADE, notifications, operator_checks, routes
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store import dialect
@@ -40,7 +40,7 @@ Url = Annotated[
 class RouteSettings(Strict):
     name: Line = Field(examples=["Control room"])
     site_id: Id | None = Field(default=None, description="Null is every site.")
-    min_grade: Annotated[int, Field(ge=1, le=4)] = 2
+    min_grade: Annotated[int, Field(ge=1, le=4)] = DEFAULT_MIN_GRADE
     escalate_after_s: float = Field(
         default=0,
         ge=0,
@@ -131,6 +131,18 @@ def _check_route(tx: Transaction, values: dict[str, Any], route_id: int = 0) -> 
     namesake = sql.select(routes.c.id).where(routes.c.name == values.get("name"), routes.c.id != route_id)
     if tx.db.scalar(namesake):
         raise InputError(f"there is already a route named {values['name']}")
+
+
+class NotificationStatus(BaseModel):
+    routes_on: int = Field(description="With none, nobody is told of an alert.")
+
+
+@router.get("/notification-status", dependencies=[VIEWER])
+def get_notification_status(cloud: TheCloud) -> NotificationStatus:
+    with cloud.read() as db:
+        return NotificationStatus(
+            routes_on=db.execute(sql.select(sql.func.count()).where(routes.c.enabled)).scalar_one()
+        )
 
 
 @router.get("/notification-routes", dependencies=[ADMIN])

@@ -7,14 +7,20 @@ from collections import defaultdict
 import sqlalchemy as sql
 
 from rotorwatch.protocol.client import MqttClient
-from rotorwatch.protocol.messages import DesiredState, pack
+from rotorwatch.protocol.messages import DesiredState, KnownBaseline, pack
 from rotorwatch.protocol.topics import Topic
+from rotorwatch_cloud.baselines.approved import Approved
 from rotorwatch_cloud.baselines.decisions import intent_of
 from rotorwatch_cloud.runtime.cloud import Cloud
-from rotorwatch_cloud.store.schema import bindings, decisions, edges, intents, machines
+from rotorwatch_cloud.store.schema import bindings, decisions, edges, intents, machines, points
 
 REREAD_S = 30.0
 """A machine may be moved or renamed with no new decision."""
+_LATEST = sql.select(
+    sql.select(sql.func.max(decisions.c.id)).scalar_subquery(),
+    sql.select(sql.func.sum(points.c.id)).where(points.c.baseline_missing).scalar_subquery(),
+)
+"""Changes with a decision, or with the points whose baseline is missing."""
 
 
 def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
@@ -30,6 +36,24 @@ def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
     states: dict[str, DesiredState] = defaultdict(DesiredState)
     for row in db.execute(query):
         states[row.edge].machines[row.name] = intent_of(row)
+    missing = (
+        sql.select(
+            edges.c.name.label("edge"),
+            *bindings.c["name", "point_ids"],
+            *points.c["id", "baseline", "definition"],
+        )
+        .select_from(points.join(machines).join(edges))
+        .join(bindings, current & (bindings.c.machine_id == machines.c.id))
+        .where(points.c.baseline_missing, ~points.c.retired)
+    )
+    for row in db.execute(missing.order_by(points.c.id)):
+        approved = Approved.model_validate(row.baseline)
+        known = states[row.edge].baselines.setdefault(row.name, KnownBaseline(profile=approved.profile))
+        known.levels |= {
+            name: approved.in_unit(row.definition["unit"])
+            for name, key in row.point_ids.items()
+            if key == row.id
+        }
     return states
 
 
@@ -40,20 +64,21 @@ class Commands:
         self._client = client
         self._published: dict[str, DesiredState] = {}
         self._connection = 0
-        self._decision: int | None = None
+        self._seen: object = None
         self._read_s = -math.inf
 
     def publish(self, cloud: Cloud) -> None:
         if self._connection != self._client.connections:
             self._connection, self._published, self._read_s = self._client.connections, {}, -math.inf
         with cloud.read() as db:
-            decision = db.scalar(sql.select(sql.func.max(decisions.c.id)))
-            if decision == self._decision and time.monotonic() - self._read_s < REREAD_S:
+            seen = db.execute(_LATEST).one()
+            if seen == self._seen and time.monotonic() - self._read_s < REREAD_S:
                 return
             states = desired_states(db)
-        for edge, state in states.items():
+        for edge in states.keys() | self._published.keys():
+            state = states.get(edge, DesiredState())
             if state != self._published.get(edge):
                 if not self._client.publish(str(Topic(edge, "commands")), pack(state), qos=1, retain=True):
                     return
                 self._published[edge] = state
-        self._decision, self._read_s = decision, time.monotonic()
+        self._seen, self._read_s = seen, time.monotonic()

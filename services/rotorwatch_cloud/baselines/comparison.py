@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Vector
+from rotorwatch_cloud.baselines.approved import Approved
 from rotorwatch_cloud.baselines.decisions import current_intent, overhauls
 from rotorwatch_cloud.refusals import found
-from rotorwatch_cloud.store.schema import alerts, bindings, edges, machines, manifests
+from rotorwatch_cloud.store.schema import alerts, bindings, decisions, edges, machines, manifests, points
 
 
 class PointComparison(BaseModel):
@@ -37,6 +38,9 @@ class Baseline(BaseModel):
     learning: float | None = Field(description="Progress, 0-1, of a first baseline or a candidate.")
     profiles: list[ProfileSummary] = Field(description="Newest first.")
     candidate: Candidate | None
+    unapproved: list[Candidate] = Field(
+        description="Past profiles that nobody approved. Restoring one is an approval."
+    )
 
 
 def baseline_of(db: sql.Connection, machine_id: int) -> Baseline:
@@ -55,25 +59,46 @@ def baseline_of(db: sql.Connection, machine_id: int) -> Baseline:
     intent = current_intent(db, machine_id)
 
     newest = {profile.status: profile for profile in reversed(profiles)}
-    candidate = None
-    # Until the edge has heard of a further overhaul, it still offers what it learned before that one.
-    if (learned := newest.get("candidate")) and applied.overhauled_at == intent.overhauled_at:
-        previous = newest["active"].levels if "active" in newest else {}
-        units = {point["name"]: point["unit"] for point in row.layout["points"].values()}
-        candidate = Candidate(
-            id=learned.id,
-            doubts=[*learned.warnings, *_standing_faults(db, machine_id)],
+    own = db.execute(
+        sql.select(*points.c["name", "definition", "baseline"]).where(points.c.machine_id == machine_id)
+    )
+    units, previous = {}, dict(newest["active"].levels) if "active" in newest else {}
+    for name, definition, baseline in own:
+        units[name] = definition["unit"]
+        if baseline and name not in previous:
+            previous[name] = Approved.model_validate(baseline).in_unit(units[name])
+
+    def compared(profile: ProfileSummary, *doubts: str) -> Candidate:
+        return Candidate(
+            id=profile.id,
+            doubts=[*doubts, *profile.warnings, *_standing_faults(db, machine_id)],
             points=[
                 _compare(point, units.get(point), previous.get(point, PointLevels()), levels)
-                for point, levels in learned.levels.items()
+                for point, levels in profile.levels.items()
             ],
         )
+
+    # Until the edge has heard of a further overhaul, it still offers what it learned before that one.
+    offered = newest.get("candidate") if applied.overhauled_at == intent.overhauled_at else None
+    candidate = offered and compared(offered)
+    chosen = set(db.scalars(sql.select(decisions.c.profile).where(decisions.c.machine_id == machine_id)))
+    never_approved = [
+        profile
+        for profile in profiles
+        if profile.status == "past"
+        and (
+            not profile.used
+            if profile.used is not None
+            else profile.origin == "overhaul" and profile.id not in chosen
+        )
+    ]
     return Baseline(
         overhauls=overhauls(db, machine_id),
         pending=intent.supersedes(applied),
         learning=(row.status or {}).get("learning", {}).get(row.name),
         profiles=profiles,
         candidate=candidate,
+        unapproved=[compared(profile, "It was never approved.") for profile in never_approved],
     )
 
 

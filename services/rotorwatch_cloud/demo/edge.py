@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from rotorwatch.protocol.broker import BrokerSettings
-from rotorwatch.simulation.demo_plant import DEMO_FAULTS, DEMO_PLANT
+from rotorwatch.simulation.demo_plant import DEMO_FAULTS, DEMO_PLANT, DEMO_SCHEDULES
 
 
 def _config(broker: BrokerSettings) -> dict[str, object]:
@@ -18,6 +18,7 @@ def _config(broker: BrokerSettings) -> dict[str, object]:
         machine: [fault.model_dump(mode="json", exclude_defaults=True) for fault in own]
         for machine, own in DEMO_FAULTS.items()
     }
+    schedules = {machine: schedule.model_dump(mode="json") for machine, schedule in DEMO_SCHEDULES.items()}
     return {
         "name": "demo-edge",
         "time_zone": "UTC",
@@ -27,7 +28,15 @@ def _config(broker: BrokerSettings) -> dict[str, object]:
         "outbox": {"resend_after_s": 3, "max_mb": 200},
         "recorder": {"max_mb": 100},
         "commissioning": {"records": 40, "duration_s": 80, "warm_up_s": 0},
-        "sources": [{"type": "simulator", "interval_s": 1, "backdate_s": 300, "faults": faults}],
+        "sources": [
+            {
+                "type": "simulator",
+                "interval_s": 1,
+                "backdate_s": 300,
+                "faults": faults,
+                "schedules": schedules,
+            }
+        ],
         "plant": DEMO_PLANT.model_dump(mode="json", exclude_defaults=True),
     }
 

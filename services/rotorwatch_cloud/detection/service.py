@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, confirmed_events
+from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, open_events
 from rotorwatch_cloud.detection.silence import allowed_silence_s, silent_points
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, by_machine, mark
@@ -53,7 +53,7 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
                     {"machine_id": key, "at": at - at % CHECKPOINT_S, "body": _snapshot(state)}
                 )
             touched += advance(state, at, received_at, verdicts, tx.settings)
-        event_rows += [_event_row(key, event) for event in touched + confirmed_events(state)]
+        event_rows += [_event_row(key, event) for event in touched + open_events(state)]
 
     due = _watch_silence(tx, states, event_rows)
     dialect.upsert(tx.db, checkpoints, checkpoint_rows)

@@ -1,17 +1,18 @@
 """One conclusion from all a machine's points. It ranks and places the edge's findings, and grades nothing."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field, GetPydanticSchema
 from typing_extensions import TypedDict
 
-from rotorwatch.verdicts.catalogue import FAULTS, FaultType, Part
-from rotorwatch.verdicts.reading import Evidence
-from rotorwatch_cloud.detection.events import Event
+from rotorwatch.verdicts.catalogue import FAULTS, FaultType, Part, urgency
+from rotorwatch.verdicts.reading import Evidence, FoundBy, LimitSource
+from rotorwatch_cloud.detection.events import Event, grade_of, is_level_alone
 from rotorwatch_cloud.store.fields import Grade, Instant
 from rotorwatch_cloud.store.layout import Layout, PointLayout
 
+ASSUMES_PEAK = "Its setpoints give no detector, and are taken as peak: set limits.detector."
 _NAMED_BONUS = 1.5
 """In grades: a named fault explains an `unknown` up to one grade worse, but not two."""
 _RECOVERING_PENALTY = 1.25
@@ -48,12 +49,15 @@ class PointEvidence(TypedDict):
     danger_limit: float | None
     lines: list[Annotated[Any, GetPydanticSchema(lambda _, schema_of: schema_of(Evidence))]]
     note: str | None
+    limits_from: NotRequired[LimitSource | None]
+    found_by: NotRequired[Annotated[FoundBy | None, Field(description="Only a model gives a confidence.")]]
 
 
 class Conclusion(TypedDict):
     fault: FaultType
     summary: Annotated[str, Field(examples=["Oil whirl at the compressor drive end bearing"])]
     grade: Annotated[Grade, Field(description="The worst on the machine, which may be another fault's.")]
+    urgency: NotRequired[Annotated[str, Field(examples=["Act this shift"])]]
     confidence: float
     location: Location
     rivals: list[Rival]
@@ -88,14 +92,20 @@ def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:
                 check="Only one point shows it: compare with a portable analyser.",
             )
         )
+    label = "Level over its limit" if _is_a_bare_level(lead) else known.label
+    grade = max(grade_of(event) for event in present or [event for event, _ in ranked])
     return Conclusion(
         fault=fault,
-        summary=f"{known.label} {location['description']}",
-        grade=max(_grade(event) for event in present or [event for event, _ in ranked]),
+        summary=f"{label} {location['description']}",
+        urgency=urgency(fault, grade),
+        grade=grade,
         confidence=evidence[0]["confidence"],
         location=location,
         rivals=rivals,
-        also=sorted({event["condition"] for event in present} - {fault}, key=lambda name: -_URGENCY[name]),
+        also=sorted(
+            {e["condition"] for e in present if not _is_a_bare_level(e)} - {fault},
+            key=lambda name: -_URGENCY[name],
+        ),
         evidence=evidence[:_EVIDENCE_POINTS],
         onset_at=min(event["started_at"] for event, _ in ranked),
         last_seen_at=max(event["last_seen_at"] for event, _ in ranked),
@@ -103,12 +113,12 @@ def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:
     )
 
 
-def _grade(event: Event) -> int:
-    return event["finding"]["grade"] if event["finding"] else 0
+def _is_a_bare_level(event: Event) -> bool:
+    return is_level_alone(event) and event["condition"] == "unknown"
 
 
 def _rank(event: Event, point: PointLayout) -> tuple[float, int, float, int]:
-    standing = _grade(event) + _NAMED_BONUS * (event["condition"] != "unknown")
+    standing = grade_of(event) + _NAMED_BONUS * (event["condition"] != "unknown")
     standing -= _RECOVERING_PENALTY * event["recovering"]
     lines = event["finding"]["evidence"] if event["finding"] else ()
     growth = max((abs(line["amplitude"] - (line["baseline"] or 0)) for line in lines), default=0.0)
@@ -132,7 +142,10 @@ def _point_evidence(event: Event, point: PointLayout) -> PointEvidence:
         alert_limit=point["alert"],
         danger_limit=point["danger"],
         lines=finding["evidence"],
-        note=finding["note"],
+        note=" ".join(filter(None, (finding["note"], ASSUMES_PEAK if point.get("assumes_peak") else None)))
+        or None,
+        limits_from=point.get("limits_from"),
+        found_by=finding.get("found_by"),
     )
 
 

@@ -1,15 +1,17 @@
 """A machine's health, as a pure function of its points' latest verdicts and its conclusion."""
 
+from collections.abc import Iterable
 from typing import TypedDict
 
-from rotorwatch.verdicts.catalogue import FAULTS
+from rotorwatch.verdicts.catalogue import advice
 from rotorwatch_cloud.detection.events import BAD_SIGNAL, SILENT, Detection
-from rotorwatch_cloud.diagnosis.conclusion import Conclusion
+from rotorwatch_cloud.diagnosis.conclusion import ASSUMES_PEAK, Conclusion
 from rotorwatch_cloud.health.index import GRADE_CAPS, point_index
 from rotorwatch_cloud.health.trend import Trend
 from rotorwatch_cloud.store.layout import Layout
 
-URGENCY = ("", "Watch.", "Plan a repair.", "Act this shift.", "Act now.")
+SENSORS_ALONE = 2
+"""More points than this with one problem share a cause, such as the keyphasor, and share an alert."""
 
 
 class SensorProblem(TypedDict):
@@ -47,7 +49,9 @@ def assess(
         times.append(measured_at)
         rpm = speed if rpm is None else rpm
         if level is not None:
-            indexes.append(point_index(level, point))
+            # Only the edge knows whether a zone is passed: it limits the band, and knows the exemptions.
+            floor = GRADE_CAPS[2] if point.get("limits_from") == "iso" and grade < 3 else 0.0
+            indexes.append(max(point_index(level, point), floor))
     return Health(
         state=_state(states, conclusion),
         grade=grade,
@@ -62,6 +66,20 @@ def assess(
     )
 
 
+def leave_unwatched(layout: Layout, problems: Iterable[SensorProblem]) -> bool:
+    """Whether these problems take in every point that measures vibration."""
+    vibration = {key for key, point in layout["points"].items() if not point.get("axial")}
+    return (vibration or layout["points"].keys()) <= {str(problem["point_id"]) for problem in problems}
+
+
+def silent_since(layout: Layout, body: Health) -> float | None:
+    """When the machine fell silent, where that is more than a point or two."""
+    silent = [problem for problem in body["sensors"] if problem["condition"] == SILENT]
+    if silent and (len(silent) > SENSORS_ALONE or leave_unwatched(layout, silent)):
+        return min(problem["onset_at"] for problem in silent)
+    return None
+
+
 def _state(states: set[str], conclusion: Conclusion | None) -> str:
     """A fault stands until its events end, unless the machine has stopped. `healthy` needs every point."""
     if "stopped" in states and "fault" not in states:
@@ -74,7 +92,8 @@ def _state(states: set[str], conclusion: Conclusion | None) -> str:
 
 
 def recommended_action(conclusion: Conclusion) -> str:
-    return f"{URGENCY[conclusion['grade']]} {FAULTS[conclusion['fault']].action}"
+    guessed = any(ASSUMES_PEAK in (seen["note"] or "") for seen in conclusion["evidence"])
+    return advice(conclusion["fault"], conclusion["grade"]) + f" {ASSUMES_PEAK}" * guessed
 
 
 def _advice(conclusion: Conclusion | None, trend: Trend | None) -> str | None:
@@ -90,7 +109,6 @@ def _sensor_problems(layout: Layout, detection: Detection) -> list[SensorProblem
     spans = [
         (e["point"], BAD_SIGNAL, e["reason"], e["started_at"], e["last_seen_at"], e["recovering"])
         for e in bad
-        if e["confirmed"]
     ]
     spans += [(point, SILENT, None, since, since, False) for point, since in detection["silent"].items()]
     return [

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch_cloud.detection.silence import allowed_silence_s
-from rotorwatch_cloud.health.assessment import Health, assess
+from rotorwatch_cloud.health.assessment import Health, assess, silent_since
 from rotorwatch_cloud.health.index import point_index
 from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
 from rotorwatch_cloud.health.trend import Trend, fit_trend
@@ -83,6 +83,7 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
                 "score": body["index"],
                 "fresh_until": fresh_until,
                 "rolled_until": open_hours[key],
+                "silent_since": silent_since(row.layout, body),
                 "body": body,
             }
         )

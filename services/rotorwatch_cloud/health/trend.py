@@ -1,12 +1,13 @@
 """A level's trend, and when it will meet the next limit."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+from rotorwatch.verdicts.reading import LimitSource
 from rotorwatch_cloud.store.fields import Instant
 from rotorwatch_cloud.store.layout import PointLayout
 
@@ -46,6 +47,7 @@ class Trend(TypedDict):
     level: float
     rate_per_hour: float
     time_to_limit: Outlook | None
+    limits_from: NotRequired[LimitSource | None]
 
 
 class _Line:
@@ -89,6 +91,7 @@ def fit_trend(
         at=times[-1],
         window_s=-float(bin_times[0]),
         level=max(line.now, 0.0),
+        limits_from=point.get("limits_from"),
         rate_per_hour=line.slope * 3600,
         time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 else None,
     )

@@ -9,6 +9,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.messages import Manifest
 from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch_cloud.baselines.approved import vet
 from rotorwatch_cloud.baselines.decisions import recover
 from rotorwatch_cloud.ingest.decoding import plausible
 from rotorwatch_cloud.runtime.cloud import Transaction
@@ -75,6 +76,7 @@ def _apply(tx: Transaction, edge_id: int, manifest: Manifest, current: bool) -> 
     owned = {row.id: declared[row.name] for row in found if row.edge_id == edge_id}
 
     point_ids = _store_points(db, owned, manifest, current)
+    unapproved = vet(db, owned, manifest, current)
     described = [
         {"id": key, **place, **_description(machine, point_ids[key], manifest), "retired": not current}
         for key, machine in owned.items()
@@ -89,6 +91,7 @@ def _apply(tx: Transaction, edge_id: int, manifest: Manifest, current: bool) -> 
             "machine_id": row.id,
             "point_ids": point_ids.get(row.id, {}),
             "axial": [point.name for point in declared[row.name].points if point.acts_as == "axial"],
+            "unapproved": unapproved.get(row.id),
         }
         for row in found
     ]

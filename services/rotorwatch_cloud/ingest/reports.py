@@ -1,12 +1,12 @@
 """Storing reports once each, under the machine that their edge owns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import PointReport, Report
-from rotorwatch_cloud.detection.events import Verdict
+from rotorwatch_cloud.detection.events import UNAPPROVED, Verdict
 from rotorwatch_cloud.ingest.decoding import Arrival, plausible
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.store import dialect
@@ -52,33 +52,27 @@ def _rows(
     report: Report, binding: Any, measured_at: float, received_at: float
 ) -> tuple[dict[str, Any], list[tuple[Any, ...]]]:
     """The report's row, with the verdicts that detection reads, and its readings' in `READING_COLUMNS`."""
-    report_id, machine_id, point_ids, axial = (
-        str(report.id),
-        binding.machine_id,
-        binding.point_ids,
-        binding.axial,
-    )
-    verdicts: list[Verdict] = []
-    lines = []
+    report_id, machine_id, verdicts, lines = str(report.id), binding.machine_id, [], []
+    point_ids, axial, unapproved = binding.point_ids, binding.axial, binding.unapproved or ()
     for reading in report.readings:
         point_id, faults, level = (
             point_ids[reading.point],
             reading.faults,
             _level(reading, reading.point in axial),
         )
-        found: Any = faults  # orjson writes dataclasses as objects
-        verdicts.append(
-            (
-                str(point_id),
-                reading.state,
-                reading.basis,
-                reading.rpm,
-                level,
-                found,
-                reading.not_assessed,
-                reading.reason,
-            )
+        verdict = Verdict(
+            point=str(point_id),
+            state=reading.state,
+            basis=UNAPPROVED if reading.point in unapproved else reading.basis,
+            rpm=reading.rpm,
+            level=level,
+            faults=cast(Any, faults),  # orjson writes dataclasses as objects
+            not_assessed=reading.not_assessed,
+            reason=reading.reason,
+            operating=reading.operating,
+            tentative=reading.tentative,
         )
+        verdicts.append(tuple(verdict))
         lines.append((
             report_id, machine_id, point_id, measured_at, received_at, report.kind, reading.state,
             max(fault.grade for fault in faults) if faults else 0, faults[0].type if faults else None,

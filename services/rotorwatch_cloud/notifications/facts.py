@@ -7,7 +7,7 @@ import sqlalchemy as sql
 from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.health.rollups import RUNNING
 from rotorwatch_cloud.notifications.checks import checks_of
-from rotorwatch_cloud.notifications.wording import Facts
+from rotorwatch_cloud.notifications.wording import Facts, shown_diagnosis
 from rotorwatch_cloud.store.schema import alerts, audit, readings, sites
 
 LOOK_BACK_S = 900.0
@@ -16,7 +16,7 @@ LOOK_BACK_S = 900.0
 
 def gather(db: sql.Connection, notification: Any, public_url: str | None) -> Facts:
     alert = db.execute(sql.select(alerts).where(alerts.c.id == notification.alert_id)).one()
-    diagnosis = alert.detail.get("diagnosis")
+    diagnosis = shown_diagnosis(alert)
     comments = sql.select(audit.c.actor, audit.c.comment).where(
         audit.c.alert_id == alert.id, audit.c.comment.is_not(None)
     )

@@ -4,6 +4,9 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Tabl
 
 from rotorwatch_cloud.store.schema import _key, _required, _table, metadata
 
+DEFAULT_MIN_GRADE = 2
+"""Grade 1, watch, is left to the dashboard."""
+
 routes = _table(
     "notification_routes",
     _required("name", Text, unique=True),

@@ -6,8 +6,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from rotorwatch.signals.units import detector
+from rotorwatch.verdicts.catalogue import urgency
 from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
-from rotorwatch_cloud.health.assessment import URGENCY
 from rotorwatch_cloud.notifications.delivery import Message
 
 TEST_MESSAGE = Message("Rotorwatch test message", "This route works. No machine needs attention for it.", 0)
@@ -35,24 +35,39 @@ class Facts:
     link: str | None
 
 
+def shown_diagnosis(alert: Any) -> Any:
+    """The one behind the alert's grade, which may be its peak's."""
+    present = alert.detail.get("diagnosis")
+    return alert.peak if present and alert.peak and alert.grade > present["grade"] else present
+
+
+def _limit(seen: PointEvidence, which: str) -> str:
+    """An ISO zone is a fallback for setpoints, and trips nothing."""
+    names = {"alert": "ISO zone C", "danger": "ISO zone D"} if seen.get("limits_from") == "iso" else {}
+    return names.get(which) or ("its trip" if which == "danger" else "its alert level")
+
+
 def compose(facts: Facts, time_zone: str, now: float) -> Message:
     alert, notification = facts.alert, facts.notification
     grade = max(notification.grade, alert.grade)
-    urgency = URGENCY[grade].rstrip(".") if alert.fault else "Monitoring"
-    title = f"{urgency}: {alert.title}"
+    title = f"{urgency(alert.fault, grade) if alert.fault else 'Monitoring'}: {alert.title}"
     lines = [f"{alert.title} (grade {grade} of 4)"]
+    if news := alert.detail.get("news"):
+        title = f"{title}. {news:.120}"
+        lines.append(news)
     if notification.escalation:
         title = f"Not acknowledged. {title}"
         lines.append(f"Nobody has acknowledged this for {_span(now - notification.raised_at)}.")
     lines += [_SINCE_THEN[alert.state], ""] if alert.state in _SINCE_THEN else [""]
 
     fields = {"Tag": ", ".join(alert.detail.get("points", ())) or None}
-    if diagnosis := alert.detail.get("diagnosis"):
+    if diagnosis := shown_diagnosis(alert):
         lead = diagnosis["evidence"][0]
         fields = {
             "Tag": lead["point"],
             "Level": _level(lead),
-            "Nearest its trip": _nearer_to_trip(lead, diagnosis["evidence"]),
+            "Seen": lead["note"],
+            "Nearest its limit": _nearer_to_trip(lead, diagnosis["evidence"]),
             "Rate of rise": _rate(lead, alert.detail.get("trend"), facts.earlier),
         }
     fields |= {
@@ -71,11 +86,11 @@ def _level(seen: PointEvidence) -> str:
     level, unit, trip = seen["level"], seen["unit"], seen["danger_limit"]
     if level is None:
         return "not measured"
-    axial = any(line["spectrum"] == "position" for line in seen["lines"])
+    axial = seen["fault"] == "axial_shift"
     measured = f"{_figure(level)} {unit}" + ("" if axial else f" {detector(unit)}")  # type: ignore[arg-type]
     if trip is None:
         return f"{measured}; no trip level is configured"
-    return f"{measured}, {100 * _of_trip(seen):.0f} % of its trip at {_figure(trip)} {unit}"
+    return f"{measured}, {100 * _of_trip(seen):.0f} % of {_limit(seen, 'danger')} at {_figure(trip)} {unit}"
 
 
 def _of_trip(seen: PointEvidence) -> float:
@@ -95,8 +110,7 @@ def _rate(lead: PointEvidence, trend: Any, earlier: tuple[float, float] | None) 
     if trend and trend["point_id"] == lead["point_id"]:
         rate = f"{_figure(trend['rate_per_hour'], '+')} {unit} an hour over {_span(trend['window_s'])}"
         if outlook := trend["time_to_limit"]:
-            limit = "trip" if outlook["limit"] == "danger" else "alert level"
-            rate += f"; it may reach its {limit} in {_span(outlook['earliest_s'])}"
+            rate += f"; it may reach {_limit(lead, outlook['limit'])} in {_span(outlook['earliest_s'])}"
         return rate
     if earlier is None or lead["level"] is None:
         return "not known: there is no earlier reading of the running machine"

@@ -1,10 +1,11 @@
 """The little that the services need to know of a machine, flattened once when its manifest arrives."""
 
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from rotorwatch.plant.schema import Machine
 from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch.verdicts.reading import LimitSource
 
 
 class PointLayout(TypedDict):
@@ -16,6 +17,10 @@ class PointLayout(TypedDict):
     baseline: float | None
     alert: float | None
     danger: float | None
+    limits_from: NotRequired[LimitSource | None]
+    """This and the next two are absent until a manifest has come since release 0.1.0."""
+    axial: NotRequired[bool]
+    assumes_peak: NotRequired[bool]
 
 
 class Layout(TypedDict):
@@ -42,5 +47,8 @@ def lay_out(
             baseline=None if point.acts_as == "axial" else known.overall,
             alert=limits.alert if limits else None,
             danger=limits.danger if limits else None,
+            limits_from=known.limits_from or ("rack" if limits else None),
+            axial=point.acts_as == "axial",
+            assumes_peak=point.assumes_peak,
         )
     return Layout(points=points, casings=[c.name for c in machine.casings], stale_after_s=stale_after_s)

@@ -114,6 +114,8 @@ points = _table(
     _required("name", Text),
     _required("definition", Json),
     _required("levels", Json),
+    Column("baseline", Json),  # the last approved one, which outlives its edge
+    _flag("baseline_missing"),  # its edge is judging it without that one
     _flag("retired"),
     UniqueConstraint("machine_id", "name"),
 )
@@ -127,6 +129,7 @@ bindings = Table(
     _required("machine_id", BigInteger),
     _required("point_ids", Json),
     _required("axial", Json),  # names of the points whose level is their position
+    Column("unapproved", Json),  # names of the points whose baseline replaced another without approval
 )
 
 # --- What the edges reported. These tables are the busy ones, and have no foreign keys to check. ---
@@ -227,6 +230,7 @@ health = Table(
     Column("score", Double),
     _required("fresh_until", Double),
     _required("rolled_until", Double),
+    Column("silent_since", Double),  # of the machine as a whole
     _required("body", Json),
 )
 alerts = _table(
@@ -245,6 +249,9 @@ alerts = _table(
     _required("grade", Integer),
     _required("alarmed_grade", Integer),
     _required("alarmed_grade_seen_at", Double),
+    _required("peak_grade", Integer, server_default=text("0")),
+    Column("peak", Json),
+    Column("covered", Json),
     Column("fault", Text),
     _required("title", Text),
     _required("detail", Json),

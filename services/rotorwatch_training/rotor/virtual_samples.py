@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.measure.bands import Record, SpeedBand
+from rotorwatch.monitor.measure.healthy import Record, band_of
 from rotorwatch.monitor.measure.measurement import Measurement, measure, window_shape
 from rotorwatch.monitor.rotor.absolute import Rules, absolute_references
 from rotorwatch.monitor.rotor.analyser import CLASSES
@@ -106,8 +106,8 @@ def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) 
         rules = Rules(machine.sensor, window_shape(machine.revolutions)[0], fluid_film=True)
         alert = np.full(count, rng.uniform(1.5, 5), np.float32)
         return absolute_references(rules, measured.amplitudes, alert, np.tile(known, (count, 1)))
-    records = [Record.of(healthy, row, 0.0) for row in range(len(healthy.rpm))]
-    learned = SpeedBand.of(records), RotorBaseline.of(records)
+    records = [Record.of(healthy, row) for row in range(len(healthy.rpm))]
+    learned = band_of(records), RotorBaseline.of(records)
     return baseline_reference(*learned, machine.sensor, machine.revolutions).repeat(len(measured.rpm))
 
 

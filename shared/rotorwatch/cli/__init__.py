@@ -18,6 +18,9 @@ class Command(NamedTuple):
 COMMANDS = {
     "commission": Command("rotorwatch.cli.commission", "Learn a profile from healthy recordings."),
     "diagnose": Command("rotorwatch.cli.diagnose", "Diagnose recordings."),
+    "backtest": Command(
+        "rotorwatch_backtest.cli", "List the alerts that an archive would have raised.", "cloud"
+    ),
     "simulate": Command("rotorwatch.cli.simulate", "Write simulated rotor recordings."),
     "simulate bearing": Command(
         "rotorwatch.cli.simulate_bearing", "Simulate a rolling bearing.", "simulation"

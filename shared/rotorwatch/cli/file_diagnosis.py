@@ -14,7 +14,7 @@ from rotorwatch.formats.assembly.description import load_plant, machine_from, ov
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
-from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.measure.batch import batches
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
@@ -36,6 +36,27 @@ class Diagnosed(NamedTuple):
     captures: Sequence[Capture]
 
 
+class LoadedProfile(NamedTuple):
+    profile: Profile
+    machine: str
+    """Its name in the plant."""
+    options: SignalOptions
+
+
+def load_profile(path: Path, plant: Plant | None) -> LoadedProfile:
+    profile = Profile.load(path)
+    try:
+        options = SignalOptions.model_validate(profile.options)
+    except ValidationError as error:
+        raise InputError(f"{path}: options.{first_problem(error)}") from error
+    name = profile.machine.name
+    if plant and name == DEFAULT_MACHINE and len(plant.machines) == 1:
+        name = plant.machines[0].name
+    if plant and all(machine.name != name for machine in plant.machines):
+        raise InputError(f"{path}: it is a profile of {name}, which the plant does not have")
+    return LoadedProfile(profile, name, options)
+
+
 class FileDiagnosis:
     def __init__(
         self,
@@ -51,26 +72,13 @@ class FileDiagnosis:
         self._plant = load_plant(plant_file, options) if plant_file else None
         self.profiles: dict[str, Profile] = {}
         if profile_file:
-            self._take_profile(profile_file)
-        self._smoothers: dict[Layout, Smoother] = {}
+            profile, name, self._remembered = load_profile(profile_file, self._plant)
+            self._plant = self._plant or Plant(machines=(overridden(profile.machine, options),))
+            self.profiles[name] = profile
+        self._histories: dict[Layout, History] = {}
         self._monitor = lru_cache(maxsize=64)(self._new_monitor)
         if self._plant:
             self._monitor(None)  # so that a profile that does not fit is refused once, not for each file
-
-    def _take_profile(self, path: Path) -> None:
-        profile = Profile.load(path)
-        try:
-            self._remembered = SignalOptions.model_validate(profile.options)
-        except ValidationError as error:
-            raise InputError(f"{path}: options.{first_problem(error)}") from error
-        name = profile.machine.name
-        if self._plant is None:
-            self._plant = Plant(machines=(overridden(profile.machine, self._options),))
-        elif name == DEFAULT_MACHINE and len(self._plant.machines) == 1:
-            name = self._plant.machines[0].name
-        elif all(machine.name != name for machine in self._plant.machines):
-            raise InputError(f"{path}: it is a profile of {name}, which the plant does not have")
-        self.profiles[name] = profile
 
     def _new_monitor(self, layout: Layout) -> tuple[Plant, Monitor]:
         plant = self._plant
@@ -105,9 +113,9 @@ class FileDiagnosis:
         by_capture = monitor.by_capture(captures)
         readings = [reading for some in by_capture for reading in some]
         if self._smooth:
-            if layout not in self._smoothers:
-                self._smoothers[layout] = Smoother(plant, self._smooth)
-            readings = self._smoothers[layout].update(readings)
+            if layout not in self._histories:
+                self._histories[layout] = History(plant, self._smooth)
+            readings = self._histories[layout].update(readings)
         rows = [row for row, some in enumerate(by_capture) for _ in some]
         return Diagnosed(plant, readings, [first + row for row in rows], [captures[row] for row in rows])
 

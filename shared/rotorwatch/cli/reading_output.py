@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from operator import attrgetter
 
 import orjson
@@ -13,6 +14,11 @@ from rotorwatch.verdicts.reading import Reading
 
 OCCASIONAL_FIELDS = ("reason", "ne107", "note", "gap_v", "orbit", "one_x_compensated")
 """Left out of a line where they do not apply."""
+_LINE = (
+    "file", "record", "machine", "point", "measured_at", "rpm", "state", "basis", "not_assessed", "faults",
+    "overall", "one_x", "two_x", "model", "profile", "position",
+)  # fmt: skip
+_usual = attrgetter(*_LINE[2:])
 _occasional = attrgetter(*OCCASIONAL_FIELDS)
 
 _EACH_RECORD_UP_TO = 120
@@ -31,33 +37,24 @@ _COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
 
 
 def _fields(file: str, record: int, reading: Reading) -> dict[str, object]:
-    """The public line. Spelling out the parts that every reading has halves the time to write it."""
-    level, one_x, two_x = reading.overall, reading.one_x, reading.two_x
-    fields: dict[str, object] = {
-        "file": file,
-        "record": record,
-        "machine": reading.machine,
-        "point": reading.point,
-        "measured_at": reading.measured_at,
-        "rpm": reading.rpm,
-        "state": reading.state,
-        "basis": reading.basis,
-        "not_assessed": reading.not_assessed,
-        "faults": reading.faults,
-        "overall": level and {"value": level.value, "unit": level.unit, "detector": level.detector},
-        "one_x": one_x and {"amplitude": one_x.amplitude, "phase_deg": one_x.phase_deg},
-        "two_x": two_x and {"amplitude": two_x.amplitude, "phase_deg": two_x.phase_deg},
-        "model": reading.model,
-        "profile": reading.profile,
-    }
-    if (occasional := _occasional(reading)).count(None) < len(OCCASIONAL_FIELDS):
-        fields |= {
-            name: value
-            for name, value in zip(OCCASIONAL_FIELDS, occasional, strict=True)
-            if value is not None
-        }
-    fields["position"] = reading.position
-    return fields
+    fields = dict(zip(_LINE, (file, record, *_usual(reading)), strict=True))
+    occasional = zip(OCCASIONAL_FIELDS, _occasional(reading), strict=True)
+    return fields | {name: value for name, value in occasional if value is not None}
+
+
+def print_columns(
+    header: Sequence[str], rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()
+) -> None:
+    """`colours` are for each row's cell under "verdict"."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for cells, colour in zip_longest([header, *rows], [None, *colours]):
+        padded = zip(header, map(str.ljust, cells, widths), strict=True)
+        typer.echo(
+            "  ".join(
+                typer.style(cell, fg=colour) if name == "verdict" else cell for name, cell in padded
+            ).rstrip()
+        )
+    typer.echo()
 
 
 class JsonLines:
@@ -120,14 +117,9 @@ class Table:
             self._print_rows()
 
     def _print_rows(self) -> None:
-        rows = [("", _HEADER), *self._rows]
-        widths = [max(len(cells[i]) for _, cells in rows) for i in range(len(_HEADER))]
-        for state, cells in rows:
-            padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
-            at = _HEADER.index("verdict")
-            padded[at] = typer.style(padded[at], fg=_COLOURS.get(state))
-            typer.echo("  ".join(padded).rstrip())
-        typer.echo()
+        print_columns(
+            _HEADER, [cells for _, cells in self._rows], [_COLOURS.get(state) for state, _ in self._rows]
+        )
         self._rows = []
 
     def close(self) -> None:

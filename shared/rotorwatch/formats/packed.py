@@ -5,11 +5,12 @@ samples in order as little-endian float32. The header is the JSON form with a co
 samples. Packs may follow each other.
 """
 
+import io
 import struct
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, BinaryIO, NotRequired
 
 import numpy as np
 import orjson
@@ -104,8 +105,7 @@ def _parse(text: bytes) -> list[_Capture]:
         raise InputError(first_problem(error)) from error
 
 
-def _build(header: list[_Capture], raw: Samples) -> tuple[list[Capture], int]:
-    """The captures, and how many of the raw samples they took."""
+def _build(header: list[_Capture], raw: Samples) -> list[Capture]:
     captures, taken = [], 0
     for entry in header:
         waveforms = []
@@ -135,12 +135,12 @@ def _build(header: list[_Capture], raw: Samples) -> tuple[list[Capture], int]:
         captures.append(
             Capture(entry["machine"], waveforms, entry.get("measured_at"), entry.get("status", {}), process)
         )
-    return captures, taken
+    return captures
 
 
 def from_json(text: bytes) -> list[Capture]:
     """One capture or a list of them."""
-    return _build(_parse(text), np.empty(0, np.float32))[0]
+    return _build(_parse(text), np.empty(0, np.float32))
 
 
 def from_raw(
@@ -152,20 +152,24 @@ def from_raw(
         raise InputError(f"{len(data)} bytes are not {len(waveforms)} equal waveforms of float32")
     described = [waveform | {"samples": length} for waveform in waveforms]
     header = orjson.dumps({"machine": machine, "measured_at": measured_at, "waveforms": described})
-    return _build(_parse(header), np.frombuffer(data, "<f4"))[0]
+    return _build(_parse(header), np.frombuffer(data, "<f4"))
 
 
 def unpack(data: bytes) -> Iterator[Capture]:
-    """The samples are views of `data`."""
-    offset = 0
-    while offset < len(data):
-        if len(data) - offset < _PREFIX.size or not data.startswith(MAGIC, offset):
+    return read_packs(io.BytesIO(data), len(data))
+
+
+def read_packs(stream: BinaryIO, size: int) -> Iterator[Capture]:
+    """The captures in a stream of `size` bytes, with the samples of one at a time in memory."""
+    while (offset := stream.tell()) < size:
+        prefix = stream.read(_PREFIX.size)
+        if len(prefix) < _PREFIX.size or not prefix.startswith(MAGIC):
             raise InputError(f"no pack of captures starts at byte {offset}")
-        start = offset + _PREFIX.size
-        offset = start + _PREFIX.unpack_from(data, offset)[1]
-        if offset > len(data):
+        if (length := _PREFIX.unpack(prefix)[1]) > size - stream.tell():
             raise InputError("cut short in a header")
-        raw = np.frombuffer(data, "<f4", (len(data) - offset) // 4, offset)
-        captures, taken = _build(_parse(data[start:offset]), raw)
-        offset += 4 * taken
-        yield from captures
+        for entry in _parse(stream.read(length)):
+            count = sum(
+                given for waveform in entry["waveforms"] if isinstance(given := waveform["samples"], int)
+            )
+            samples = stream.read(min(4 * count, size - stream.tell()))
+            yield from _build([entry], np.frombuffer(samples, "<f4", len(samples) // 4))

@@ -114,11 +114,11 @@ def _captures(
         raise InputError("the file is empty")
     refuse_above(MAX_NPY_BYTES if suffix == ".npy" else MAX_FILE_BYTES, size, "bytes")
     if suffix == _PACKED:
-        from rotorwatch.formats.packed import unpack
+        from rotorwatch.formats.packed import read_packs
 
         naming = Naming(options, plant)
-        for capture in unpack(path.read_bytes()):
-            yield _renamed(capture, naming, options)
+        with path.open("rb") as stream:
+            yield from (_renamed(capture, naming, options) for capture in read_packs(stream, size))
         return
     assembler = Assembler(options, remembered, plant)
     dated = options.over(SignalOptions(date_order=remembered.date_order))

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
 from rotorwatch.config import Strict
-from rotorwatch.monitor.measure.bands import HealthyRunning
 from rotorwatch.monitor.measure.batch import Batch
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning
 from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.reading import Fault

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.measure.bands import HealthyRunning, Phasor, Record, SpeedBand, by_speed
+from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.batch import Batch, batches
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning, Record, band_of, by_speed
 from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.monitor.monitor import Monitor, channels_of
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
@@ -82,7 +83,7 @@ def _collect(batch: Batch, seen: defaultdict[str, _Seen]) -> None:
         elif row.channel.axial:
             point.positions += [row.position] if row.regime == "steady" and row.position is not None else []
         elif row.waveform:
-            record = Record.of(batch.measured, index, row.overall)
+            record = Record.of(batch.measured, index, row)
             (point.slow if row.regime == "slow_roll" else point.records).append(record)
             if row.channel.point.bearing and row.regime == "steady":
                 point.waveforms.offer(replace(row.waveform, rpm=record.rpm))
@@ -106,7 +107,7 @@ def _learn(channel: Channel, seen: _Seen) -> tuple[PointProfile, int]:
     learned = PointProfile(
         unit=channel.unit,
         role=channel.point.acts_as,
-        bands=tuple(map(SpeedBand.of, bands)),
+        bands=tuple(map(band_of, bands)),
         slow_roll=runout,
         **parts,
     )
@@ -135,17 +136,28 @@ def _scatter(band: SpeedBand, baseline: RotorBaseline) -> float:
     return max(band.rms_spread / band.rms, of_one_x)
 
 
+def _shown(reading: Reading) -> Iterable[tuple[str, str]]:
+    """What a reading shows, and what becomes of that."""
+    if reading.breach and reading.breach.source == "rack":
+        yield "a level over its setpoint", "no baseline lifts a setpoint, so it will alert"
+    elif reading.breach:
+        yield "a level in ISO zone C or D", "it is exempt from the zones until that level rises"
+    for fault in reading.faults:
+        if fault.found_by != "limit":
+            yield fault.type, "a baseline learned now takes that for healthy"
+
+
 def _faults_already(readings: Sequence[Reading]) -> list[str]:
     """What absolute rules find in data that was said to be healthy."""
     running = Counter(reading.point for reading in readings if reading.state in ("healthy", "fault"))
-    faults = Counter((reading.point, fault.type) for reading in readings for fault in reading.faults)
+    faults = Counter((reading.point, doubt) for reading in readings for doubt in _shown(reading))
     reverse = Counter(
         r.point for r in readings if r.orbit and r.orbit.precession == "reverse" and r.state == "healthy"
     )
     return [
-        f"{point}: already shows {'a level over its limit' if kind == 'unknown' else kind} in "
-        f"{count / running[point]:.0%} of the records checked; a baseline learned now takes that for healthy"
-        for (point, kind), count in faults.items()
+        f"{point}: already shows {what} in {count / max(running[point], 1):.0%} of the records checked; "
+        f"{outcome}"
+        for (point, (what, outcome)), count in faults.items()
         if count >= FAULTY_SHARE * running[point]
     ] + [
         f"{point}: 1X precesses against the rotation; check the rotation, and that X and Y are not swapped"

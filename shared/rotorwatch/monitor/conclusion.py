@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
-from rotorwatch.verdicts.reading import Fault
+from rotorwatch.verdicts.reading import Breach, Fault
 
 
 def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
@@ -21,17 +21,36 @@ def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
     return list(kept.values())
 
 
-def ranked(faults: Sequence[Fault], by_level: int) -> tuple[Fault, ...]:
-    """The faults, most important first, with `by_level` raising those that account for the level."""
-    if len(faults) == 1:
-        return (faults[0] if faults[0].grade >= by_level else replace(faults[0], grade=by_level),)
-    if by_level:
-        sizes = [max((line.amplitude for line in fault.evidence), default=0.0) for fault in faults]
+def ranked(faults: Sequence[Fault], least_grade: int = 0, note: str | None = None) -> tuple[Fault, ...]:
+    """The faults, most important first. Those that account for the level get its grade and its note."""
+    if least_grade:
+        sizes = [
+            max(line.amplitude for line in f.evidence) if f.evidence and _shakes(f) else 0.0 for f in faults
+        ]
         faults = [
-            replace(fault, grade=max(fault.grade, by_level))
-            if size >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS
+            replace(fault, grade=max(fault.grade, least_grade), note=_sentences(fault.note, note))
+            if _shakes(fault) and (abs(size) >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS)
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]
     # Among equal grades the analysers' own order stands, but a name comes before no name.
     return tuple(sorted(faults, key=lambda fault: (-fault.grade, fault.type == "unknown")))
+
+
+def with_breach(faults: Sequence[Fault], breach: Breach | None, *, passing: bool) -> tuple[Fault, ...]:
+    """Ranked, and never below the grade of a limit that holds. `passing` is a real start or stop."""
+    if breach is None:
+        return ranked(faults)
+    own = [fault for fault in faults if fault.found_by != "limit"]
+    if any(map(_shakes, own)):
+        return ranked(own, breach.fault.grade, breach.fault.note)
+    return ranked(own if passing and breach.may_pass else [breach.fault, *own])
+
+
+def _shakes(fault: Fault) -> bool:
+    """Whether it can account for its point's level."""
+    return fault.type != "shaft_position"
+
+
+def _sentences(first: str | None, second: str | None) -> str | None:
+    return f"{first} {second}" if first and second and second not in first else first or second

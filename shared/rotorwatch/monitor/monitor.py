@@ -1,7 +1,8 @@
-"""The one diagnosis path: measure, examine, conclude. It holds no state and does no I/O once built."""
+"""The one diagnosis path: measure, guard, examine, conclude. It holds no state and does no I/O once built."""
 
 from cmath import phase
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from math import degrees, isfinite
 from pathlib import Path
 
@@ -9,10 +10,10 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.analyser import Findings
-from rotorwatch.monitor.conclusion import joined, ranked
-from rotorwatch.monitor.guards.limits import LevelLimits
+from rotorwatch.monitor.conclusion import joined, ranked, with_breach
+from rotorwatch.monitor.guards.limits import Guard
 from rotorwatch.monitor.measure.bands import Phasor
-from rotorwatch.monitor.measure.batch import Batch, Channels, Row, batches
+from rotorwatch.monitor.measure.batch import Batch, Channels, Earlier, Row, batches
 from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
@@ -20,7 +21,7 @@ from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
-from rotorwatch.verdicts.reading import Basis, Evidence, Fault, Level, Orbit, Reading, State, Vector
+from rotorwatch.verdicts.reading import Basis, Breach, Fault, Level, Orbit, Reading, State, Vector
 
 _STATES: dict[Regime | None, State] = {
     "steady": "healthy",
@@ -54,7 +55,7 @@ class Monitor:
             self._machines[machine.name], learned = channels_of(machine, profile, learning=learning)
             self._learned |= learned
         self._unlearned: Basis = "learning" if learning else "absolute"
-        self._limits = {channel: LevelLimits(channel.machine, channel.point) for channel in self._learned}
+        self._guards = {channel: Guard(channel) for channel in self._learned}
         models = {"rotor": rotor_model, "bearing": bearing_model}
         self._analysers = [
             analyser(
@@ -69,30 +70,34 @@ class Monitor:
         """A reading a waveform, in order. After a capture's come its points with only a status."""
         return [reading for readings in self.by_capture(captures) for reading in readings]
 
-    def by_capture(self, captures: Iterable[Capture]) -> list[list[Reading]]:
-        """The same readings, as a list for each capture."""
+    def by_capture(self, captures: Iterable[Capture], earlier: Earlier | None = None) -> list[list[Reading]]:
+        """The same readings, as a list for each capture.
+        `earlier` stands in for baselines that are missing."""
         return [
-            readings for some in batches(captures) for readings in self._diagnose(Batch(some, self._machines))
+            readings
+            for some in batches(captures)
+            for readings in self._diagnose(Batch(some, self._machines, earlier))
         ]
 
     def levels(self, machine: str) -> dict[str, PointLevels]:
         """Each point's limits and, at the speed it ran most, its baseline."""
-        levels = {}
+        levels: dict[str, PointLevels] = {}
         for name, channel in self._machines[machine].items():
-            learned = self._learned[channel]
-            rpm = channel.bands[0].rpm if channel.bands else channel.machine.rated_rpm(channel.shaft)
-            limits = self._limits[channel].at(rpm)
-            own = levels[name] = PointLevels(
-                limits=limits, limits_from=self._limits[channel].source if limits else None
-            )
+            learned, own = self._learned[channel], levels.setdefault(name, PointLevels())
+            own.limits, own.limits_from = self._guards[channel].shown() or (None, None)
+            if learned and learned.position and learned.position[0]:
+                own.position = learned.position[0].mean
             if learned and learned.bands:
-                rotor, own.rpm, own.overall = learned.rotor[0], rpm, learned.bands[0].overall
+                rotor, own.rpm, own.overall = learned.rotor[0], learned.bands[0].rpm, learned.bands[0].overall
                 own.one_x = _vector(rotor.mean[REVOLUTIONS] * channel.gain, rotor.one_x)
                 own.two_x = _vector(rotor.mean[2 * REVOLUTIONS] * channel.gain, rotor.two_x)
         return levels
 
     def _diagnose(self, batch: Batch) -> list[list[Reading]]:
-        readings = [self._reading(batch.captures[row.capture_index], row) for row in batch.rows]
+        readings = [
+            self._reading(batch.captures[row.capture_index], row, self._guards[row.channel].examine(row, rms))
+            for row, rms in zip(batch.rows, chain(batch.measured.rms.tolist(), repeat(0.0)), strict=False)
+        ]
         _add_vectors(readings, batch)
         findings: dict[int, list[Findings]] = {}
         for analyser in self._analysers:
@@ -104,7 +109,7 @@ class Monitor:
             grouped[row.capture_index].append(reading)
         return grouped
 
-    def _reading(self, capture: Capture, row: Row) -> Reading:
+    def _reading(self, capture: Capture, row: Row, breach: Breach | None) -> Reading:
         """What is known of a row before any analyser has spoken."""
         channel = row.channel
         basis: Basis = self._unlearned if channel.profile_id is None else "baseline"
@@ -113,14 +118,19 @@ class Monitor:
         reading = Reading(
             capture.machine, channel.name, capture.measured_at, row.rpm, _STATES[row.regime], basis
         )
-        reading.model, reading.profile = self.model, channel.profile_id
+        reading.model, reading.profile, reading.operating, reading.breach = (
+            self.model,
+            channel.profile_id,
+            reading.state,
+            breach,
+        )
         if row.problem:
             reading.reason, reading.ne107 = row.problem, NE107[row.problem]
-        if row.problem != "not_finite" and (row.waveform or not row.problem):
+        if breach or (row.problem != "not_finite" and (row.waveform or not row.problem)):
             reading.overall = Level(row.overall, channel.unit, channel.detector)
-        if row.regime not in (None, "stopped"):
+        if row.regime not in (None, "stopped") or (channel.axial and not row.problem):
             reading.position = row.position
-        elif row.regime and row.waveform and (row.rpm or row.waveform.rpm is not None):
+        if row.regime == "stopped" and row.waveform and (row.rpm or row.waveform.rpm is not None):
             reading.rpm = 0.0
         if row.status and row.status.gap_v is not None and isfinite(row.status.gap_v):
             reading.gap_v = row.status.gap_v
@@ -133,21 +143,12 @@ class Monitor:
             reading.not_assessed += found.not_assessed
             if found.note:
                 reading.note = f"{reading.note} {found.note}" if reading.note else found.note
-        if row.regime in (None, "stopped"):
+        if not (faults or reading.breach):
             return
-        limits, by_level = self._limits[row.channel], 0
-        if not row.channel.axial and row.rpm:
-            usual = None if row.band is None else row.channel.bands[row.band].overall
-            if not faults and row.regime == "steady" and limits.breached(row.overall, usual, row.rpm):
-                note = "The level is " + (
-                    "over the setpoint." if limits.source == "rack" else "in ISO zone C or D."
-                )
-                faults = [
-                    Fault("unknown", 1.0, 1, (Evidence("overall", 0.0, 0.0, row.overall, usual),), note)
-                ]
-            by_level = limits.grade(row.overall, usual, row.rpm) if faults else 0
-        if faults:
-            reading.state, reading.faults = "fault", ranked(joined(faults), by_level)
+        least_grade = 2 if faults and self._guards[row.channel].has_risen(row) else 0
+        reading.faults = with_breach(ranked(joined(faults), least_grade), reading.breach, passing=row.ramping)
+        if reading.faults:
+            reading.state = "fault"
             named = [fault.type for fault in reading.faults]
             reading.not_assessed = tuple([kind for kind in reading.not_assessed if kind not in named])
 

@@ -81,7 +81,7 @@ class Profile(Strict):
     options: dict[str, Any] = Field(default_factory=dict)
     """The signal options that it was commissioned with."""
     known_as: str | None = Field(default=None, pattern=r"^[0-9a-f]{12}$")
-    """The id that it had in an earlier format, and keeps."""
+    """The id that it had in an earlier format or with other names, and keeps."""
 
     @model_validator(mode="before")
     @classmethod

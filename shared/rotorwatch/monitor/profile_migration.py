@@ -3,7 +3,12 @@
 import hashlib
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_json
+
+from rotorwatch.signals.spectra import ORDERS
+from rotorwatch.signals.units import conversion, quantity
+from rotorwatch.signals.velocity import velocity_of_lines_mm_s
 
 _BAND = ("rpm", "lowest_rpm", "highest_rpm", "records")
 _SPECTRUM = ("revolutions", "windows", "synchronous", "mean", "spread")
@@ -15,14 +20,14 @@ def from_format_1(profile: dict[str, Any]) -> dict[str, Any]:
     """Format 1 kept every analyser's part in one baseline a band. Its id hashed every key, nulls too."""
     try:
         points = {name: _in_full(point) for name, point in profile["points"].items()}
-    except (KeyError, TypeError, AttributeError) as error:
+        known_as = hashlib.sha256(to_json({"points": points})).hexdigest()[:12]
+        return profile | {
+            "format": 2,
+            "known_as": known_as,
+            "points": {n: _point(p) for n, p in points.items()},
+        }
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise ValueError("its points are damaged") from error
-    known_as = hashlib.sha256(to_json({"points": points})).hexdigest()[:12]
-    return profile | {
-        "format": 2,
-        "known_as": known_as,
-        "points": {name: _point(p) for name, p in points.items()},
-    }
 
 
 def _picked(source: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -47,8 +52,21 @@ def _in_full(point: dict[str, Any]) -> dict[str, Any]:
 def _point(old: dict[str, Any]) -> dict[str, Any]:
     thrust = {"mean": old["position"], "spread": old["position_spread"]}
     return _picked(old, "unit", "role", "slow_roll") | {
-        "bands": [_picked(each, *_BAND, *_LEVELS) for each in old["baselines"]],
+        "bands": [_picked(each, *_BAND, *_LEVELS) | _velocity(old, each) for each in old["baselines"]],
         "rotor": [_picked(each, *_SPECTRUM, *_VECTORS) for each in old["baselines"]],
         "bearing": [each["bearing"] for each in old["baselines"]],
         "position": [] if old["position"] is None else [thrust],
     }
+
+
+def _velocity(point: dict[str, Any], baseline: dict[str, Any]) -> dict[str, float]:
+    """Format 1 holds no band-limited velocity, which a casing's exemption from the ISO zones rests on."""
+    if point["role"] != "casing":
+        return {}
+    unit, rms, shaft_hz = point["unit"], baseline["rms"], baseline["rpm"] / 60
+    if quantity(unit) == "velocity":
+        velocity = rms * conversion(unit, "mm/s")
+    else:
+        lines, bin_hz = np.array(baseline["mean"]), shaft_hz / baseline["revolutions"]
+        velocity = velocity_of_lines_mm_s(lines, ORDERS * shaft_hz, bin_hz, unit, baseline["rpm"])
+    return {"velocity_mm_s": velocity, "velocity_spread_mm_s": velocity * baseline["rms_spread"] / (rms or 1)}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, field_validator, model_validator
 
 from rotorwatch.config import Strict
 from rotorwatch.plant.bearings import RollingBearing
@@ -33,10 +33,17 @@ class Part(Strict):
 
 
 class Limits(Part):
-    """The rack's setpoints in the point's unit and detector. An axial point's hold either side of zero."""
+    """The rack's setpoints in the point's unit. An axial point's hold either side of zero."""
 
     alert: PositiveFloat
     danger: PositiveFloat
+    detector: Literal["pk", "rms"] | None = None
+    """Of velocity and acceleration. A rack's peak is the RMS times the root of two."""
+
+    @field_validator("detector", mode="before")
+    @classmethod
+    def _as_typed(cls, given: object) -> object:
+        return given.strip().lower().replace("peak", "pk") if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -103,6 +110,17 @@ class Point(Part):
     def acts_as(self) -> Role:
         return self.role or ("radial" if quantity(self.unit) == "displacement" else "casing")
 
+    @property
+    def assumes_peak(self) -> bool:
+        """Whether its setpoints leave out their detector. Peak is the cautious guess: it alerts sooner."""
+        return bool(self.limits and not self.limits.detector and quantity(self.unit) != "displacement")
+
+    @model_validator(mode="after")
+    def _detector_applies(self) -> Self:
+        if self.limits and self.limits.detector and quantity(self.unit) == "displacement":
+            raise ValueError("limits.detector is for velocity and acceleration; displacement is peak-to-peak")
+        return self
+
 
 class Pair(Part):
     """Two radial probes at one bearing. Without angles, X is 45 degrees right of top and Y 45 left."""
@@ -119,6 +137,8 @@ class Machine(Part):
     """In train order, driver first. A coupling lies between neighbours."""
     points: tuple[Point, ...] = Field(min_length=1, max_length=1024)
     pairs: tuple[Pair, ...] = ()
+    trip_multiply: float = Field(default=1.0, ge=1, le=10)
+    """The rack's factor on its setpoints during a start or stop."""
 
     def point(self, name: str) -> Point:
         return {point.name: point for point in self.points}[name]

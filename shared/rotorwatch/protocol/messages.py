@@ -36,6 +36,10 @@ class PointReport(Message):
     not_assessed: tuple[FaultType, ...] = ()
     reason: Reason | None = None
     ne107: Ne107 | None = None
+    operating: State | None = None
+    """Beside a fault, the state apart from it, unless that is steady running."""
+    tentative: tuple[str, ...] | None = None
+    """Fault types, or `bad_signal`, that open no event until the edge has seen them again."""
     count: int = Field(default=1, ge=0, lt=2**31)
     counts: dict[str, int] = Field(default_factory=dict)
     """Waveforms by verdict: the leading fault's type, or else the state."""
@@ -82,10 +86,18 @@ class MachineIntent(Message):
         )
 
 
+class KnownBaseline(Message):
+    """What the cloud knows of the approved baseline of some points, for an edge that has lost it."""
+
+    profile: str | None = None
+    levels: dict[str, PointLevels] = Field(default_factory=dict)
+
+
 class DesiredState(Message):
     """Retained on the `commands` channel. A machine that it leaves out stays as it is."""
 
     machines: dict[str, MachineIntent] = Field(default_factory=dict)
+    baselines: dict[str, KnownBaseline] = Field(default_factory=dict)
 
 
 class ProfileSummary(Message):
@@ -98,6 +110,8 @@ class ProfileSummary(Message):
     created_at: AwareDatetime
     levels: dict[str, PointLevels]
     warnings: tuple[str, ...] = ()
+    used: bool | None = None
+    """False for one that was never approved."""
     void_as: str | None = None
     """The id that readings name while an overhaul voids this profile's slow-roll and phase references."""
 
@@ -151,6 +165,8 @@ class Status(Message):
     shed: int = 0
     problems: tuple[str, ...] = ()
     """Failing sources, a full disk, a wrong clock: a sentence each."""
+    failed_sources: tuple[str, ...] = ()
+    """Those of `problems` that say that a source delivers nothing."""
     learning: dict[str, float] = Field(default_factory=dict)
     """Commissioning progress, 0-1, by machine."""
 

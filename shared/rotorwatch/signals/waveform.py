@@ -62,3 +62,14 @@ class Capture:
     status: Mapping[str, ChannelStatus] = field(default_factory=dict)
     process: Mapping[str, float] = field(default_factory=dict)
     """Context such as load and bearing temperature."""
+
+    @property
+    def duration_s(self) -> float:
+        """How long it took to record: what parts it from the next, where records state no time."""
+        for waveform in self.waveforms[:1]:
+            if (
+                rate_hz := waveform.sample_rate_hz
+                or (waveform.samples_per_rev or 0) * (waveform.rpm or 0) / 60
+            ):
+                return min(len(waveform.samples) / rate_hz, 3600.0)
+        return 1.0

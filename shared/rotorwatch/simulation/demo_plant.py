@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.plant.schema import Casing, Limits, Machine, MachineType, Pair, Plant, Point, Shaft
-from rotorwatch.simulation.scenario import SimulatedFault
+from rotorwatch.simulation.scenario import Schedule, SimulatedFault
 
 _ENDS = ("drive end", "non-drive end")
 _THRUST_LIMITS = Limits(alert=400, danger=600)
@@ -91,7 +91,7 @@ _MOTOR = Machine(
             unit="g",
             location="drive end",
             bearing=RollingBearing(bpfo=3.585, bpfi=5.415, bsf=2.357, ftf=0.3983),
-            limits=Limits(alert=0.5, danger=1.0),
+            limits=Limits(alert=0.5, danger=1.0, detector="rms"),
         ),
     ),
 )
@@ -123,8 +123,10 @@ DEMO_FAULTS: dict[str, tuple[SimulatedFault, ...]] = {
         ),
     ),
     "K-201": (SimulatedFault(type="misalignment", location="drive end", start_s=420, ramp_s=300),),
-    "K-301": (SimulatedFault(type="imbalance", start_s=900, size=0.9),),
+    "K-301": (SimulatedFault(type="imbalance", start_s=45, end_s=600, size=6),),
     "K-401": (SimulatedFault(type="surge", order=0.125, start_s=240, end_s=330),),
     "TG-501": (SimulatedFault(type="rub", location="non-drive end", start_s=1200, end_s=1500, size=0.6),),
     "M-601": (SimulatedFault(type="outer_race", start_s=90, start_size=0.8, ramp_s=1200, size=8),),
 }
+DEMO_SCHEDULES = {"K-301": Schedule(speed=((48, 1), (70, 0.4), (110, 0), (660, 0), (780, 1)))}
+"""K-301 loses a blade and trips three seconds later. It starts again, repaired, after ten minutes."""

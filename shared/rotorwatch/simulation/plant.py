@@ -25,6 +25,8 @@ _CLOCKED_RATE_HZ = {"displacement": 1280.0, "velocity": 2560.0, "acceleration": 
 _AXIAL_ALERT_UM = 400.0
 _SURGE_THRUST_UM = 180.0
 """How far a deep surge of size 1 throws the rotor, most of a thrust bearing's float."""
+_WIPED_UM = 400.0
+"""How far a journal sinks from each probe in a `shaft_position` of size 1."""
 _KEYPHASOR_V, _NOTCH_V, _NOTCH_TURNS, _NOTCH_EDGE_TURNS = -10.0, -8.0, 0.08, 0.03
 
 
@@ -186,8 +188,13 @@ class SimulatedMachine:
             return ChannelStatus(direct=direct)
         # The journal climbs toward the probes as its oil film builds.
         lift_um = 50 * min(float(self._motion.speed(elapsed_s)), 1) ** 0.5
+        for fault in self.faults:
+            if fault.type == "shaft_position":
+                lift_um -= (
+                    _WIPED_UM * reach(self.machine, fault, point) * fault.size_at(np.array([elapsed_s]))[0]
+                )
         toward_um = lift_um + float(samples.mean()) * conversion(point.unit, "um")
-        return ChannelStatus(gap_v=rest_v + toward_um * PROBE_V_PER_UM, direct=direct)
+        return ChannelStatus(gap_v=float(rest_v + toward_um * PROBE_V_PER_UM), direct=direct)
 
 
 def _check_reaches_a_point(machine: Machine, fault: SimulatedFault) -> None:

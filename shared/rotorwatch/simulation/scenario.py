@@ -21,7 +21,8 @@ class SimulatedFault(Strict):
     """A fault that appears at `start_s` with `start_size` and grows evenly to `size` over `ramp_s`.
 
     A rotor fault's size is its main line over the healthy 1X. A rolling-bearing fault's is the RMS of its
-    impacts over the healthy noise, and an axial shift's is the movement over the point's alert limit.
+    impacts over the healthy noise, and an axial shift's is the movement over the point's alert limit. A
+    `shaft_position` of size 1 sinks the journal by 400 um.
     """
 
     model_config = ConfigDict(coerce_numbers_to_str=True)

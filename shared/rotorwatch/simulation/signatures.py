@@ -29,6 +29,8 @@ def reach(machine: Machine, fault: SimulatedFault, point: Point) -> float:
         return float(point.acts_as == "casing" and point.bearing is not None and not elsewhere)
     if fault.type == "axial_shift":
         return float(point.acts_as == "axial")
+    if fault.type == "shaft_position":
+        return float(point.acts_as == "radial" and not elsewhere)
     return _AT_OTHER_BEARINGS if elsewhere else 1.0
 
 

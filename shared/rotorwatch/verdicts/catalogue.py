@@ -19,6 +19,10 @@ class FaultKind(NamedTuple):
     rivals: Mapping[str, str]
     """What else it could be, each with the check that would tell."""
     least_grade: int = 1
+    planned: str = "Plan a repair"
+    """What grade 2 asks for."""
+    watch: str | None = None
+    """The action at grade 1, where the usual one would be too much."""
     in_transients: bool = False
     """Whether it is still reported while the speed changes."""
     symptoms: tuple[str, ...] = ()
@@ -77,6 +81,8 @@ FAULTS = {
         "Raise the flow or open the recycle valve. Check the anti-surge controller and the suction strainer.",
         "Read the suction flow and the recycle valve's position against the surge line.",
         {"Rotating stall": "Stall is a steady line; surge swings flow, pressure and thrust position."},
+        planned="Correct the flow",
+        watch="Check the margin to the surge line, and the anti-surge controller.",
         ruled_out=_cannot_surge,
     ),
     "axial_shift": FaultKind(
@@ -85,7 +91,21 @@ FAULTS = {
         "Check the thrust pad temperatures, the balance line pressure and the oil for babbitt.",
         "Compare the thrust probes, and read the thrust pad temperatures.",
         {"A loose or drifting probe": "A real shift shows on both thrust probes, and warms the pads."},
+        planned="Investigate",
         in_transients=True,
+    ),
+    "shaft_position": FaultKind(
+        "Shaft position change",
+        "bearing",
+        "Check the bearing's metal temperature and the oil for babbitt, "
+        "then its clearance and the alignment.",
+        "Read the bearing's metal temperature, and compare both probes' gap voltages with their usual ones.",
+        {
+            "A loose or drifting probe": "A real move shows on both probes, and in the metal temperature.",
+            "A change of load or alignment": "That comes back; a wiped bearing sits lower at rest too.",
+        },
+        least_grade=2,
+        planned="Investigate",
     ),
     "rub": FaultKind(
         "Rub",
@@ -96,6 +116,7 @@ FAULTS = {
             "Looseness": "Looseness stays with temperature; a rub comes and goes, with reverse components.",
             "A scratch on the probe track": "Its harmonics are the same at slow roll.",
         },
+        planned="Investigate",
         in_transients=True,
     ),
     "oil_whirl": FaultKind(
@@ -108,6 +129,7 @@ FAULTS = {
             "Rotating stall": "Stall goes when the flow is raised at the same speed.",
             "A partial rub": "A rub locks to exactly 1/2X or 1/3X, with reverse components.",
         },
+        planned="Investigate",
         in_transients=True,
         ruled_out=_has_no_oil_film,
     ),
@@ -159,6 +181,7 @@ FAULTS = {
             "A change of process or load": "Compare its onset with flow, pressure and temperature.",
             "A neighbouring machine or the sensor": "It stays at the same Hz, or shows on one sensor alone.",
         },
+        planned="Investigate",
     ),
 }
 
@@ -168,3 +191,20 @@ else:
     FaultType = Literal[tuple(FAULTS)]  # so that models refuse any other, and OpenAPI lists these
 
 BEARING_FAULTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
+NEED_A_BASELINE: tuple[FaultType, ...] = ("imbalance", "misalignment", "looseness")
+"""Healthy machines differ too much in their harmonics, so without one these show only when gross."""
+
+
+def urgency(fault: FaultType, grade: int) -> str:
+    return FAULTS[fault].planned if grade == 2 else GRADES[grade].capitalize()
+
+
+def advice(fault: FaultType, grade: int) -> str:
+    """How soon to act, and what to do."""
+    kind = FAULTS[fault]
+    first = (
+        "Unload or stop the machine unless the level falls. "
+        if grade == 4 and kind.part != "flow_path"
+        else ""
+    )
+    return f"{urgency(fault, grade)}. {first}{(grade == 1 and kind.watch) or kind.action}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rotorwatch.signals.units import Detector, Unit
 from rotorwatch.verdicts.catalogue import FaultType
@@ -15,6 +15,8 @@ Reason = Literal[
 ]  # fmt: skip
 Ne107 = Literal["failure", "function_check", "out_of_specification", "maintenance_required"]
 Precession = Literal["forward", "reverse"]
+FoundBy = Literal["model", "rule", "limit"]
+LimitSource = Literal["rack", "iso"]
 
 
 @dataclass(slots=True)
@@ -33,11 +35,40 @@ class Evidence:
 class Fault:
     type: FaultType
     confidence: float
+    """The model's probability that the name is right.
+    It is 1, and no probability, unless a model found it."""
     grade: int
     """1 watch, 2 plan, 3 act this shift, 4 act now."""
     evidence: tuple[Evidence, ...]
     note: str | None = None
     """What was ruled out or could not be decided, in a sentence."""
+    found_by: FoundBy | None = None
+    """None in what release 0.1.0 stored."""
+    size: float | None = None
+    """How far it has grown or moved from the baseline, as `evidence` measures, where that is known."""
+
+    @classmethod
+    def by_rule(
+        cls,
+        kind: FaultType,
+        grade: int,
+        evidence: Evidence,
+        note: str | None = None,
+        found_by: FoundBy = "rule",
+    ) -> "Fault":
+        return cls(
+            kind, 1.0, grade, (evidence,), note, found_by, abs(evidence.amplitude - (evidence.baseline or 0))
+        )
+
+
+class Breach(NamedTuple):
+    """A level over its limit."""
+
+    fault: Fault
+    """What stands for it where no other fault accounts for the level."""
+    may_pass: bool
+    """Whether a real start or stop has room for it."""
+    source: LimitSource
 
 
 @dataclass(slots=True)
@@ -90,7 +121,13 @@ class Reading:
     one_x_compensated: Vector | None = None
     """`one_x` less the slow-roll runout, where the profile holds one."""
     reason: Reason | None = None
+    """What is wrong with the signal. Beside a fault, the level that it still proves is over a limit."""
     ne107: Ne107 | None = None
+    operating: State = "healthy"
+    """What `state` would be without the faults."""
+    breach: Breach | None = None
+    tentative: tuple[str, ...] = ()
+    """Fault types, or `bad_signal`, that raise no alert until they are seen again."""
 
     @property
     def grade(self) -> int:

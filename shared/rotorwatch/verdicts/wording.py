@@ -36,9 +36,10 @@ def figure(value: float | None) -> str:
 
 
 def verdict(reading: Verdict) -> str:
-    if reading.faults:
-        return " + ".join([spoken(fault.type) for fault in reading.faults])
-    return f"bad signal: {spoken(reading.reason)}" if reading.reason else reading.state
+    words = [spoken(fault.type) for fault in reading.faults]
+    if reading.reason:
+        words.append(f"bad signal: {spoken(reading.reason)}")
+    return " + ".join(words) or reading.state
 
 
 def grade(reading: Verdict) -> str:

@@ -1,1 +1,1 @@
-"""How well rotor faults are named. Everything goes through commission, Monitor and Smoother."""
+"""How well rotor faults are named. Everything goes through commission, Monitor and History."""

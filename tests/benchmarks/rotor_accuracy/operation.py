@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from rotorwatch.monitor.history.smoother import Smoother
+from rotorwatch.monitor.history.history import History
 from rotorwatch.plant.schema import Plant
 from rotorwatch.simulation.demo_plant import DEMO_PLANT, GEARED_TRAIN
 from rotorwatch.simulation.plant import Schedule, SimulatedFault, SimulatedMachine
@@ -31,7 +31,7 @@ def commissioned(exam, simulated):
 def watched(monitor, simulated, times_s):
     """The readings as they are, and smoothed."""
     readings = monitor.diagnose(captures(simulated, times_s))
-    return readings, Smoother(Plant(machines=(simulated.machine,))).update(readings)
+    return readings, History(Plant(machines=(simulated.machine,))).update(readings)
 
 
 def first_report_s(readings, fault_type=None, grade=1):
@@ -228,7 +228,7 @@ def healthy_month(exam):
     monitors = {
         name: exam.monitor(GEARED_TRAIN, captures(simulated, times)) for name, times in learned.items()
     }
-    smoothers = {name: Smoother(Plant(machines=(GEARED_TRAIN,))) for name in learned}
+    smoothers = {name: History(Plant(machines=(GEARED_TRAIN,))) for name in learned}
     states, faults, raw = ({name: Counter() for name in learned} for _ in range(3))
     for hour_s in range(DAY, DAY + round(exam.days * DAY), HOUR):
         seen = captures(simulated, range(hour_s, hour_s + HOUR, MINUTE))

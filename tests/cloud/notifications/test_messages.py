@@ -45,7 +45,7 @@ def test_another_point_is_named_only_if_it_is_nearer_its_trip(lite, webhook):
     notify(lite)
     first, second = (message["message"] for message in webhook.received)
     assert "Nearest" not in first
-    assert "Tag: P0" in second and "Nearest its trip: P1, 63 um pp, 90 % of its trip" in second
+    assert "Tag: P0" in second and "Nearest its limit: P1, 63 um pp, 90 % of its trip" in second
 
 
 def test_a_site_edits_its_own_check_and_can_bring_back_the_default(rig, webhook):

@@ -13,8 +13,8 @@ import { drawBar, drawConnection } from "./shell/bar.js";
 import { h, patch } from "./shell/dom.js";
 import { listenForKeys } from "./shell/keys.js";
 import { keepFresh, refresh } from "./shell/live.js";
-import { currentPlace } from "./shell/place.js";
-import { session, takeTokenFromLink } from "./shell/session.js";
+import { currentPlace, link } from "./shell/place.js";
+import { may, session, takeTokenFromLink } from "./shell/session.js";
 
 /** A page has `load(place)`, which fetches, and `draw(data)`, which builds its nodes and fetches nothing. */
 const PAGES = {
@@ -33,8 +33,9 @@ async function load() {
   const address = location.hash;
   const place = currentPlace();
   const page = Object.hasOwn(PAGES, place.page) ? PAGES[place.page] : fleetPage;
-  const [user, open, data] = await Promise.all([
+  const [user, routing, open, data] = await Promise.all([
     get("me"),
+    get("notification-status"),
     all("alerts", { state: OPEN_STATES, order: "priority" }),
     page.load(place).catch((error) => {
       if (![403, 404, 422].includes(error.status)) throw error;
@@ -45,7 +46,7 @@ async function load() {
   session.user = user;
   const key = page === machinePage ? `${place.page}/${place.id}` : place.page;
   const arrived = key !== shown?.key;
-  shown = { key, page, data: { ...data, open, place } };
+  shown = { key, page, data: { ...data, open, place, unrouted: routing.routes_on === 0 } };
   if (arrived) main.replaceChildren();
   draw();
   if (arrived) {
@@ -59,8 +60,16 @@ function draw() {
   const { page, data } = shown;
   drawBar(data);
   const refused = () => h("p.empty", `This page cannot be shown: ${data.refusal}.`);
-  patch(main, data.refusal ? refused() : page.draw(data));
+  patch(main, [data.unrouted && nobodyIsTold(), data.refusal ? refused() : page.draw(data)]);
 }
+
+const nobodyIsTold = () =>
+  h(
+    "p.caution",
+    { role: "status", "data-key": "unrouted" },
+    "No notification route is on, so alerts reach nobody who is not looking here. ",
+    may("admin") ? h("a", { href: link("notifications") }, "Set one up.") : "An admin can set one up.",
+  );
 
 function follow() {
   if (takeTokenFromLink()) return location.reload();

@@ -58,7 +58,7 @@ def write_report(out: Path, data: Path | None, effort: "Effort", seed: int) -> s
     from rich.console import Console
     from rich.progress import Progress
 
-    from rotorwatch.monitor.history.smoother import running_mode
+    from rotorwatch.monitor.history.votes import running_mode
     from rotorwatch_training.experiments.rotor import datasets, figures, results, steps
     from rotorwatch_training.experiments.tables import markdown_table
 

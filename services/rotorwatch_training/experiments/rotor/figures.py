@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.history.smoother import running_mode
+from rotorwatch.monitor.history.votes import running_mode
 from rotorwatch.monitor.rotor.naming import severity
 from rotorwatch.signals.spectra import ORDERS, Amplitudes
 from rotorwatch_training.experiments.plots import draw_confusion, draw_tsne, figure

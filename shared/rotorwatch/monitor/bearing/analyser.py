@@ -13,9 +13,9 @@ from rotorwatch.monitor.bearing.baseline import BearingBaseline, learn
 from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, Description, describe
 from rotorwatch.monitor.bearing.interference import least_prominence
 from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, survey
-from rotorwatch.monitor.measure.bands import HealthyRunning
 from rotorwatch.monitor.measure.batch import Batch, Row
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
@@ -32,9 +32,12 @@ class BearingAnalyser:
         self, learned: Mapping[Channel, Sequence[BearingBaseline | None]], model: Path | None
     ) -> None:
         self._learned = {
-            channel: baselines for channel, baselines in learned.items() if channel.point.bearing
+            channel: baselines
+            for channel, baselines in learned.items()
+            if channel.point.bearing
+            or (channel.casing and channel.machine.bearing_type_of(channel.point) == "rolling")
         }
-        self.model = load_model(model) if self._learned else None
+        self.model = load_model(model) if any(channel.point.bearing for channel in learned) else None
 
     @staticmethod
     def learn(channel: Channel, healthy: HealthyRunning) -> list[BearingBaseline | None]:
@@ -55,7 +58,9 @@ class BearingAnalyser:
 
     def _examine(self, row: Row) -> Findings:
         channel, bearing, baselines = row.channel, row.channel.point.bearing, self._learned[row.channel]
-        assert self.model and bearing and row.waveform and row.rpm
+        if not bearing:
+            return Findings((), BEARING_FAULTS, "Bearing defects need the bearing's name or orders.")
+        assert self.model and row.waveform and row.rpm
         near = channel.nearest_band(row.rpm) or 0
         serves = baselines and abs(row.rpm / channel.bands[near].rpm - 1) < tuning.SPEED_RANGE
         baseline, waveform = baselines[near] if serves else None, replace(row.waveform, rpm=row.rpm)
@@ -84,8 +89,10 @@ def find_defects(
         return Findings()  # whatever the model said would be vetoed below
     healthy, *scores = model(description.features[None])[0].tolist()
     fault = louder
-    if 1 - healthy >= tuning.FAULT_CONFIDENCE:
-        part = int(np.argmax(scores))
+    part = int(np.argmax(scores))
+    if 1 - healthy >= (
+        0.5 if description.support[part] >= tuning.OVERWHELMING_SUPPORT else tuning.FAULT_CONFIDENCE
+    ):
         evidence, depth = _evidence(record, description, part, baseline, detector_gain(waveform.unit))
         # The veto: faint or smeared lines count only where the level has already shown a change.
         if louder or (evidence and description.support[part] >= least_support):
@@ -103,9 +110,9 @@ def _defect(scores: list[float], grade: int, evidence: tuple[Evidence, ...]) -> 
         zip(BEARING_FAULTS, scores, strict=True), key=lambda pair: -pair[1]
     )
     if score >= tuning.PART_CONFIDENCE:
-        return Fault(first, round(score, 3), grade, evidence)
+        return Fault(first, round(score, 3), grade, evidence, found_by="model")
     note = f"Impacts repeat at a bearing's rate, but could come from the {first} or the {second}."
-    return Fault("unknown", round(sum(scores), 3), grade, evidence, note.replace("_", " "))
+    return Fault("unknown", round(sum(scores), 3), grade, evidence, note.replace("_", " "), "model")
 
 
 def _louder(record: Survey, baseline: BearingBaseline, sensitivity: float) -> Fault | None:
@@ -118,13 +125,12 @@ def _louder(record: Survey, baseline: BearingBaseline, sensitivity: float) -> Fa
     low_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 2].tolist()
     centre_hz, root_hz = (low_hz + high_hz) / 2, (high_hz - low_hz) ** 0.5
     now, before = float(record.envelopes.level[cell]) * root_hz, baseline.level[cell] * root_hz
-    return Fault(
+    return Fault.by_rule(
         "unknown",
-        round(1 - 1 / growth, 3),
         min(
             2, max(1, bisect(tuning.GRADE_GROWTH, growth))
         ),  # a grade below damage of that size, since none is shown
-        (Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),),
+        Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),
         f"Noise between {low_hz:,.0f} and {high_hz:,.0f} Hz is {growth:.1f} times its baseline, "
         "with no clear defect rate. Check lubrication, and for cavitation or a leak.",
     )

@@ -10,6 +10,9 @@ model's features, and needs `rotorwatch train bearing`.
 FAULT_CONFIDENCE = 0.95  # that the bearing is not healthy; a false alarm costs more than a late one
 PART_CONFIDENCE = 0.8  # below this the fault is `unknown`
 LEAST_SUPPORT = 20.0  # noise, searched over every rate and band, reaches about 15
+OVERWHELMING_SUPPORT = (
+    200.0  # lines this clear are a fault wherever the model finds that more likely than not
+)
 UNEXPLAINED_GROWTH = 10**0.5  # 10 dB of broadband noise, well past what load and temperature do
 GRADE_GROWTH = (2.0, 4.0, 8.0)  # 6, 12 and 18 dB over the baseline start grades 2, 3 and 4
 DEEP_LINE = 0.5  # with no baseline to grow from, a line this deep is grade 2

@@ -1,27 +1,12 @@
 """Deep surge, at 0.3-3 Hz, is slower than a record: it shows as the rotor swinging from one to the next."""
 
 from collections import deque
-from collections.abc import Callable
 from math import inf, log
 
+from rotorwatch.monitor.history import tuning
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, quantity
 from rotorwatch.verdicts.reading import Evidence, Fault, Reading
-
-SWINGS = 4
-"""Two whole cycles. A load step is one swing, and a passing upset two."""
-WITHIN_S = 8.0
-"""Two cycles at 0.3 Hz, with room for the records' spacing."""
-HOLD_S = 30.0
-"""A compressor that has just surged is not healthy between cycles."""
-AXIAL_SWING_UM = 30.0
-RADIAL_SWING_UM = 12.0
-"""Well above what load and temperature move a shaft within seconds."""
-BURST_RATIO = 2.0
-"""Of the overall level."""
-BURST_SHARE = 0.2
-"""Of 1X: a line in the surge range that comes and goes by this much."""
-GRADE = 3
 
 
 class Swings:
@@ -33,7 +18,7 @@ class Swings:
         self._threshold = threshold
         self._low, self._high = inf, -inf
         self._rising: bool | None = None
-        self._turns: deque[float] = deque(maxlen=SWINGS)
+        self._turns: deque[float] = deque(maxlen=tuning.SWINGS)
 
     def moved(self, value: float) -> float:
         """The size of the swing that this value completes, or 0."""
@@ -55,27 +40,35 @@ class Swings:
         """Note a swing at this time. Returns the frequency once enough of them have come close together."""
         self._turns.append(time_s)
         span_s = time_s - self._turns[0]
-        return (SWINGS - 1) / (2 * span_s) if len(self._turns) == SWINGS and 0 < span_s < WITHIN_S else None
+        return (
+            (tuning.SWINGS - 1) / (2 * span_s)
+            if len(self._turns) == tuning.SWINGS and 0 < span_s < tuning.SWINGS_WITHIN_S
+            else None
+        )
 
 
 class SurgeWatch:
     """Follows a point's position, gap, level and lowest line. `fault` is set while a surge is held."""
 
-    def __init__(self, machine: Machine, point: Point, time_s: Callable[[Reading], float]) -> None:
+    def __init__(self, machine: Machine, point: Point) -> None:
         self.fault: Fault | None = None
-        self._time_s, self._seen_s = time_s, -inf
+        self._now_s, self._seen_s = 0.0, -inf
         casing, axial = machine.casing_of(point), point.acts_as == "axial"
         self._known_to_surge = bool(casing and casing.type in ("compressor", "fan"))
-        self._level = Swings(log(BURST_RATIO)) if self._known_to_surge and not axial else None
-        self._bursts, self._bursting = Swings(BURST_SHARE), False
+        self._level = Swings(log(tuning.BURST_RATIO)) if self._known_to_surge and not axial else None
+        self._bursts, self._bursting = Swings(tuning.BURST_SHARE), False
         self._position = self._gap = None
         if quantity(point.unit) == "displacement":
-            swing_um, per_um = AXIAL_SWING_UM if axial else RADIAL_SWING_UM, conversion("um", point.unit)
+            swing_um, per_um = (
+                tuning.AXIAL_SWING_UM if axial else tuning.RADIAL_SWING_UM,
+                conversion("um", point.unit),
+            )
             self._position, self._gap = Swings(swing_um * per_um), Swings(swing_um * PROBE_V_PER_UM)
             self._per_volt = per_um / PROBE_V_PER_UM
 
-    def see(self, reading: Reading) -> None:
-        if self.fault and abs(self._time_s(reading) - self._seen_s) > HOLD_S:
+    def see(self, reading: Reading, time_s: float) -> None:
+        self._now_s = time_s
+        if self.fault and abs(time_s - self._seen_s) > tuning.SURGE_HOLD_S:
             self.fault = None
         position, gap_v = reading.position, reading.gap_v
         if self._position and position is not None and (swing := self._position.moved(position)):
@@ -98,10 +91,9 @@ class SurgeWatch:
                 self._swung(self._bursts, reading, share * reading.one_x.amplitude, "lowest line")
 
     def _swung(self, swings: Swings, reading: Reading, size: float, what: str) -> None:
-        now_s = self._time_s(reading)
-        hz = swings.cycling_hz(now_s)
+        hz = swings.cycling_hz(self._now_s)
         # With neither times nor a machine type, swings are as likely to be unrelated records.
         if hz and (reading.measured_at or self._known_to_surge):
             evidence = Evidence("trend", round(60 * hz / (reading.rpm or inf), 4), round(hz, 2), size, None)
             note = f"Deep surge: the {what} swings from record to record."
-            self.fault, self._seen_s = Fault("surge", 0.9, GRADE, (evidence,), note), now_s
+            self.fault, self._seen_s = Fault.by_rule("surge", tuning.SURGE_GRADE, evidence, note), self._now_s

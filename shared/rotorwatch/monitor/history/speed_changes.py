@@ -1,48 +1,58 @@
 """What shows as the speed changes from record to record: a ramp, and whirl turning into whip."""
 
 from dataclasses import replace
+from math import inf
 
-from rotorwatch.monitor.measure.tuning import RAMP_PER_S
+from rotorwatch.monitor.history import tuning
+from rotorwatch.monitor.measure.tuning import RAMP_PER_S, TURNING_RPM
 from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch.verdicts.reading import Fault, Reading
-
-SPEED_STEP = 0.015
-"""More than the error of a speed found without a keyphasor."""
-SPEED_JUMP = 0.15
-"""Between two records, however far apart: the machine has only just got here."""
-LONGEST_HOLD_S = 5.0
-"""A ramp that goes on takes its next step within this time."""
-WHIP_SPEED_CHANGE = 0.04
-WHIP_HZ_WITHIN = 0.015
-"""Whirl follows the speed. A line that stays this close while the speed changes by more is whip."""
 
 
 class RampWatch:
     """Finds the run-ups and coast-downs of timed records whose source gives no acceleration."""
 
     def __init__(self) -> None:
-        self._rpm = self._at_s = 0.0
-        self._until_s: float | None = None
+        self._rpm = self._last_rpm = 0.0
+        self._stepped_s = self._last_s = self._changing_until_s = self._passing_until_s = -inf
+        self._rising = self._starting = False
 
-    def refined(self, reading: Reading) -> Reading:
-        rpm = reading.rpm
-        if not (rpm and reading.measured_at):
-            return reading
-        if abs(rpm - self._rpm) > SPEED_STEP * rpm:
-            now_s = reading.measured_at.timestamp()
-            change, took_s = abs(rpm - self._rpm) / rpm, now_s - self._at_s
-            if self._rpm and change > RAMP_PER_S * took_s > 0:
-                self._until_s = now_s + min(1.5 * took_s, LONGEST_HOLD_S)
-            elif self._rpm and change > SPEED_JUMP:
-                self._until_s = now_s
-            self._rpm, self._at_s = rpm, now_s
-        if self._until_s is None:
-            return reading
-        if not 0 <= self._until_s - reading.measured_at.timestamp() <= LONGEST_HOLD_S:
-            self._until_s = None
-            return reading
-        faults = tuple(fault for fault in reading.faults if FAULTS[fault.type].in_transients)
-        return replace(reading, state="fault" if faults else "transient", faults=faults)
+    def stopped(self, time_s: float) -> None:
+        self._rpm = self._last_rpm = TURNING_RPM
+        self._stepped_s, self._last_s, self._rising = time_s, time_s, True
+
+    def changing(self, time_s: float) -> bool:
+        """Whether the speed is changing too fast for a baseline to hold."""
+        return 0 <= self._changing_until_s - time_s <= tuning.NEXT_STEP_S
+
+    def passing(self, time_s: float) -> bool:
+        """Whether this is a real start or stop, which has more room under the limits."""
+        return 0 <= self._passing_until_s - time_s <= tuning.NEXT_SLOW_STEP_S
+
+    def see(self, reading: Reading, rpm: float, time_s: float) -> None:
+        if abs(rpm - self._rpm) > tuning.SPEED_STEP * rpm:
+            if self._rpm:
+                self._step(reading, rpm, time_s)
+            self._rpm, self._stepped_s = rpm, time_s
+        self._last_rpm, self._last_s = rpm, time_s
+
+    def _step(self, reading: Reading, rpm: float, time_s: float) -> None:
+        change, since_s, rising = abs(rpm - self._rpm) / rpm, time_s - self._stepped_s, rpm > self._rpm
+        fast = change > RAMP_PER_S * since_s > 0
+        if fast or change > tuning.SPEED_JUMP:
+            self._changing_until_s = time_s + fast * min(1.5 * since_s, tuning.NEXT_STEP_S)
+        at_once = abs(rpm - self._last_rpm) > tuning.SPEED_STEP * rpm
+        took_s = time_s - self._last_s if at_once and since_s > tuning.NEXT_STEP_S else since_s
+        # A speed that hunts keeps turning back. A start or stop goes on the way that it began.
+        onward = 0 < took_s <= tuning.PASSAGE_S and (
+            rising == self._rising or since_s > tuning.NEXT_SLOW_STEP_S
+        )
+        below = reading.operating == "transient"
+        self._starting = onward and rising and (below or (self._starting and reading.basis != "baseline"))
+        self._rising, self._passing_until_s = rising, -inf
+        if onward and (below or self._starting or change > RAMP_PER_S * took_s):
+            longest_s = tuning.NEXT_STEP_S if at_once else tuning.NEXT_SLOW_STEP_S
+            self._passing_until_s = time_s + min(1.5 * took_s, longest_s)
 
 
 class WhipWatch:
@@ -52,21 +62,20 @@ class WhipWatch:
         self._rpm = self._hz = 0.0
         self._whipping = False
 
-    def refined(self, reading: Reading) -> tuple[Fault, ...]:
-        for fault in reading.faults:
+    def refined(self, faults: tuple[Fault, ...], rpm: float | None) -> tuple[Fault, ...]:
+        for fault in faults:
             line = fault.evidence[0] if fault.evidence else None
-            if not (line and reading.rpm and line.spectrum == "direct" and 0.1 < line.order < 0.5):
+            if not (line and rpm and line.spectrum == "direct" and 0.1 < line.order < 0.5):
                 continue
-            if abs(line.hz - self._hz) < WHIP_HZ_WITHIN * self._hz:
-                self._whipping |= abs(reading.rpm / self._rpm - 1) > WHIP_SPEED_CHANGE
+            if abs(line.hz - self._hz) < tuning.WHIP_HZ_WITHIN * self._hz:
+                self._whipping |= abs(rpm / self._rpm - 1) > tuning.WHIP_SPEED_CHANGE
             elif fault.type == "oil_whirl":
-                self._rpm, self._hz, self._whipping = reading.rpm, line.hz, False
+                self._rpm, self._hz, self._whipping = rpm, line.hz, False
             else:
                 continue
             if self._whipping and fault.type != "oil_whip":
                 note = "Its frequency stayed put while the speed changed."
-                whip = replace(
-                    fault, type="oil_whip", grade=max(fault.grade, FAULTS["oil_whip"].least_grade), note=note
-                )
-                return tuple(whip if other is fault else other for other in reading.faults)
-        return reading.faults
+                grade = max(fault.grade, FAULTS["oil_whip"].least_grade)
+                whip = replace(Fault.by_rule("oil_whip", grade, line, note), evidence=fault.evidence)
+                return tuple(whip if other is fault else other for other in faults)
+        return faults

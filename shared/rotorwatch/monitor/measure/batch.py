@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
+from math import inf, isfinite
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,17 @@ from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.signals.orbits import full_spectrum
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
 from rotorwatch.signals.units import conversion
-from rotorwatch.signals.waveform import Capture, ChannelStatus, Waveform
+from rotorwatch.signals.velocity import band_velocity_mm_s
+from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
+from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reason
 
 BATCH_SAMPLES = 200_000
 """Enough to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 Indices = NDArray[np.intp]
+Earlier = Mapping[str, Mapping[str, PointLevels]]
+"""By machine and point: the levels that a point with no baseline is known to have had."""
 
 
 def batches(captures: Iterable[Capture]) -> Iterator[list[Capture]]:
@@ -62,8 +66,12 @@ class Row:
     rpm: float | None = None
     """None where it is not known, and 0 at a standstill."""
     overall: float = 0.0
+    velocity_mm_s: float | None = None
+    """A casing's, within ISO 20816's band."""
     position: float | None = None
-    """The signed DC value: for thrust, the rack's own figure where it gives one."""
+    """The signed DC value. For thrust it is the rack's own figure where there is one, and None with no DC."""
+    ramping: bool = False
+    """Whether the record itself shows the speed changing."""
     problem: Reason | None = None
     regime: Regime | None = None
     """None with a problem."""
@@ -72,12 +80,29 @@ class Row:
     off_speed: float = 0.0
     """Relative, outside the speeds that the band saw."""
 
+    def velocity_of(self, samples: Samples) -> float | None:
+        """Of this row's samples, or of those of them that can be believed."""
+        channel, waveform = self.channel, self.waveform
+        if not (channel.casing and waveform and len(samples)):
+            return None
+        rate_hz = (
+            waveform.sample_rate_hz
+            or (waveform.samples_per_rev or 0) * (self.rpm or channel.running_rpm) / 60
+        )
+        return (
+            band_velocity_mm_s(samples, rate_hz, channel.unit, channel.running_rpm or self.rpm)
+            if rate_hz
+            else None
+        )
+
 
 class Batch:
     """Rows with waveforms come first, and are also the rows of `measured`."""
 
-    def __init__(self, captures: Sequence[Capture], machines: Mapping[str, Channels]) -> None:
-        self.captures, self.machines = captures, machines
+    def __init__(
+        self, captures: Sequence[Capture], machines: Mapping[str, Channels], earlier: Earlier | None = None
+    ) -> None:
+        self.captures, self.machines, self.earlier = captures, machines, earlier or {}
         self.rows: list[Row] = []
         waveforms = []
         for index, capture in enumerate(captures):
@@ -105,13 +130,18 @@ class Batch:
             channel = row.channel
             row.overall, row.position = span if channel.detector == "pp" else rms, mean
             if rpm:
-                row.rpm = rpm
+                row.rpm, row.ramping = rpm, ramping
                 row.regime, row.band, row.off_speed = channel.regime(rpm, ramping)
             row.problem = self._problem(index, row, rms)
             if row.problem:
                 row.regime = row.band = None
-            if channel.axial and row.status and (position_um := row.status.position_um) is not None:
-                row.position = position_um * conversion("um", channel.unit) if isfinite(position_um) else mean
+            elif channel.casing and row.waveform:
+                row.velocity_mm_s = row.velocity_of(row.waveform.samples)
+            if channel.axial:
+                if row.status and (um := row.status.position_um) is not None and isfinite(um):
+                    row.position = um * conversion("um", channel.unit)
+                elif abs(mean) <= tuning.CENTRED * rms:
+                    row.position = None
 
     def _problem(self, index: int, row: Row, rms: float) -> Reason | None:
         """What is wrong with a waveform. One that is merely still has its row marked as stopped."""
@@ -138,15 +168,21 @@ class Batch:
         return problem or (None if row.rpm else "no_keyphasor")
 
     def _status_rows(self, index: int, capture: Capture) -> Iterator[Row]:
-        """A capture's axial points that have no waveform."""
+        """Of a capture's points that have no waveform: thrust, and any whose rack shows it over a
+        setpoint."""
         channels = self.machines[capture.machine]
         sampled = {waveform.point for waveform in capture.waveforms}
         for name, status in capture.status.items():
-            if name in sampled or not (channel := channels.get(name)) or not channel.axial:
+            if name in sampled or not (channel := channels.get(name)):
                 continue
             row = Row(index, channel, None, status, _shaft_rpm(capture, channels, channel))
             row.problem = quality.status_problem(status, channel.point)
-            if not row.problem:
+            if not channel.axial:
+                limits = channel.point.limits
+                if row.problem or not (limits and status.direct and limits.alert <= status.direct < inf):
+                    continue
+                row.overall = status.direct * channel.rack_to_level
+            elif not row.problem:
                 if status.position_um is None:
                     continue
                 row.position = status.position_um * conversion("um", channel.unit)

@@ -41,6 +41,9 @@ class Channel:
             raise InputError(
                 f"{point.name}: an axial point reads position in um or mil; {point.unit} is role casing"
             )
+        in_peak = point.assumes_peak or (point.limits and point.limits.detector == "pk")
+        self.rack_to_level = self.gain if in_peak else 1.0
+        """From what its rack shows to our own detector."""
         self.bands, self.profile_id = bands, profile_id
         self.runout = complex(slow_roll) if slow_roll else None
         self.pairing = pairing_of(machine, point)

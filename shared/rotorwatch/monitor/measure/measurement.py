@@ -48,6 +48,8 @@ class Measurement:
     phased: NDArray[np.bool_]
     """Whether it also marks the first sample."""
     problems: dict[int, Reason]
+    impacts: set[int]
+    """Rows with sharp impacts all through them."""
 
 
 def window_shape(revolutions: int) -> tuple[int, int]:
@@ -73,6 +75,7 @@ def measure(waveforms: Sequence[Waveform]) -> Measurement:
         synchronous=np.zeros(count, bool),
         phased=np.array([w.keyphased and bool(w.samples_per_rev) for w in waveforms], bool),
         problems={},
+        impacts=set(),
     )
     alike: defaultdict[object, list[int]] = defaultdict(list)
     for row, waveform in enumerate(waveforms):
@@ -101,7 +104,10 @@ def _measure_alike(waveforms: Sequence[Waveform], rows: NDArray[np.intp], measur
     for at in suspects:
         rate_hz, rpm = waveforms[at].sample_rate_hz or 0, measured.rpm[rows[at]] or inf
         period = samples_per_rev or 60 * rate_hz / rpm or length / 8
-        if problem := quality.sample_problem(block[at], float(spike[at]), max(length / (period or 1), 1.0)):
+        problem = quality.sample_problem(block[at], float(spike[at]), max(length / (period or 1), 1.0))
+        if problem == "impacts":
+            measured.impacts.add(int(rows[at]))
+        elif problem:
             measured.problems[int(rows[at])] = problem
         if problem == "not_finite":
             block[at] = mean[at] = span[at] = rms[at] = fingerprint[at] = 0

@@ -1,9 +1,17 @@
 """Whether a signal can be believed. A problem here is the instrument's, never the machine's."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.measure.tuning import CLIPPED_SHARE, DROPOUT_SHARE
+from rotorwatch.monitor.measure.tuning import (
+    CLIPPED_SHARE,
+    DROPOUT_SHARE,
+    IMPACT_OF_LARGEST,
+    IMPACT_OVER_MEDIAN,
+    SPIKE_OVER_SHARPNESS,
+)
 from rotorwatch.plant.schema import Point
 from rotorwatch.signals.waveform import ChannelStatus, Samples
 from rotorwatch.verdicts.reading import Ne107, Reason
@@ -21,6 +29,8 @@ NE107: dict[Reason, Ne107] = {
     "spikes": "maintenance_required",
 }
 _STRIDE = 16
+_LARGEST = 1e9
+"""Beyond any sensor, and small enough to square."""
 
 
 def status_problem(status: ChannelStatus, point: Point) -> Reason | None:
@@ -44,8 +54,11 @@ def suspects(centred: Samples, low: Samples, high: Samples, spike: Samples) -> N
     )
 
 
-def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason | None:
-    """What is wrong with one record's samples, if anything. `spike` is its RMS times `SPIKE_CREST`."""
+def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason | Literal["impacts"] | None:
+    """What is wrong with one record's samples, if anything. `spike` is its RMS times `SPIKE_CREST`.
+
+    Spikes that keep coming are `impacts`, which are the machine's.
+    """
     if not np.isfinite(spike):
         return "not_finite"
     changes = np.flatnonzero(centred[1:] != centred[:-1])
@@ -54,7 +67,34 @@ def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason
         return "flat_line"
     if _clipped(centred) or _clipped(-centred):
         return "clipping"
-    return "spikes" if _spiked(centred, spike, revolutions) else None
+    if np.abs(centred).max() < spike or len(centred) < 32:
+        return None
+    steps = np.abs(np.diff(centred))
+    if _excursions(steps > max(IMPACT_OVER_MEDIAN * np.median(steps), IMPACT_OF_LARGEST * steps.max())) > max(
+        revolutions, 8
+    ):
+        return "impacts"
+    return "spikes" if _spiked(centred, revolutions) else None
+
+
+def believable(samples: Samples, problem: Reason | None) -> Samples | None:
+    """What is left of a doubtful record to prove a level with: the true one is no lower."""
+    if problem in ("stale", "rack_not_ok", "gap_out_of_range"):
+        return None
+    if problem == "flat_line":  # the parts that hold a dropout's edges span the most
+        return sorted(np.array_split(samples, 8), key=np.ptp)[4] if len(samples) >= 64 else None
+    finite = samples[np.abs(samples) < _LARGEST]
+    if len(finite) < max(len(samples) / 2, 16):
+        return None
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(finite, 3, "reflect"), 7)
+    smooth = np.median(around, axis=1)
+    sharpness = np.abs(finite - smooth)
+    usual = np.sort(sharpness)[-max(len(finite) // 50, 5)]
+    return np.where(sharpness > SPIKE_OVER_SHARPNESS * usual, smooth, finite)
+
+
+def _excursions(outside: NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(outside[1:] & ~outside[:-1]))
 
 
 def _clipped(samples: Samples) -> bool:
@@ -81,12 +121,10 @@ def _cornered(samples: Samples, at_top: NDArray[np.bool_]) -> bool:
     return len(entries) > 0 and bool(np.median(slopes) > 3 * np.diff(np.unique(samples)).min())
 
 
-def _spiked(samples: Samples, limit: float, revolutions: float) -> bool:
+def _spiked(samples: Samples, revolutions: float) -> bool:
     """Whether the largest sample stands alone. An impact rings on, and a scratch returns every revolution."""
     size = np.abs(samples)
     at = int(size.argmax())
-    if size[at] < limit or len(samples) < 32:
-        return False
     # What a five-sample median leaves over: all of a spike of one or two samples, none of smooth motion.
     around = samples[len(samples) - 1 - np.abs(len(samples) - 1 - np.abs(np.arange(at - 10, at + 11)))]
     sharp = np.abs(around[2:-2] - np.median(np.lib.stride_tricks.sliding_window_view(around, 5), axis=1))
@@ -94,7 +132,6 @@ def _spiked(samples: Samples, limit: float, revolutions: float) -> bool:
     ringing = np.sort(np.r_[sharp[:7], sharp[10:]])[-3]
     if height < 0.5 * size[at] or ringing > 0.1 * height:
         return False
-    like_it = size > 0.6 * size[at]
-    return bool(np.count_nonzero(like_it[1:] & ~like_it[:-1]) < 0.75 * revolutions) and bool(
+    return _excursions(size > 0.6 * size[at]) < 0.75 * revolutions and bool(
         size[at] > 10 * np.median(np.abs(np.diff(samples)))
     )

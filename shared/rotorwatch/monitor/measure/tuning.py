@@ -36,3 +36,10 @@ DROPOUT_SHARE = 0.125
 """Of a record at one unchanging value."""
 SPIKE_CREST: dict[Quantity, float] = {"displacement": 3.5, "velocity": 3.5, "acceleration": 12.0}
 """Peak over RMS. Shaft vibration stays below 3.5; impacts are an accelerometer's business."""
+IMPACT_OVER_MEDIAN, IMPACT_OF_LARGEST = 6.0, 0.05
+"""A step between samples that is this many times the median, and this share of the largest, is an impact.
+Noise makes one in 20,000 samples. A ruined bearing's are of very unequal height."""
+SPIKE_OVER_SHARPNESS = 5.0
+"""Times what the sharpest fiftieth of the samples stand out by. Whatever recurs fills that fiftieth."""
+CENTRED = 0.25
+"""Of its RMS: a thrust waveform whose mean is nearer zero than this has had its DC taken out."""

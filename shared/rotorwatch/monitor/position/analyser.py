@@ -1,6 +1,7 @@
-"""Thrust position: the signed DC value of an axial probe, against the site's limits and its baseline."""
+"""Thrust position and each journal's place in its bearing, against their baselines."""
 
 from collections.abc import Mapping, Sequence
+from math import isfinite
 from pathlib import Path
 from typing import Self
 
@@ -8,13 +9,12 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from rotorwatch.monitor.analyser import Findings, Learned
-from rotorwatch.monitor.guards.limits import LevelLimits
-from rotorwatch.monitor.measure.bands import HealthyRunning
 from rotorwatch.monitor.measure.batch import Batch, Row
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning, Record
 from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.monitor.position import tuning
-from rotorwatch.signals.units import conversion
+from rotorwatch.signals.units import PROBE_V_PER_UM, conversion
 from rotorwatch.verdicts.reading import Evidence, Fault
 
 
@@ -23,10 +23,16 @@ class PositionBaseline(Learned):
 
     mean: float
     spread: NonNegativeFloat
+    from_gap: bool = False
+    """Whether a journal's came from the gap voltage, and not from the waveform's mean."""
 
     @classmethod
-    def of(cls, positions: Sequence[float]) -> Self | None:
-        return cls(mean=float(np.mean(positions)), spread=float(np.std(positions))) if positions else None
+    def of(cls, positions: Sequence[float], *, from_gap: bool = False) -> Self | None:
+        return (
+            cls(mean=float(np.mean(positions)), spread=float(np.std(positions)), from_gap=from_gap)
+            if positions
+            else None
+        )
 
     def scaled(self, factor: float) -> Self:
         return self.model_copy(update={"mean": self.mean * factor, "spread": self.spread * factor})
@@ -45,33 +51,84 @@ class PositionAnalyser:
 
     @staticmethod
     def learn(channel: Channel, healthy: HealthyRunning) -> list[PositionBaseline | None]:
-        return [PositionBaseline.of(healthy.positions)] if channel.axial else []
+        if channel.axial:
+            return [PositionBaseline.of(healthy.positions)]
+        journals = [_learn_journal(records) for records in healthy.bands]
+        return journals if any(journals) else []
 
     def examine(self, batch: Batch) -> dict[int, Findings]:
-        return {
-            index: self._thrust(row)
-            for index, row in enumerate(batch.rows)
-            if row.channel.axial and row.regime not in (None, "stopped")
-        }
+        found = {}
+        for index, row in enumerate(batch.rows):
+            if row.channel.axial and row.regime:
+                found[index] = _thrust(row, next(iter(self._learned[row.channel]), None))
+            elif (
+                (row.status or self._learned[row.channel])
+                and row.waveform
+                and row.regime not in (None, "stopped")
+            ):
+                found[index] = _journal(row, self._learned[row.channel])
+        return found
 
-    def _thrust(self, row: Row) -> Findings:
-        """The baseline counts only under the thrust of steady running."""
-        channel, limits, position = row.channel, row.channel.point.limits, row.position
-        assert position is not None
-        baseline = next(iter(self._learned[channel]), None) if row.regime == "steady" else None
-        grade = LevelLimits(channel.machine, channel.point).grade(abs(position), None, 1.0)
-        if not grade and baseline:
-            material = (
-                tuning.SHIFT_ALERT_SHARE * limits.alert
-                if limits
-                else tuning.SHIFT_UM * conversion("um", channel.unit)
-            )
-            least = max(material / channel.point.sensitivity, tuning.DEVIATIONS * baseline.spread)
-            shift = abs(position - baseline.mean) / least
-            grade = 2 if shift > tuning.PLAN_SHIFT else 1 if shift > 1 else 0
-        if grade:
-            evidence = Evidence("position", 0.0, 0.0, position, baseline.mean if baseline else None)
-            return Findings([Fault("axial_shift", 1.0, grade, (evidence,))])
-        if limits is None and baseline is None:
-            return Findings((), ("axial_shift",), "Thrust position needs limits or a baseline.")
+
+def _thrust(row: Row, baseline: PositionBaseline | None) -> Findings:
+    """The baseline counts only under the thrust of steady running. Limits are the guards' business."""
+    point, position = row.channel.point, row.position
+    if position is None:
+        return Findings((), ("axial_shift",), "The thrust waveform has no DC, so it holds no position.")
+    if baseline is None or row.regime != "steady":
+        return (
+            Findings()
+            if point.limits
+            else Findings((), ("axial_shift",), "Thrust position needs limits or a baseline.")
+        )
+    material = (
+        tuning.SHIFT_ALERT_SHARE * point.limits.alert
+        if point.limits
+        else tuning.SHIFT_UM * conversion("um", point.unit)
+    )
+    shift = abs(position - baseline.mean) / max(
+        material / point.sensitivity, tuning.DEVIATIONS * baseline.spread
+    )
+    evidence = Evidence("position", 0.0, 0.0, position, baseline.mean)
+    return Findings(
+        [Fault.by_rule("axial_shift", 1 + (shift > tuning.PLAN_SHIFT), evidence)] if shift > 1 else ()
+    )
+
+
+def _journal(row: Row, baselines: Sequence[PositionBaseline | None]) -> Findings:
+    channel = row.channel
+    near = row.band if row.band is not None else channel.nearest_band(row.rpm or 0.0)
+    baseline = baselines[near] if baselines and near is not None else None
+    position = _journal_position(row, from_gap=baseline.from_gap if baseline else True)
+    if baseline is None or position is None or row.regime != "steady":
+        # A probe that gives no gap does not measure this, any more than a machine with no thrust probe.
+        return Findings((), ("shaft_position",) if baseline or position is not None else ())
+    per_um = conversion("um", channel.unit)
+    shift_um = abs(position - baseline.mean) / per_um
+    least_um = max(
+        tuning.JOURNAL_UM / channel.point.sensitivity, tuning.DEVIATIONS * baseline.spread / per_um
+    )
+    if shift_um < least_um + tuning.OFF_SPEED_UM * (row.band is None):
         return Findings()
+    way = "toward" if position > baseline.mean else "away from"
+    note = f"The journal has moved {shift_um:.0f} um {way} the probe."
+    evidence = Evidence("position", 0.0, 0.0, position, baseline.mean)
+    return Findings([Fault.by_rule("shaft_position", 2 + (shift_um >= tuning.WIPED_UM), evidence, note)])
+
+
+def _journal_position(row: Row, *, from_gap: bool) -> float | None:
+    """Along a radial probe, in its unit, where the record gives it in this way."""
+    if row.channel.casing or row.channel.quantity != "displacement":
+        return None
+    per_um, gap_v = conversion("um", row.channel.unit), row.status.gap_v if row.status else None
+    if from_gap:
+        return gap_v / PROBE_V_PER_UM * per_um if gap_v is not None and isfinite(gap_v) else None
+    return row.position if abs(row.position or 0.0) > tuning.LEAST_GAP_UM * per_um else None
+
+
+def _learn_journal(records: Sequence[Record]) -> PositionBaseline | None:
+    for from_gap in (True, False):
+        given = [_journal_position(record.row, from_gap=from_gap) for record in records if record.row]
+        if len(positions := [position for position in given if position is not None]) >= len(records) / 2:
+            return PositionBaseline.of(positions, from_gap=from_gap)
+    return None

@@ -1,32 +1,38 @@
 """The rotor analyser: reference, change, discriminator, naming."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from math import nan
+from itertools import chain
+from math import inf, nan
 from pathlib import Path
 
 import numpy as np
 
 from rotorwatch.monitor.analyser import Findings
-from rotorwatch.monitor.measure.bands import HealthyRunning
 from rotorwatch.monitor.measure.batch import Batch, Indices, Row
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning
+from rotorwatch.monitor.measure.measurement import window_shape
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
+from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.absolute import Rules, absolute_references
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.change import FEATURES_NAME, Change, Running, measure_change
 from rotorwatch.monitor.rotor.naming import Subject, name_faults
 from rotorwatch.monitor.rotor.plans import Plan, Plans
-from rotorwatch.monitor.rotor.reference import HARMONICS, REFERENCE, References
-from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
+from rotorwatch.monitor.rotor.reference import HARMONICS, REFERENCE, References, skirts
+from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS, Amplitudes
 from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Evidence, Fault
 
 CLASSES: tuple[FaultType, ...] = (
     "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "unknown",
 )  # fmt: skip
 _WHOLE = np.dtype((np.void, REFERENCE.itemsize))
+_UNLOCKED = (ORDERS > 0.5) & (ORDERS % 1 > 0) & ~skirts(REVOLUTIONS)
+"""The lines that absolute rules have no fault for."""
 
 
 class RotorAnalyser:
@@ -44,13 +50,13 @@ class RotorAnalyser:
         plans, references, change = self.compare(batch)
         found = {index: plan.unjudged for index, plan in enumerate(plans) if plan.unjudged}
         faults = self._named(batch, plans, change) if change.peaks else {}
-        # What lies above 16X, or is spread too thin for any one line, still shows in the RMS.
-        for index in np.flatnonzero(batch.measured.rms > references["rms_limit"]).tolist():
-            if not faults.get(index) and (row := batch.rows[index]).band is not None:
-                evidence = Evidence("overall", 0.0, 0.0, row.overall, row.channel.bands[row.band].overall)
-                faults[index] = [
-                    Fault("unknown", 1.0, 2, (evidence,), "The level has risen without any one line.")
-                ]
+        # What no line accounts for, or no class has a place for, is still a change.
+        risen = np.flatnonzero(batch.measured.rms > references["rms_limit"]).tolist()
+        unlearned = [
+            index for index, plan in enumerate(plans) if plan.rules and batch.rows[index].regime == "steady"
+        ]
+        for index, fault in chain(_risen(batch, risen), self._unusual(batch, unlearned)):
+            faults[index] = faults.get(index) or [fault]
         for index, own in faults.items():
             found[index] = Findings(own, *found[index][1:]) if index in found else Findings(own)
         return found
@@ -86,19 +92,68 @@ class RotorAnalyser:
                 excluded=self._plans[row.channel].excluded,
             )
             faults = name_faults(dict(zip(CLASSES, own, strict=True)), peaks, subject)
+            if faults and _has_impacts(batch, index):  # they fill every order, and so pass for many faults
+                faults = [_impacts(row), *(f for f in faults if f.type not in FAULTS["outer_race"].symptoms)]
             named[index] = [f for f in faults if row.regime == "steady" or FAULTS[f.type].in_transients]
         return named
 
     def _absolute(self, batch: Batch, rules: Rules, indices: list[int]) -> References:
         alerts, known = [], np.full((len(indices), 15), np.inf, np.float32)
         for at, index in enumerate(indices):
-            channel, rpm = batch.rows[index].channel, batch.rows[index].rpm or 0.0
-            plans = self._plans[channel]
-            alerts.append(plans.limits.alert(rpm) / channel.gain)
+            row = batch.rows[index]
+            channel, plans = row.channel, self._plans[row.channel]
+            alerts.append(plans.guard.alert_level(row) / channel.gain)
             if channel.bands:
-                known[at] = plans.baselines[channel.nearest_band(rpm) or 0].mean[HARMONICS]
+                known[at] = plans.baselines[channel.nearest_band(row.rpm or 0.0) or 0].mean[HARMONICS]
+            elif (earlier := _earlier(batch, row)) and earlier.one_x and earlier.two_x:
+                alerts[at] = min(alerts[at], tuning.GROWTH * earlier.one_x.amplitude / channel.gain)
+                known[at, 1] = earlier.two_x.amplitude / channel.gain
         return absolute_references(
             rules, batch.measured.amplitudes[indices], np.array(alerts, np.float32), known
+        )
+
+    def _unusual(self, batch: Batch, indices: list[int]) -> Iterator[tuple[int, Fault]]:
+        """With no baseline: a large line of no shaft's, sharp impacts, or a level far above an earlier
+        one."""
+        if not indices:
+            return
+        amplitudes = batch.measured.amplitudes[indices]
+        lines = (amplitudes * _UNLOCKED).argmax(axis=1)
+        sizes = amplitudes[np.arange(len(indices)), lines]
+        large = sizes > tuning.FOREIGN_SHARE * amplitudes[:, HARMONICS][:, :4].max(axis=1)
+        for index, line, size, is_large in zip(
+            indices, lines.tolist(), sizes.tolist(), large.tolist(), strict=True
+        ):
+            row, order = batch.rows[index], line / REVOLUTIONS
+            if is_large and self._is_foreign(batch, index, line, size * row.channel.gain):
+                evidence = Evidence("direct", order, order * (row.rpm or 0) / 60, size * row.channel.gain)
+                yield (
+                    index,
+                    Fault.by_rule("unknown", 2, evidence, "No healthy shaft shows so large a line there."),
+                )
+            elif _has_impacts(batch, index):
+                yield index, _impacts(row)
+            elif (earlier := _earlier(batch, row)) and row.overall > tuning.LEVEL_GROWTH * (
+                earlier.overall or inf
+            ):
+                evidence = Evidence("overall", 0.0, 0.0, row.overall, earlier.overall)
+                yield (
+                    index,
+                    Fault.by_rule("unknown", 2, evidence, "The level has risen before a baseline is ready."),
+                )
+
+    def _is_foreign(self, batch: Batch, index: int, line: int, amplitude: float) -> bool:
+        """Whether a line is a real one, on a shaft probe, and neither this shaft's nor another's."""
+        row, spectrum = batch.rows[index], batch.measured.amplitudes[index]
+        revolutions = window_shape(int(batch.measured.revolutions[index]))[0]
+        others = [
+            multiple * order for order in self._other_shafts(batch, row).values() for multiple in (1, 2, 3)
+        ]
+        return (
+            not (row.channel.casing or skirts(revolutions)[line])
+            and spectrum[line] > tuning.ABOVE_FLOOR * np.median(spectrum)
+            and amplitude > tuning.FOREIGN_ALERT_SHARE * self._plans[row.channel].guard.alert_level(row)
+            and all(abs(line / REVOLUTIONS - order) > 2 / revolutions for order in others)
         )
 
     def _other_shafts(self, batch: Batch, row: Row) -> dict[str, float]:
@@ -112,6 +167,31 @@ class RotorAnalyser:
             if other_rpm := next(speeds, None) or row.channel.machine.rated_rpm(shaft):
                 orders = orders | {shaft.name: other_rpm / (row.rpm or nan)}
         return orders
+
+
+def _risen(batch: Batch, indices: list[int]) -> Iterator[tuple[int, Fault]]:
+    """What lies above 16X, or is spread too thin for any one line, still shows in the RMS."""
+    for index in indices:
+        if (row := batch.rows[index]).band is not None:
+            evidence = Evidence("overall", 0.0, 0.0, row.overall, row.channel.bands[row.band].overall)
+            yield index, Fault.by_rule("unknown", 2, evidence, "The level has risen without any one line.")
+
+
+def _has_impacts(batch: Batch, index: int) -> bool:
+    return index in batch.measured.impacts and batch.rows[index].channel.casing
+
+
+def _impacts(row: Row) -> Fault:
+    usual = None if row.band is None else row.channel.bands[row.band].overall
+    note = "Sharp impacts come more often than once a turn, as from a damaged bearing."
+    return Fault.by_rule("unknown", 2, Evidence("overall", 0.0, 0.0, row.overall, usual), note)
+
+
+def _earlier(batch: Batch, row: Row) -> PointLevels | None:
+    """The levels that a point with no baseline had at this speed."""
+    earlier = batch.earlier.get(row.channel.machine.name, {}).get(row.channel.name)
+    comparable = earlier and earlier.rpm and abs((row.rpm or 0.0) / earlier.rpm - 1) < tuning.EARLIER_WITHIN
+    return earlier if comparable and row.regime == "steady" else None
 
 
 def _critical_order(batch: Batch, indices: Indices) -> Amplitudes:

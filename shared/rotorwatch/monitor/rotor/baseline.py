@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from rotorwatch.monitor.analyser import Learned
-from rotorwatch.monitor.measure.bands import Phasor, Record
+from rotorwatch.monitor.measure.bands import Phasor
+from rotorwatch.monitor.measure.healthy import Record
 from rotorwatch.monitor.measure.measurement import window_shape
 from rotorwatch.signals.spectra import LINES, Amplitudes
 

@@ -69,7 +69,8 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
         rivals = [scores[kind] for kind in _support(unnamed) if kind not in subject.excluded]
         sure = 1.0 if notes else max(scores["unknown"], 1 - max(rivals, default=0.0))
         fault = _fault("unknown", sure, unnamed, subject)
-        fault.note = " ".join(notes) or None
+        if notes:
+            fault.note, fault.found_by = " ".join(notes), "rule"
         faults.append(fault)
     return faults
 
@@ -164,7 +165,7 @@ def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subjec
     else:
         size = hypot(*(peak.amplitude for peak in peaks))
     grade = max(severity(size, subject.one_x), FAULTS[kind].least_grade)
-    return Fault(kind, round(score, 3), grade, evidence, note)
+    return Fault(kind, round(score, 3), grade, evidence, note, "model", size * gain)
 
 
 def _precession(value: float) -> Precession | None:

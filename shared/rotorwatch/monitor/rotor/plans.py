@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rotorwatch.monitor.analyser import Findings
-from rotorwatch.monitor.guards.limits import LevelLimits
+from rotorwatch.monitor.guards.limits import Guard
 from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.measurement import window_shape
 from rotorwatch.monitor.rotor import tuning
@@ -12,9 +12,8 @@ from rotorwatch.monitor.rotor.absolute import Rules
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.reference import Sensor, baseline_reference, blank_references
 from rotorwatch.signals.spectra import REVOLUTIONS
-from rotorwatch.verdicts.catalogue import FAULTS, FaultType
+from rotorwatch.verdicts.catalogue import FAULTS, NEED_A_BASELINE, FaultType
 
-_NEED_A_BASELINE = ("imbalance", "misalignment", "looseness")
 _LOW_ORDERS = ("surge", "oil_whirl", "oil_whip")
 
 
@@ -31,7 +30,7 @@ class Plans(dict[tuple[Regime | None, int | None, int], Plan]):
 
     def __init__(self, channel: Channel, baselines: Sequence[RotorBaseline]) -> None:
         machine, point = channel.machine, channel.point
-        self.channel, self.baselines, self.limits = channel, baselines, LevelLimits(machine, point)
+        self.channel, self.baselines, self.guard = channel, baselines, Guard(channel)
         self.excluded = {
             name: why for name, kind in FAULTS.items() if (why := kind.ruled_out(machine, point))
         }
@@ -55,7 +54,7 @@ class Plans(dict[tuple[Regime | None, int | None, int], Plan]):
         if regime == "slow_roll":
             return Plan(
                 self._unjudged(
-                    [*_NEED_A_BASELINE, *_LOW_ORDERS, "rub"], "At slow roll a probe reads runout alone."
+                    [*NEED_A_BASELINE, *_LOW_ORDERS, "rub"], "At slow roll a probe reads runout alone."
                 )
             )
         unresolved = _LOW_ORDERS[
@@ -72,7 +71,7 @@ class Plans(dict[tuple[Regime | None, int | None, int], Plan]):
             "plain",
             "tilting_pad",
         )
-        unjudged = [*unresolved, *_NEED_A_BASELINE, *["surge"] * (regime == "transient")]
+        unjudged = [*unresolved, *NEED_A_BASELINE, *["surge"] * (regime == "transient")]
         unjudged += () if fluid_film else ("oil_whirl", "oil_whip", "surge", "rub")
         note = "The speed is changing." if regime == "transient" else "There is no baseline at this speed."
         rules = Rules(sensor, window_shape(revolutions)[0], fluid_film)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.monitor.measure.bands import Record, SpeedBand
+from rotorwatch.monitor.measure.bands import SpeedBand
 from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import Record
 from rotorwatch.monitor.measure.measurement import window_shape
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.baseline import RotorBaseline

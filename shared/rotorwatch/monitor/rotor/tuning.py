@@ -57,6 +57,12 @@ HARMONIC_ALERT_SHARE = 0.3
 RUN_UP_RATIO, RUN_UP_SHARE = 1.5, 0.2
 """Times a harmonic's level at another speed, plus a share of 1X.
 It is mostly runout, the same at any speed."""
+FOREIGN_SHARE, FOREIGN_ALERT_SHARE = 0.6, 0.1
+"""Of a shaft probe's largest low harmonic, and of its alert limit: any other line so large is a fault."""
+GROWTH, LEVEL_GROWTH = 1.55, 1.8
+"""Times the 1X, and the level, that a point had before its baseline is learned. Load makes less."""
+EARLIER_WITHIN = 0.05
+"""Of the speed at which it had them."""
 
 # --- Peaks. Data: simulated. ---
 

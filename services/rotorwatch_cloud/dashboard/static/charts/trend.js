@@ -1,5 +1,6 @@
 // A point's level over time, on its zones.
 
+import { limitNames } from "../parts/diagnosis.js";
 import { now } from "../shell/api.js";
 import { wallTime, zone } from "../parts/times.js";
 import { scale } from "../parts/units.js";
@@ -54,7 +55,7 @@ function zones(point, units, top) {
   const shapes = baseline ? [rule(units.convert(baseline), "", "faint", "dot")] : [];
   if (!point.limits) return shapes;
   const [alert, danger] = [point.limits.alert, point.limits.danger].map(units.convert);
-  const names = point.levels.limits_from === "iso" ? ["ISO zone C", "ISO zone D"] : ["Alert", "Trip"];
+  const names = Object.values(limitNames(point.levels));
   for (const side of axial ? [1, -1] : [1]) {
     shapes.push(
       band(side * alert, side * danger, "grade-3"),

@@ -1,6 +1,6 @@
 // The fleet: what needs attention, worst first, then everything else in small tiles.
 
-import { levelAgainstTrip, limitName, outlookOf, rate } from "../parts/diagnosis.js";
+import { levelAgainstLimit, limitName, outlookOf, rate } from "../parts/diagnosis.js";
 import { empty, panel, rowLink, table } from "../parts/layout.js";
 import { alertMark, gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
 import { ago, span, time } from "../parts/times.js";
@@ -184,7 +184,7 @@ function row(machine, alerts, manySites) {
     { "data-key": machine.id, class: `grade-${machine.grade} ${stale ? "stale" : ""}` },
     h(
       "td.edge-mark",
-      machine.grade > 0 && gradeMark(machine.grade),
+      machine.grade > 0 && gradeMark(machine.grade, machine.diagnosis),
       machine.state !== "fault" && stateMark(machine.state),
     ),
     h(
@@ -197,20 +197,17 @@ function row(machine, alerts, manySites) {
       "td.ages.level",
       lead && [
         gauge(lead.level, lead.alert_limit, lead.danger_limit, machine.grade),
-        h("small", `${lead.point} ${levelAgainstTrip(lead)}`),
+        h("small", `${lead.point} ${levelAgainstLimit(lead)}`),
       ],
     ),
     h(
       "td.ages.tight",
       machine.trend ? rate(machine.trend) : lead && h("span.faint", "No trend"),
-      outlook && h("small", `${limitName(outlook)} level in about ${span(outlook.expected_s)}`),
+      outlook && h("small", `${limitName(outlook, machine.trend)} level in about ${span(outlook.expected_s)}`),
     ),
     h(
       "td.ages.number",
-      h(
-        "b",
-        machine.index == null || (unwatched(machine) && !machine.grade) ? "–" : Math.round(machine.index),
-      ),
+      h("b", machine.index == null ? "–" : Math.round(machine.index)),
     ),
     h("td", alert && alertMark(alert, link("alerts", alert.id))),
   );

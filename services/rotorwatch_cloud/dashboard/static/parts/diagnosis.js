@@ -16,16 +16,22 @@ export function rate(trend) {
 export const outlookOf = (machine) =>
   ["stale", "stopped"].includes(machine.state) ? null : machine.trend?.time_to_limit;
 
-export const limitName = (outlook) => (outlook.limit === "danger" ? "Trip" : "Alert");
+/** An ISO zone stands in for missing setpoints, and trips nothing. */
+export const limitNames = ({ limits_from: source }) =>
+  source === "iso" ? { alert: "ISO zone C", danger: "ISO zone D" } : { alert: "Alert", danger: "Trip" };
 
-export function timeToLimit(outlook) {
+export const limitName = (outlook, trend) => limitNames(trend)[outlook.limit];
+
+export function timeToLimit(trend) {
+  const outlook = trend.time_to_limit;
   const latest = outlook.latest_s == null ? "over a year" : span(outlook.latest_s);
-  return `${limitName(outlook)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
+  return `${limitName(outlook, trend)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
 }
 
-export function levelAgainstTrip(seen) {
+export function levelAgainstLimit(seen) {
   const units = scale(seen.unit);
-  return `${units.text(seen.level)}${seen.danger_limit ? `, trip ${units.figure(seen.danger_limit)}` : ""}`;
+  const name = limitNames(seen).danger.replace("Trip", "trip");
+  return `${units.text(seen.level)}${seen.danger_limit ? `, ${name} ${units.figure(seen.danger_limit)}` : ""}`;
 }
 
 const WHOLE_SIGNAL = { overall: "Overall", position: "Position", trend: "Swing" };

@@ -33,5 +33,10 @@ export const tabs = (name, links) =>
     links.map(([text, href, current]) => h("a", { href, "aria-current": current ? "true" : null }, text)),
   );
 
-export const button = (text, onclick, primary = false) =>
-  h("button", { onclick, class: primary && "primary", "data-key": text }, text);
+/** The second click of a double-click does nothing: by then another button may lie under the pointer. */
+export const button = (text, press, primary = false) =>
+  h(
+    "button",
+    { onclick: (event) => event.detail > 1 || press(event), class: primary && "primary", "data-key": text },
+    text,
+  );

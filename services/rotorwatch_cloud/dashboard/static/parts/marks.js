@@ -18,7 +18,11 @@ export const gradeShape = (grade) =>
     svg("text", { x: 11, y: grade === 3 ? 18 : 15.3 }, grade),
   );
 
-export const gradeMark = (grade) => h("span.mark", gradeShape(grade), h("strong", GRADES[grade]));
+/** What grade 2 asks for depends on the fault, so a `diagnosis` of that grade gives the word. */
+export function gradeMark(grade, diagnosis) {
+  const word = diagnosis?.grade === grade && diagnosis.urgency;
+  return h("span.mark", gradeShape(grade), h("strong", word || GRADES[grade]));
+}
 
 /** Of a machine or a point. A bad signal or silence is marked, since neither is healthy. */
 export const stateMark = (state) => h("span.state", { class: state }, STATES[state]);
@@ -33,7 +37,7 @@ export const alertMark = (alert, href) =>
 
 export const unwatched = (item) => item.state === "stale" || item.state === "bad_signal";
 
-/** A level on a scale that ends a little past the trip, with ticks at the alert and trip levels. */
+/** A level on a scale that ends a little past the danger limit, with ticks at both limits. */
 export function gauge(level, alert, danger, grade = 0) {
   if (level == null || !danger) return null;
   const at = (value) => `${Math.min((100 * Math.abs(value)) / (1.15 * danger), 100).toFixed(1)}%`;
@@ -43,7 +47,7 @@ export function gauge(level, alert, danger, grade = 0) {
     {
       class: `grade-${grade}`,
       role: "img",
-      "aria-label": `${Math.round((100 * Math.abs(level)) / danger)} % of trip`,
+      "aria-label": `${Math.round((100 * Math.abs(level)) / danger)} % of the danger limit`,
     },
     svg("rect.track", { y: 3, width: "100%", height: 6 }),
     svg("rect.level", { y: 3, width: at(level), height: 6 }),

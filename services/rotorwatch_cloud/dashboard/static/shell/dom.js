@@ -7,6 +7,9 @@ export const h = (selector, ...rest) => build((tag) => document.createElement(ta
 export const svg = (selector, ...rest) =>
   build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, rest);
 
+/** For these, true and false are words. For any other attribute they are its presence and absence. */
+const isText = (name) => name.startsWith("aria-") || ["value", "spellcheck"].includes(name);
+
 function build(create, selector, rest) {
   const [tag, ...classes] = selector.split(".");
   const element = create(tag);
@@ -15,7 +18,7 @@ function build(create, selector, rest) {
   if (names) element.setAttribute("class", names);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element[name] = value;
-    else if (name.startsWith("aria-") && value != null) element.setAttribute(name, value);
+    else if (isText(name) && value != null) element.setAttribute(name, value);
     else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(rest));

@@ -21,7 +21,15 @@ async function act(alert, action, body) {
   if (after.version === version + 1) own.add(`${alert.id} ${after.version}`);
 }
 
-const atOnce = (alert, action, confirmation) => () => attempt(() => act(alert, action), confirmation);
+/** An answered alert moves in the queue, so a press this soon after is not meant for the one in its place. */
+const SETTLE_MS = 600;
+let pressed = { id: null, at: -Infinity };
+
+const atOnce = (alert, action, confirmation) => () => {
+  if (pressed.id !== alert.id && performance.now() - pressed.at < SETTLE_MS) return;
+  pressed = { id: alert.id, at: performance.now() };
+  attempt(() => act(alert, action), confirmation);
+};
 
 /** After a refusal the person has been told what changed, so a second try goes by the newer version. */
 function withForm(alert, action, form, bodyOf = () => ({})) {
@@ -44,7 +52,7 @@ function shelve(alert) {
     8 * 3600,
   );
   const fields = [
-    field("For", durations, "It alarms again when the time is up, or sooner if its grade rises."),
+    field("For", durations, "It alarms again when the time is up, or sooner if there is news."),
     commentField(),
   ];
   withForm(

@@ -1,6 +1,6 @@
 // One alert: what is wrong, what to do, the evidence, who was told, and its audit trail.
 
-import { evidenceTable, levelAgainstTrip, rate, timeToLimit } from "../../parts/diagnosis.js";
+import { evidenceTable, levelAgainstLimit, rate, timeToLimit } from "../../parts/diagnosis.js";
 import { facts } from "../../parts/layout.js";
 import { alertMark, gradeMark } from "../../parts/marks.js";
 import { span, time } from "../../parts/times.js";
@@ -29,7 +29,8 @@ export async function loadDetail(id) {
 }
 
 export function alertDetail({ alert, entries, sent, check }) {
-  const { diagnosis, trend } = alert;
+  const { diagnosis, peak, trend } = alert;
+  const peaked = peak && peak.grade > diagnosis?.grade && peak.evidence[0];
   const lead = diagnosis?.evidence[0];
   const subject = alert.machine_id
     ? h("a", { href: link("machines", alert.machine_id) }, `Open ${alert.machine}`)
@@ -39,7 +40,7 @@ export function alertDetail({ alert, entries, sent, check }) {
     { "aria-label": "Alert", "data-key": alert.id },
     h(
       "header",
-      gradeMark(alert.grade),
+      gradeMark(alert.grade, diagnosis),
       alertMark(alert),
       h("div.grow"),
       subject,
@@ -47,14 +48,19 @@ export function alertDetail({ alert, entries, sent, check }) {
     h("h2.title", alert.title),
     actionButtons(alert),
     facts({
+      News: alert.news,
       "Check now": alert.active && check,
       Advice: alert.advice,
-      Level: lead && `${lead.point} ${levelAgainstTrip(lead)}`,
+      Level: lead && `${lead.point} ${levelAgainstLimit(lead)}`,
+      Seen: lead?.note,
+      Peak:
+        peaked && `Grade ${peak.grade}: ${peaked.point} ${levelAgainstLimit(peaked)}, ${time(peaked.seen_at)}`,
       Trend: trend && [
         rate(trend),
-        trend.time_to_limit && h("small", `As of ${time(trend.at)}: ${timeToLimit(trend.time_to_limit)}`),
+        trend.time_to_limit && h("small", `As of ${time(trend.at)}: ${timeToLimit(trend)}`),
       ],
       Points: alert.points.join(", "),
+      "Not watched": alert.machines.join(", "),
       Began: time(alert.onset_at),
       "Last seen": time(alert.last_seen_at),
       "Shelved until": alert.shelved_until && time(alert.shelved_until),
@@ -62,6 +68,7 @@ export function alertDetail({ alert, entries, sent, check }) {
       Finding: alert.finding && findingWords(alert),
       Notified: sent.length > 0 && sent.map((each) => h("div", `${each.route}: `, outcome(each))),
     }),
+    peaked && [h("h3", "At its peak"), evidenceTable(peak.evidence.slice(0, POINTS_SHOWN))],
     diagnosis && [h("h3", "Evidence"), evidenceTable(diagnosis.evidence.slice(0, POINTS_SHOWN))],
     trail(
       "Audit trail",
@@ -86,10 +93,11 @@ const HAPPENINGS = {
   opened: (entry) => `Opened at grade ${entry.grade}`,
   escalated: (entry) => `Rose to grade ${entry.grade}`,
   rediagnosed: ({ detail }) => `Now diagnosed as ${plain(detail.fault ?? "unknown")}`,
+  renewed: ({ detail }) => `Alarmed again. ${detail.news}`,
   persisted: () => "Still present",
   returned: () => "Returned to normal",
   recurred: () => "Came back",
-  recurred_unseen: () => "Came and went during an outage",
+  recurred_unseen: () => "Came and went before it was heard of",
   shelved: ({ detail }) => `Shelved for ${span(detail.duration_s)}`,
   assigned: ({ detail }) => `Assigned to ${detail.assignee ?? "nobody"}`,
   closed: ({ detail }) => `Closed. ${findingWords(detail)}`,

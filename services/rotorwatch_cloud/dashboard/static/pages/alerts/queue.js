@@ -75,11 +75,12 @@ export function alertRow(alert, href, selected = false) {
       "data-key": alert.id,
       class: `${selected ? "selected" : ""} ${alert.active && !alert.closed_at ? "" : "over"}`,
     },
-    h("td.icon", gradeShape(alert.grade)),
+    h("td.icon", gradeShape(["normal", "closed"].includes(alert.state) ? alert.peak_grade : alert.grade)),
     h(
       "td.wide",
       { class: !unacknowledged(alert) && "seen" },
       rowLink(href, alert.title),
+      unacknowledged(alert) && alert.news && h("small", alert.news),
       h("small", `Began ${time(alert.onset_at)}, ${ago(alert.onset_at)}`),
     ),
     h("td", alertMark(alert), h("small", notes.filter(Boolean).join(" · "))),

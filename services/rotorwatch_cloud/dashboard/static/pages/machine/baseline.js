@@ -70,22 +70,24 @@ function approve(machine, candidate) {
   });
 }
 
-function restore(machine, profile) {
-  const about = `${machine.name} will be judged against the baseline of ${time(profile.created_at)}.`;
+/** One that was never approved is shown as a candidate is, and needs the same answer. */
+function restore(machine, profile, unapproved) {
   decide(machine, `profiles/${encodeURIComponent(profile.id)}/restore`, {
     title: "Restore a baseline",
-    about,
+    about: `${machine.name} will be judged against the baseline of ${time(profile.created_at)}.`,
+    fields: [unapproved && compared(unapproved), commentField(Boolean(unapproved))],
     verb: "Restore",
   });
 }
 
-export function baselinePanel(machine, { overhauls, pending, learning, profiles, candidate, decisions }) {
+export function baselinePanel(machine, { overhauls, pending, learning, profiles, unapproved, decisions }) {
+  const comparisons = new Map(unapproved.map((each) => [each.id, each]));
   const last = overhauls.at(-1);
   const row = (profile) =>
     h(
       "tr",
       { "data-key": profile.id },
-      h("td", h(profile.status === "active" ? "strong" : "span", STATUSES[profile.status])),
+      h("td", h(profile.status === "active" ? "strong" : "span", comparisons.has(profile.id) ? "Never approved" : STATUSES[profile.status])),
       h("td", time(profile.created_at)),
       h(
         "td",
@@ -95,7 +97,9 @@ export function baselinePanel(machine, { overhauls, pending, learning, profiles,
       h("td.faint", profile.id),
       h(
         "td.tools",
-        may("operator") && profile.status === "past" && button("Restore", () => restore(machine, profile)),
+        may("operator") &&
+          profile.status === "past" &&
+          button("Restore", () => restore(machine, profile, comparisons.get(profile.id))),
       ),
     );
   const tools = may("operator") && [
@@ -122,16 +126,6 @@ export function baselinePanel(machine, { overhauls, pending, learning, profiles,
 /** It waits for a person, so it stands near the top of the page. */
 export function candidatePanel(machine, { candidate, pending }) {
   if (!candidate) return null;
-  const headings = [
-    "Point",
-    "Previous overall#",
-    "Candidate overall#",
-    "Change#",
-    "Previous 1X#",
-    "Candidate 1X#",
-    "1X vector moved#",
-  ];
-  const changedMost = candidate.points.toSorted((a, b) => (b.overall_change ?? 0) - (a.overall_change ?? 0));
   const { previous, candidate: learned } = candidate.points[0] ?? {};
   return panel(
     "Candidate baseline",
@@ -145,9 +139,22 @@ export function candidatePanel(machine, { candidate, pending }) {
         button("Approve", () => approve(machine, candidate), candidate.doubts.length === 0),
     ],
     h("p", "Compare it before approving: a fault of assembly that is learned as healthy raises no alert."),
-    candidate.doubts.map((doubt) => h("p.caution", doubt)),
-    table(headings, changedMost.map(comparison)),
+    compared(candidate),
   );
+}
+
+function compared(candidate) {
+  const headings = [
+    "Point",
+    "Previous overall#",
+    "Candidate overall#",
+    "Change#",
+    "Previous 1X#",
+    "Candidate 1X#",
+    "1X vector moved#",
+  ];
+  const changedMost = candidate.points.toSorted((a, b) => (b.overall_change ?? 0) - (a.overall_change ?? 0));
+  return [candidate.doubts.map((doubt) => h("p.caution", doubt)), table(headings, changedMost.map(comparison))];
 }
 
 function comparison({ point, unit, previous, candidate, overall_change: change, one_x_change: moved }) {

@@ -2,7 +2,7 @@
 
 import { outlookOf, rate, timeToLimit } from "../../parts/diagnosis.js";
 import { facts, panel } from "../../parts/layout.js";
-import { alertMark, gradeMark, unwatched } from "../../parts/marks.js";
+import { alertMark, gradeMark } from "../../parts/marks.js";
 import { ago, span, time } from "../../parts/times.js";
 import { figure } from "../../parts/units.js";
 import { counted, label, plain } from "../../parts/words.js";
@@ -55,7 +55,7 @@ export function conclusionPanel(machine, points, alerts) {
   const notes = [
     `Began ${time(diagnosis.onset_at)}`,
     `seen at ${counted(agreeing.length, "point")}`,
-    `confidence ${Math.round(100 * diagnosis.confidence)} %`,
+    diagnosis.evidence[0].found_by === "model" && `confidence ${Math.round(100 * diagnosis.confidence)} %`,
     diagnosis.also.length > 0 && `also ${diagnosis.also.map(plain).join(", ")}`,
     diagnosis.recovering && `last seen ${ago(diagnosis.last_seen_at)}`,
   ];
@@ -64,7 +64,7 @@ export function conclusionPanel(machine, points, alerts) {
     { "aria-label": "Conclusion", class: `grade-${diagnosis.grade}` },
     h(
       "div",
-      h("header", gradeMark(diagnosis.grade), alert && alertMark(alert, link("alerts", alert.id))),
+      h("header", gradeMark(diagnosis.grade, diagnosis), alert && alertMark(alert, link("alerts", alert.id))),
       h("h2.title", diagnosis.summary),
       h("p.faint", notes.filter(Boolean).join(" · ")),
       h("p", machine.advice),
@@ -91,14 +91,13 @@ const processName = (name) =>
 export function healthPanel(machine) {
   const { trend } = machine;
   const outlook = outlookOf(machine);
-  const known = machine.index != null && (machine.grade > 0 || !unwatched(machine));
   return panel(
     "Health",
     null,
-    h("p.index", h("b", known ? Math.round(machine.index) : "–"), h("span.faint", " of 100")),
+    h("p.index", h("b", machine.index != null ? Math.round(machine.index) : "–"), h("span.faint", " of 100")),
     facts({
       Trend: trend ? [rate(trend), h("small", `${trend.point}, over ${span(trend.window_s)}`)] : "No trend",
-      Outlook: outlook && [timeToLimit(outlook), h("small", "If it goes on as it has. Faults can jump.")],
+      Outlook: outlook && [timeToLimit(trend), h("small", "If it goes on as it has. Faults can jump.")],
     }),
     facts(
       Object.fromEntries(

@@ -52,7 +52,7 @@ export function trainPanel(machine, points, chosen, place) {
   });
   return panel(
     "Train",
-    h("span.faint", "Choose a point. Ticks mark its alert and trip levels."),
+    h("span.faint", "Choose a point. Ticks mark its two limits."),
     h("div.scrolls", h("div.train", columns)),
   );
 }

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotorwatch.monitor.history.smoother import Smoother, running_mode
+from rotorwatch.monitor.history.history import History
+from rotorwatch.monitor.history.votes import running_mode
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.plant.schema import Shaft
 from tests.monitor.tones import RPM, Rig, machine, verdict
@@ -22,7 +23,7 @@ def monitor(rig):
 
 
 def smoothed(rig, monitor, captures, window=9):
-    return Smoother(rig.plant, window).update(monitor.diagnose(captures))
+    return History(rig.plant, window).update(monitor.diagnose(captures))
 
 
 @given(st.lists(st.integers(0, 3), max_size=30), st.integers(1, 9))

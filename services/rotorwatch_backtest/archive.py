@@ -1,0 +1,88 @@
+"""Many recordings as one stream of captures in order of time, with only the files that overlap open."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT
+from rotorwatch.signals.waveform import Capture
+
+Reader = Callable[[Path], Iterator[Capture]]
+
+
+class _File(NamedTuple):
+    starts_at: datetime
+    number: int
+    path: Path
+    undated_from: datetime
+    in_order: bool
+
+
+class Archive:
+    """Records with no time are `interval_s` apart or, as in an edge's folder, end when their file was
+    written."""
+
+    def __init__(self, read: Reader, zone: tzinfo, interval_s: float | None) -> None:
+        self._read, self._zone, self._interval_s = read, zone, interval_s
+        self._files: list[_File] = []
+        self._next_undated: datetime | None = None
+        self.captures = self.undated = 0
+
+    def add(self, path: Path) -> None:
+        """Read a file through. One that raises InputError plays no part."""
+        first, last, in_order, count, undated, undated_s = None, None, True, 0, 0, 0.0
+        for capture in self._read(path):
+            count += 1
+            if (at := self._stated(capture)) is None:
+                undated, undated_s = undated + 1, undated_s + (self._interval_s or capture.duration_s)
+            else:
+                in_order, first, last = in_order and at >= (last or at), min(first or at, at), at
+        undated_from = self._next_undated or datetime.fromtimestamp(path.stat().st_mtime - undated_s, UTC)
+        if undated and self._interval_s:
+            self._next_undated = undated_from + timedelta(seconds=undated_s)
+        starts_at = min(filter(None, (first, undated_from if undated else None)))
+        self._files.append(
+            _File(starts_at, len(self._files), path, undated_from, in_order and undated in (0, count))
+        )
+        self.captures, self.undated = self.captures + count, self.undated + undated
+
+    def __iter__(self) -> Iterator[Capture]:
+        unopened = sorted(self._files, reverse=True)
+        heads: list[tuple[datetime, int, Capture, Iterator[Capture]]] = []
+
+        def advance(number: int, captures: Iterator[Capture]) -> None:
+            if (capture := next(captures, None)) and capture.measured_at:
+                heapq.heappush(heads, (capture.measured_at, number, capture, captures))
+
+        while unopened or heads:
+            if unopened and (not heads or unopened[-1].starts_at <= heads[0][0]):
+                file = unopened.pop()
+                captures: Iterable[Capture] = self._timed(file)
+                advance(file.number, iter(captures if file.in_order else sorted(captures, key=_time)))
+            else:
+                _, number, capture, rest = heapq.heappop(heads)
+                yield capture
+                advance(number, rest)
+
+    def _stated(self, capture: Capture) -> datetime | None:
+        if (
+            at := capture.measured_at
+        ) is None or not EARLIEST_MEASUREMENT.year <= at.year < MAXYEAR:  # a wrong clock
+            return None
+        return (at if at.tzinfo else at.replace(tzinfo=self._zone)).astimezone(UTC)
+
+    def _timed(self, file: _File) -> Iterator[Capture]:
+        undated_at = file.undated_from
+        for capture in self._read(file.path):
+            capture.measured_at = self._stated(capture)
+            if capture.measured_at is None:
+                capture.measured_at = undated_at
+                undated_at += timedelta(seconds=self._interval_s or capture.duration_s)
+            yield capture
+
+
+def _time(capture: Capture) -> datetime:
+    assert capture.measured_at
+    return capture.measured_at

@@ -1,0 +1,69 @@
+"""Captures through an edge's pipeline and into the cloud, with no broker, server or thread."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from rotorwatch.monitor.measure.batch import batches
+from rotorwatch.plant.schema import Plant
+from rotorwatch.signals.waveform import Capture
+from rotorwatch_backtest.cloud import PastAlert, SteppedCloud
+from rotorwatch_edge.config import EdgeConfig
+from rotorwatch_edge.diagnosis.pipeline import Pipeline
+from rotorwatch_edge.host.clock import EARLIEST, Clock
+from rotorwatch_edge.host.notices import Notices
+from rotorwatch_edge.intake.queue import SourceBatch
+
+SOURCE = "archive"
+
+
+class Outcome(NamedTuple):
+    alerts: list[PastAlert]
+    problems: list[str]
+    """What the edge would have listed at the end, and the baselines that it had not finished learning."""
+
+
+class _ArchiveClock(Clock):
+    at = EARLIEST.timestamp()
+
+    def timestamp(self) -> float:
+        return self.at
+
+
+def backtest(
+    plant: Plant, captures: Iterable[Capture], profiles: Mapping[str, Path] | None = None
+) -> Outcome:
+    """What a plant would have been told, at the default settings.
+    Captures come in order, with zoned times."""
+    with TemporaryDirectory(prefix="rotorwatch-backtest-") as scratch:
+        config = EdgeConfig.model_validate(
+            {
+                "name": "backtest",
+                "time_zone": "UTC",
+                "broker": {"url": "mqtt://127.0.0.1"},  # neither this nor the source is ever started
+                "sources": [{"type": "folder", "name": SOURCE, "path": scratch}],
+                "plant": plant,
+                "data_dir": scratch,
+                "profiles": {machine: path.absolute() for machine, path in (profiles or {}).items()},
+                "recorder": {"max_mb": 0},
+            }
+        )
+        stepped, clock, notices = SteppedCloud(Path(scratch)), _ArchiveClock(), Notices()
+        with stepped.cloud:
+            pipeline, heard = Pipeline(config, stepped, clock, notices), set()
+            for batch in batches(captures):
+                clock.at = batch[-1].measured_at.timestamp() if batch[-1].measured_at else clock.at
+                heard |= {capture.machine for capture in batch}
+                pipeline.step([SourceBatch(SOURCE, batch, {})])
+                stepped.tend(clock.at)
+            pipeline.step([], final=True)
+            pipeline.tend()
+            stepped.settle()
+            unlearned = [
+                f"{name}: no baseline of {', '.join(sorted(keeper.learner.points)):.200} was learned, "
+                "so only limits and absolute rules applied."
+                for name, keeper in pipeline.diagnosis.baselines.items()
+                if keeper.learner and name in heard
+            ]
+            return Outcome(stepped.alerts(), notices.current() + unlearned)
