@@ -7,7 +7,7 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
-pytest_plugins = ["tests.servers.fixtures"]
+pytest_plugins = ["tests.servers.fixtures", "tests.servers.receivers"]
 
 RECORDINGS = Path(os.environ.get("ROTORWATCH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

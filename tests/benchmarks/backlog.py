@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from rotorwatch_cloud.services import SERVICES
+from tests.benchmarks.aims import aim, finish
 from tests.end_to_end.backlog import faults_behind_backlog
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
@@ -33,7 +34,9 @@ def main():
             waits, left = ", ".join(f"{s:.1f}" for s, _ in faults), "; ".join(f"{n:,}" for _, n in faults)
             drained = f"{drain_s:.0f}" if days else ""
             print(f"| {days} days | {days * 1440 * machines:,} | {drained} | {waits} | {left} |", flush=True)
+            aim(f"each alert within 5 s, behind {days} days", all(wait_s <= 5 for wait_s, _ in faults))
 
 
 if __name__ == "__main__":
     main()
+    finish()

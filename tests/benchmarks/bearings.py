@@ -14,6 +14,7 @@ from pathlib import Path
 
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.bearing_peer import best_pass
 from tests.monitor.bearing import cases
 from tests.monitor.bearing.cases import CWRU_BEARINGS, IMS_BEARING, IMS_FIRST_DAY, PARTS, RACES
@@ -74,6 +75,8 @@ def cwru(data, python, timings):
                 said, seconds[title] = ours(bearing, healthy * title.startswith("with"), changed)
             pairs[title] += zip(labels, said, strict=True)
         timings.append((folder, waveforms, seconds["with a profile"], seconds.get("peer")))
+    _, races, _, wrong, *_ = cwru_row("", pairs["with a profile"])
+    aim("CWRU: 63 race faults named, and at most 10 wrong parts", races >= 63 and wrong <= 10)
     header = ["CWRU", "races named, of 73", "balls named, of 24", "wrong part, of 97"]
     header += ["unknown or other", "called healthy", "healthy, of 2"]
     return markdown_table(header, [cwru_row(title, said) for title, said in pairs.items()])
@@ -98,6 +101,9 @@ def ims(data, python, timings):
         named = [int(c.name) for c, said in results if c.label != "healthy" and said == "outer_race"]
         late = [said for case, said in results if case.label == "outer_race"]
         alarms = f"{sum(said != 'healthy' for said in well)} of {len(well)}"
+        if title.startswith("first"):
+            aim("IMS: at most 1 % false alarms", well.count("healthy") >= 0.99 * len(well))
+            aim("IMS: named by snapshot 545", min(named, default=1000) <= 545)
         stop = next(said for case, said in results if case.label == "stopped")
         rows.append(
             [title, alarms, min(named, default="never"), f"{late.count('outer_race')} of {len(late)}", stop]
@@ -126,6 +132,8 @@ def speed(timings):
             [f"{millions / peer_seconds:.2f}", f"{peer_seconds / seconds:.1f}"] if peer_seconds else ["", ""]
         )
         rows.append([name, f"{millions / seconds:.1f}", *beside])
+    if total[3]:
+        aim("10 times the peer's rate", total[3] / total[2] >= 10)
     return markdown_table(["million samples a CPU second", "whole Monitor", "peer", "ratio"], rows)
 
 
@@ -141,3 +149,4 @@ if __name__ == "__main__":
         speed(timings),
         sep="\n\n",
     )
+    finish()

@@ -13,6 +13,7 @@ from rotorwatch.monitor.bearing.features import CLASSES
 from rotorwatch.simulation.bearing_dynamics import BearingRig, simulate
 from rotorwatch_training.bearing.virtual import virtual_records
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.aims import aim, finish
 from tests.monitor.bearing import cases
 
 RECORDS = 1000
@@ -24,6 +25,7 @@ def faultless(rng):
     for kind, title in (("noise", "white noise"), ("harmonics", "plain shaft harmonics")):
         records = (cases.faultless(rng, kind) for _ in range(RECORDS))
         said = Counter(cases.verdicts(monitor(bearing), [waveform])[0] for bearing, waveform in records)
+        aim(f"{title}: 99 % healthy", said["healthy"] >= 0.99 * RECORDS)
         rows.append([title, ", ".join(f"{count} {verdict}" for verdict, count in said.most_common())])
     return markdown_table([f"{RECORDS:,} records, no profile", "verdicts"], rows)
 
@@ -78,3 +80,4 @@ if __name__ == "__main__":
     for table in (faultless, textbook, virtual):
         print(table(np.random.default_rng(SEED)), end="\n\n", flush=True)
     print(dynamics())
+    finish()

@@ -16,6 +16,7 @@ from rotorwatch_cloud.health.rollups import HOUR_S, summarised
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.runtime.work import mark
 from rotorwatch_cloud.store import schema
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.cloud_throughput import POINTS, cpu_s, summary
 from tests.cloud.rig import DAY, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
@@ -65,15 +66,16 @@ def fill(rig, long_lived):
         db.exec_driver_sql("VACUUM ANALYZE")
 
 
-def milliseconds(request, servers, count=REQUESTS):
+def milliseconds(request, servers, count=REQUESTS, name=None):
     times, cpu_before_s = [], cpu_s(*servers)
     for _ in range(count):
         started = time.perf_counter()
         request()
         times.append(1000 * (time.perf_counter() - started))
-    return "{:.0f} | {:.0f} | {:.0f}".format(
-        *np.percentile(times, [50, 95]), 1000 * (cpu_s(*servers) - cpu_before_s) / count
-    )
+    p50, p95 = np.percentile(times, [50, 95])
+    if name:
+        aim(f"{name}: 100 ms at p95", p95 <= 100)
+    return f"{p50:.0f} | {p95:.0f} | {1000 * (cpu_s(*servers) - cpu_before_s) / count:.0f}"
 
 
 def main():
@@ -120,10 +122,11 @@ def main():
             print("| request | p50, ms | p95, ms | servers' CPU, ms |\n| --- | --- | --- | --- |")
             servers = stack["api"], postgres
             for name, request in requests.items():
-                print(f"| {name} | {milliseconds(request, servers)} |", flush=True)
+                print(f"| {name} | {milliseconds(request, servers, name=name)} |", flush=True)
             print(f"| baseline: 30 days from raw readings | {milliseconds(raw_trend, servers, 20)} |")
             print(f"\nLoad average {psutil.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":
     main()
+    finish()

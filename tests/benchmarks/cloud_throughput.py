@@ -22,6 +22,7 @@ from rotorwatch.verdicts.reading import Orbit, Vector
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
+from tests.benchmarks.aims import aim, finish
 from tests.cloud.rig import Edge, train, verdict
 from tests.end_to_end.stack import APART, Stack, live_stream
 from tests.servers.processes import Mosquitto, Postgres, Redis
@@ -212,7 +213,10 @@ def main():
     print(f"| change to live stream, at half that rate | p50 {p50:.2f} s, p99 {p99:.2f} s | | |")
     print(f"| the same behind a week's backlog | {backlog_wait_s:.2f} s; drained in {drain_s:.0f} s | | |")
     print("\nCPU microseconds a report:", ", ".join(f"{name} {1e6 * s / n:.0f}" for name, s in cpu.items()))
+    aim("a quarter of the rate of batched inserts", base_wall_s / wall_s >= 0.25)
+    aim("a change on the live stream within 1 s at p99", p99 < 1)
 
 
 if __name__ == "__main__":
     main()
+    finish()

@@ -14,6 +14,7 @@ import psutil
 from rotorwatch.formats.packed import pack
 from rotorwatch_edge.agent import TEND_EVERY_S
 from tests.benchmarks import baseline
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.edge_load import CAPTURE_S, POINTS, POOL, in_real_time, loaded_edge, pool
 from tests.edge.agent_rig import Receiver
 from tests.servers.processes import Mosquitto
@@ -63,6 +64,7 @@ def rate_rows(broker, paired, cases):
                 f"| {rate / baseline_rate():.1f} | {edge.megabytes():.0f} |",
                 flush=True,
             )
+            aim(f"{title}: {MACHINES} machines on one core", rate >= NEEDED_PER_S)
 
 
 def one_machine(broker, soak_hours):
@@ -76,6 +78,10 @@ def one_machine(broker, soak_hours):
                 edge.push(pack([captures[number % POOL]]), 1)
             share = (edge.cpu_s() - cpu_s) / (time.monotonic() - started)
             print(f"| real time, {title} | {share:.1%} | {edge.megabytes():.0f} |", flush=True)
+            aim(
+                f"one machine, {title}: under 3 % of a core and 150 MB",
+                share < 0.03 and edge.megabytes() < 150,
+            )
         for first in range(0, count, 10):
             captures = whirling if first * CAPTURE_S % 1800 < 120 else healthy
             times = {n: start + timedelta(seconds=n * CAPTURE_S) for n in range(first, first + 10)}
@@ -85,6 +91,7 @@ def one_machine(broker, soak_hours):
             if (first + 10) % (count // 4) == 0:
                 time.sleep(TEND_EVERY_S + 1)  # back to one machine's pace, which has no queue
                 sizes.append(f"{edge.megabytes():.0f}")
+                aim("the soak: under 150 MB", edge.megabytes() < 150)
         if sizes:
             print(f"| {soak_hours:g} h of captures, sped up, after each quarter | | {', '.join(sizes)} |")
 
@@ -110,3 +117,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    finish()

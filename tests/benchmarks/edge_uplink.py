@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from rotorwatch.formats.packed import pack
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.edge_load import (
     CAPTURE_S,
     POINTS,
@@ -105,6 +106,7 @@ def main():
             )
             assert edge.metric("backlog") <= 1
             per_s = tap.wire_bytes() / seconds
+            aim(f"{title}: 1,000 times less than raw", RAW_BYTES_PER_S / per_s >= 1000)
             print(
                 f"| {title} | {changes:.0f} | {summaries:.0f} | {per_s * 86_400 / 1e6:.1f} "
                 f"| {RAW_BYTES_PER_S / per_s:,.0f} |"
@@ -113,3 +115,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    finish()

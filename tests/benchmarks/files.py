@@ -18,6 +18,7 @@ from rotorwatch.formats.packed import pack
 from rotorwatch.formats.reading import read_captures
 from rotorwatch.signals.waveform import Capture, Waveform
 from rotorwatch.simulation.racks.folder import system1_csv
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.baseline import paper_size_model
 from tests.formats.writers import write_ams, write_uff
 
@@ -57,12 +58,15 @@ def process(*commands):
     return np.array(runs, float).min(axis=0)
 
 
-def row(what, target, ours, baseline=None):
-    against = " | |"
+def row(what, ours, baseline=None, *, seconds=None, times=None):
+    """The aim is a wall time, or a multiple of the baseline's rate."""
+    against, target = " | |", f"{seconds} s" if seconds else f"{times} times" if times else ""
     if baseline is not None:
         wall, cpu = baseline[:2] / ours[:2]
         against = f"{baseline[0]:.2f} / {baseline[1]:.2f} | {wall:.2f} / {cpu:.2f} |"
     print(f"| {what} | {ours[0]:.2f} / {ours[1]:.2f} | {ours[2]:.0f} | {against} {target} |", flush=True)
+    aim(f"{what}: {target}", ours[0] <= (baseline[0] / times if times else seconds or np.inf))
+    return ours
 
 
 def commands(folder):
@@ -72,23 +76,23 @@ def commands(folder):
     print("| whole process | wall / CPU, s | peak MB | baseline, s | times its rate | target |")
     print("| --- | --- | --- | --- | --- | --- |")
     for words in (["--help"], ["diagnose", "--help"]):
-        row(f"`{' '.join(words)}`", "0.3 s", *process([*ROTORWATCH, *words]))
+        row(f"`{' '.join(words)}`", *process([*ROTORWATCH, *words]), seconds=0.3)
 
     np.savez(folder / "train.npz", **{f"VT-{point}": waveforms(1000, seed=point) for point in range(12)})
     commission = [*ROTORWATCH, "commission", *SYNCHRONOUS, "--out", folder / "profile.json"]
-    row("`commission`, 12 points of 1,000 waveforms", "2 s", *process([*commission, folder / "train.npz"]))
+    row(
+        "`commission`, 12 points of 1,000 waveforms", *process([*commission, folder / "train.npz"]), seconds=2
+    )
     np.save(folder / "a.npy", waveforms(100, seed=1))
     subprocess.run([*commission, folder / "a.npy"], check=True, stdout=subprocess.DEVNULL)
     np.save(folder / "a.npy", waveforms(1)[0])
-    row("`diagnose`, one record", "1 s", *process(diagnose(folder / "a.npy")))
+    row("`diagnose`, one record", *process(diagnose(folder / "a.npy")), seconds=1)
 
     paper_size_model()
     network = [sys.executable, "-m", "tests.benchmarks.baseline", folder / "a.npy"]
     for what, share in (("healthy", 0), ("a fifth with whirl", 0.2), ("all with whirl", 1)):
         np.save(folder / "a.npy", waveforms(100_000, whirling=share))
-        row(
-            f"100,000 waveforms in one .npy, {what}", "2 times", *process(diagnose(folder / "a.npy"), network)
-        )
+        row(f"100,000 waveforms in one .npy, {what}", *process(diagnose(folder / "a.npy"), network), times=2)
 
     table = folder / "a.csv"
     signal = waveforms(5200).ravel()
@@ -105,13 +109,15 @@ def commands(folder):
         write()
         loadtxt = f"import numpy; numpy.loadtxt({str(table)!r}, delimiter=',', skiprows={heading_lines})"
         measured = process(diagnose(table, *options), [sys.executable, "-c", loadtxt])
-        row(f"{table.stat().st_size / 1e6:.0f} MB of CSV, {what}", "1 time", *measured)
+        row(f"{table.stat().st_size / 1e6:.0f} MB of CSV, {what}", *measured)
 
     (folder / "many").mkdir()
+    peaks_mb = []
     for count in (1000, 10_000):
         for number, samples in enumerate(waveforms(count)):
             np.save(folder / "many" / f"{number}.npy", samples)
-        row(f"a folder of {count:,} files", "flat memory", *process(diagnose(folder / "many")))
+        peaks_mb.append(row(f"a folder of {count:,} files", *process(diagnose(folder / "many")))[2])
+    aim("flat memory over a folder", peaks_mb[1] < 1.2 * peaks_mb[0])
 
 
 def timed_columns(path, signal, separator=","):
@@ -175,6 +181,7 @@ def readers(folder):
             write(folder / name, waveforms(count).ravel())
             times_s.append(min(reading_s(folder / name, 1024 * count) for _ in range(REPEATS)))
         small, large = times_s
+        aim(f"{name}: time in step with size", large < 20 * small)
         print(
             f"| {name} | {1e3 * small:.1f} | {1e3 * large:.1f} | {large / small:.1f} | {1.024 / large:.1f} |"
         )
@@ -185,3 +192,4 @@ if __name__ == "__main__":
         for part in (commands, readers):
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part(Path(scratch))
+    finish()

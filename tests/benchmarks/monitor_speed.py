@@ -13,11 +13,13 @@ from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.plant.schema import Casing, Machine, Pair, Plant, Point, Shaft
 from rotorwatch.simulation.plant import SimulatedMachine
 from rotorwatch.simulation.scenario import SimulatedFault
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.baseline import classify, paper_size_model
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 CAPTURES = 400
 ROUNDS = 7
+AIM, AIM_IN_FAULT = 6, 3
 
 
 def machine(points=12, *, paired=False):
@@ -92,7 +94,11 @@ def main():
         )
         ours, theirs = 1e6 * ours / sum(len(capture.waveforms) for capture in work), 1e6 * theirs / len(table)
         print(f"| {name} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.2f} |", flush=True)
+        if not options:
+            times = AIM_IN_FAULT if work is whirl else AIM
+            aim(f"{name}: {times} times the baseline's rate", theirs / ours >= times)
 
 
 if __name__ == "__main__":
     main()
+    finish()

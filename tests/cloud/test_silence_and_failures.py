@@ -1,4 +1,7 @@
 import uuid
+from functools import partial
+
+import pytest
 
 from rotorwatch_cloud.diagnosis import service as diagnosis
 from rotorwatch_cloud.ingest.service import ingest
@@ -148,3 +151,28 @@ def test_a_report_that_crashes_a_worker_is_set_aside_shown_and_retried_while_oth
         (None, False),
         ("surge", True),
     ]
+
+
+def test_a_failed_source_is_one_page_that_lists_its_machines(lite):
+    lite.edge = Edge(machines=[train(name, points=2) for name in ("K-1", "K-2", "K-3")])
+    report = partial(lite.edge.report, version="v2")
+    lite.send(lite.edge.manifest(START + 1, "v2"))
+    lite.send(*(report(lite.now, machine=name) for name in ("K-1", "K-2", "K-3")))
+    pass_time(lite, 8, lambda: lite.deliver(lite.edge.status(lite.now), report(lite.now)))
+    assert (lite.alert.grade, lite.alert.title, len(lite.pages())) == (2, "No data from K-2, K-3", 1)
+    assert [machine["name"] for machine in lite.items("machines") if machine["index"] is None] == [
+        "K-2",
+        "K-3",
+    ]
+
+
+@pytest.mark.parametrize("acknowledged", [True, False])
+def test_an_edge_that_dies_again_pages_again_only_if_it_was_acknowledged(lite, acknowledged):
+    lite.run(1)
+    pass_time(lite, 6)
+    if acknowledged:
+        lite.act("acknowledge")
+    pass_time(lite, 2, lambda: lite.deliver(lite.edge.status(lite.now), lite.edge.report(lite.now)))
+    assert active(lite) == []
+    pass_time(lite, 6)
+    assert (active(lite), len(lite.pages())) == ([("edge", "edge_offline")], 1 + acknowledged)

@@ -111,3 +111,13 @@ def test_check_asks_a_running_agent_about_its_broker_instead_of_taking_its_conne
         result = edge("check", write_config(tmp_path, content), "--wait", 60)
     assert f"ok    broker {mosquitto.url}" in result.output
     assert mosquitto.log.read_text().count("New client connected") == 1
+
+
+def test_check_fails_on_velocity_setpoints_that_leave_out_their_detector(tmp_path, mosquitto):
+    point = {"name": "C", "unit": "in/s", "limits": {"alert": 0.3, "danger": 0.5}}
+    plant = {"machines": [MACHINE | {"points": [*MACHINE["points"], point]}]}
+    result = edge(
+        "check", write_config(tmp_path, settings(tmp_path, mosquitto.url, plant=plant)), "--wait", 60
+    )
+    (failure,) = [line for line in result.output.splitlines() if line.startswith("FAIL")]
+    assert result.exit_code == 1 and "K-1 C" in failure and "limits.detector" in failure

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from rotorwatch import Monitor
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Waveform
@@ -16,6 +17,7 @@ from rotorwatch_edge.intake.queue import Busy, Intake, SourceBatch, Stopped
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.sources import SourceSettings
 from rotorwatch_edge.sources.feed import Feed
+from rotorwatch_edge.sources.source_time import SourceTime
 from tests.edge.examples import at
 from tests.servers.processes import wait_until
 
@@ -194,3 +196,30 @@ def test_polling_resumes_after_any_number_of_failures_and_the_problem_clears(mon
     source.run()
     assert problems == ["Source rack: the gateway is off", None]
     assert (pauses[0], max(pauses)) == (supervisor.FIRST_PAUSE_S, supervisor.MAX_PAUSE_S)
+
+
+def test_the_gateways_not_ok_spoils_a_waveform_whose_own_source_says_nothing_is_wrong():
+    rig, own = Rig(), capture()
+    rig.feed.put_status("K-1", channels={"X": ChannelStatus(ok=False)}, rpm={}, process={})
+    own.status = {"X": ChannelStatus(gap_v=-9.0)}
+    assert rig.passed(own).status == {"X": ChannelStatus(ok=False, gap_v=-9.0)}
+
+
+def test_the_racks_own_level_is_graded_once_it_is_over_its_setpoint_twice_running():
+    point = {"name": "X", "limits": {"alert": 50, "danger": 70}}
+    plant = Plant(machines=[{"name": "K-1", "shafts": [{"rpm": 3000}], "points": [point]}])
+    rack, grades = RackStatus(plant), []
+    for direct in (20.0, 90.0, 20.0, 90.0, 90.0):
+        status = rack.update("rack", "K-1", {"X": ChannelStatus(direct=direct)}, {}, {}, at(0), 30)
+        grades += [
+            [reading.grade for reading in Monitor(plant).diagnose([Capture("K-1", (), status=status)])]
+        ]
+    assert grades == [[], [], [], [], [4]]
+
+
+def test_a_backlog_that_gains_on_the_clock_keeps_its_times():
+    times = SourceTime(UTC, lambda: 60.0)
+    for second in range(120):
+        old = capture(at(5 * second - 3600))
+        times.stamp([old], at(second))
+        assert (old.measured_at, times.problem) == (at(5 * second - 3600), None)

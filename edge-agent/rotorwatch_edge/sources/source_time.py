@@ -15,6 +15,8 @@ JITTER_S, JITTER_SHARE = 3.0, 0.02
 """How far the lag may vary meanwhile: in seconds, plus a share of the time that it has lasted."""
 LIVE_DELIVERIES, LIVE_INTERVAL_S = 5, 60.0
 """A source that delivers less often may simply export late, so its clock must also have stepped back."""
+LATEST_EXPORT_S = 2 * 86_400.0
+"""A lag of more counts as a step back, which the edge may have been restarted too lately to see."""
 
 
 def in_zone(stated: datetime, zone: tzinfo, now: datetime) -> datetime:
@@ -89,7 +91,8 @@ class SourceTime:
         lasted_s = (now - lag.since).total_seconds() if lag else 0.0
         room_s = TOLERANCE_S if lag and lag.wrong else min(JITTER_S + JITTER_SHARE * lasted_s, TOLERANCE_S)
         if lag is None or abs(lag_s - lag.lag_s) > room_s:
-            self._lags[machine] = _Lag(lag_s, now, (before - newest).total_seconds() > TOLERANCE_S)
+            stepped_back = (before - newest).total_seconds() > TOLERANCE_S or lag_s > LATEST_EXPORT_S
+            self._lags[machine] = _Lag(lag_s, now, stepped_back)
             return 0.0
         lag.deliveries += 1
         live = lag.deliveries >= max(LIVE_DELIVERIES, lasted_s / LIVE_INTERVAL_S)

@@ -1,11 +1,16 @@
 """python -m tests.benchmarks.rotor_accuracy [SECTION ...]"""
 
 import argparse
+import io
+from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.rotor_accuracy import invariance, operation, recorded, synthetic
 from tests.benchmarks.rotor_accuracy.exam import Exam
+from tests.benchmarks.rotor_accuracy.rivals import RIVALS
 from tests.conftest import RECORDINGS
 
 SECTIONS = {
@@ -34,18 +39,28 @@ def main(arguments=None):
     parser.add_argument("--data", type=Path, default=RECORDINGS)
     parser.add_argument("--out", type=Path, default=Path("results/rotor-accuracy"))
     parser.add_argument("--misses", action="store_true", help="list each simulated case that was got wrong")
+    parser.add_argument("--alone", action="store_true", help="leave out what might take the network's place")
     options = vars(parser.parse_args(arguments))
+    rivals = [] if options.pop("alone") else list(RIVALS)
     names = options.pop("sections") or list(SECTIONS)
     if unknown := set(names) - set(SECTIONS):
         parser.error(f"no section named {', '.join(unknown)}")
     exam = Exam(**options)
     exam.out.mkdir(parents=True, exist_ok=True)
-    figures = [figure for name in names for figure in SECTIONS[name](exam)]
+
+    def sit(exam):
+        return [figure for name in names for figure in SECTIONS[name](exam)]
+
+    with redirect_stdout(io.StringIO()):  # first, so that the plot that stays is the network's
+        theirs = [sit(replace(exam, scorer=RIVALS[name](exam.out))) for name in rivals]
+    figures = sit(exam)
+    header = ["figure", "data", "network", *rivals, "paper's lines", "target", "met"]
     print(f"## Summary (seed {exam.seed})\n")
-    print(
-        markdown_table(["figure", "data", "result", "baseline", "target", "met"], [f.row() for f in figures])
-    )
+    print(markdown_table(header, [ours.row(*others) for ours, *others in zip(figures, *theirs, strict=True)]))
+    for figure in figures:
+        aim(f"{figure.name}: {figure.target}", figure.met is None or figure.met)
 
 
 if __name__ == "__main__":
     main()
+    finish()

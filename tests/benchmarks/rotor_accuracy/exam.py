@@ -1,6 +1,7 @@
 """What every section shares: the options, the product under test, the baseline and the printing."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from rotorwatch_training.experiments.rotor.virtual import (
     spectra_of,
 )
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.rotor_accuracy.rivals import put_in
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Exam:
     data: Path
     out: Path
     misses: bool
+    scorer: Callable | None = None
+    """In the network's place."""
 
     def machine_seeds(self, most=None):
         return range(self.seed * 10_000, self.seed * 10_000 + min(self.machines, most or self.machines))
@@ -36,7 +40,10 @@ class Exam:
     def monitor(self, machine, healthy=None):
         """Commissioned on the `healthy` captures, or with no profile."""
         profiles = None if healthy is None else {machine.name: commission(machine, healthy).profile}
-        return Monitor(Plant(machines=(machine,)), profiles, rotor_model=self.rotor_model)
+        monitor = Monitor(Plant(machines=(machine,)), profiles, rotor_model=self.rotor_model)
+        if self.scorer:
+            put_in(monitor, self.scorer)
+        return monitor
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,17 @@ class Figure:
     met: bool | None = None
     baseline: str = ""
 
-    def row(self):
+    def row(self, *rivals):
         met = {None: "", True: "yes", False: "NO"}[None if self.met is None else bool(self.met)]
-        return [self.name, self.data, self.result, self.baseline, self.target, met]
+        return [
+            self.name,
+            self.data,
+            self.result,
+            *(rival.result for rival in rivals),
+            self.baseline,
+            self.target,
+            met,
+        ]
 
 
 def percent(share):

@@ -30,19 +30,16 @@ class Question:
     capture: Capture | None = None
     """None where the machine does not produce the fault at that size."""
     faults: tuple[Measured, ...] = ()
+    unseen: str | None = None
+    """The kind of a change that was added to a healthy record."""
 
     @property
     def name(self):
-        return " + ".join(fault.mechanism for fault in self.wanted) or "healthy"
+        return self.unseen or " + ".join(fault.mechanism for fault in self.wanted) or "healthy"
 
     @property
     def truth(self):
-        return {LABELS[fault.mechanism] for fault in self.wanted} or {"healthy"}
-
-    @property
-    def probe(self):
-        """The one that shows the least visible fault best."""
-        return int(np.min([f.sizes for f in self.faults], axis=0).argmax()) if self.faults else self.seed % 2
+        return {LABELS[fault.mechanism] for fault in self.wanted} or {"unknown" if self.unseen else "healthy"}
 
 
 @dataclass
@@ -64,7 +61,10 @@ def _asked(rng, flexible):
         *[("paper sizes", (sized(mechanism),)) for mechanism in singles],
         *[("a tenth of 1X", (Wanted(mechanism, 0.1),)) for mechanism in 4 * ("oil_whirl", "surge")],
         *[("two faults", (sized(a), sized(b))) for a, b in combinations(PAPER_FAULTS, 2)],
-        *[("no class", (sized(m, (0.3, 1.0)),)) for m in 2 * ("foreign_line", "vane_passing", "flow_noise")],
+        *[
+            ("trained unknown", (sized(m, (0.3, 1.0)),))
+            for m in 2 * ("foreign_line", "vane_passing", "flow_noise")
+        ],
         *[("other", (sized("turned_unbalance"),)) for _ in range(2)],
         *[("other", (sized("looseness", (0.2, 0.5)),)) for _ in range(2)],
         *[("sweep", (Wanted(mechanism, size),)) for mechanism in PAPER_FAULTS for size in SWEPT_SIZES],

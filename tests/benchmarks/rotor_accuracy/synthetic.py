@@ -1,15 +1,16 @@
-"""Unseen machines from the integrated rotor model, with one probe and with a pair, a record a verdict."""
+"""Unseen machines from the integrated rotor model, on the X probe and on the pair, a record a verdict."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 
 from rotorwatch_training.experiments.plots import figure
 from tests.benchmarks.rotor_accuracy.exam import Figure, PaperLines, at_least, commonest, named, percent, show
 from tests.benchmarks.rotor_accuracy.population import PAPER_FAULTS, SWEPT_SIZES, Question, paper
+from tests.benchmarks.rotor_accuracy.unseen import KINDS, with_change
 
 VIEWS = ("one probe", "X/Y pair")
 BASELINE = "baseline"
@@ -33,10 +34,19 @@ class Answer:
         return set(self.said) == self.question.truth
 
 
-def _of_both(leading, other):
-    """A pair's verdict is everything that either probe says, the probe with the larger fault first."""
+def _of_both(pair):
+    """All that either probe says. The one whose first fault is graver, or else larger, leads."""
+    leading, other = sorted(pair, key=lambda r: [(f.grade, f.size or 0) for f in r.faults[:1]], reverse=True)
     said = dict.fromkeys(named(leading) + named(other))
-    return tuple(name for name in said if name != "healthy") or ("healthy",)
+    return tuple(name for name in said if name != "healthy") or ("healthy",), leading.faults
+
+
+def _never_trained(questions, rng):
+    healthy = [question for question in questions if not question.wanted]
+    return [
+        replace(q, group="never trained", unseen=kind.__name__, capture=with_change(q.capture, kind, rng))
+        for q, kind in zip(healthy, cycle(KINDS))
+    ]
 
 
 @cache
@@ -48,16 +58,16 @@ def _sit(exam):
     ):
         unreachable.update((q.group, q.name) for q in sheet.questions if not q.capture)
         questions, name = [q for q in sheet.questions if q.capture], sheet.machine.name
+        questions += _never_trained(questions, np.random.default_rng(list(name.encode())))
         healthy = sheet.healthy[: exam.commission]
-        alone = [replace(q.capture, waveforms=[q.capture.waveforms[q.probe]]) for q in questions]
+        alone = [replace(q.capture, waveforms=q.capture.waveforms[:1]) for q in questions]
         singly = exam.monitor(sheet.machine.model_copy(update={"pairs": ()}), healthy).diagnose(alone)
         paired = exam.monitor(sheet.machine, healthy).diagnose([q.capture for q in questions])
-        baselines = [PaperLines([capture.waveforms[probe] for capture in healthy]) for probe in (0, 1)]
+        baseline = PaperLines([capture.waveforms[0] for capture in healthy])
         for i, question in enumerate(questions):
-            leading, other = paired[2 * i + question.probe], paired[2 * i + 1 - question.probe]
             answers["one probe"].append(Answer(name, question, named(singly[i]), singly[i].faults))
-            answers["X/Y pair"].append(Answer(name, question, _of_both(leading, other), leading.faults))
-            answers[BASELINE].append(Answer(name, question, baselines[question.probe](alone[i].waveforms[0])))
+            answers["X/Y pair"].append(Answer(name, question, *_of_both(paired[2 * i : 2 * i + 2])))
+            answers[BASELINE].append(Answer(name, question, baseline(alone[i].waveforms[0])))
     return answers, unreachable
 
 
@@ -126,7 +136,10 @@ def faults(exam):
         yield scored("whirl at a tenth of 1X", kinds, ("a tenth of 1X", "oil_whirl"), 0.95)
         yield scored("surge at a tenth of 1X", kinds, ("a tenth of 1X", "surge"), 0.95)
         yield scored("both faults named, mean over ten pairs", groups, "two faults", 0.9, _mean_over_classes)
-        yield scored("no class called unknown", groups, "no class", 0.9)
+        yield scored("misalignment with rub, both named", kinds, ("two faults", "misalignment + rub"), None)
+        yield scored("looseness", kinds, ("other", "looseness"), None)
+        yield scored("trained forms of unknown called so", groups, "trained unknown", 0.9)
+        yield scored("kinds never trained called unknown", groups, "never trained", 0.9)
 
 
 def _list_misses(view, answers):
@@ -178,7 +191,7 @@ def calibration(exam):
                 (fault.confidence, fault.type in answer.question.truth)
                 for answer in answers[view]
                 for fault in answer.faults
-                if fault.type != "unknown"
+                if fault.type != "unknown" and fault.found_by == "model"
             ]
         ).T
         error = 0.0

@@ -49,3 +49,9 @@ def test_the_last_ims_snapshot_is_not_a_running_machine(ims):
         ["stopped"],
         ["bad_signal"],
     )
+
+
+def test_no_snapshot_of_the_last_three_days_is_healthy(ims):
+    """Six hours before the end the bearing's impacts give way to noise for a while."""
+    failing = [reading for case, reading in ims if case.label == "outer_race"]
+    assert {reading.state for reading in failing[2:]} == {"fault"}

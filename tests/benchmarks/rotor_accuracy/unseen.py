@@ -1,0 +1,52 @@
+"""Changes of kinds that no virtual fault has, added to a machine's healthy records. All are `unknown`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+
+def _line(turns, order, rng):
+    return np.cos(2 * np.pi * order * turns + rng.uniform(0, 2 * np.pi))
+
+
+def belt(turns, rpm, rng):
+    """Harmonics of a rate below the shaft's, pulling one way."""
+    order = rng.uniform(0.12, 0.55)
+    return sum(size * _line(turns, k * order, rng) for k, size in enumerate((0.7, 1.0, 0.5, 0.3), 1))
+
+
+def mains(turns, rpm, rng):
+    return _line(turns, rng.choice([50, 60]) * 60 / rpm, rng)
+
+
+def electrical(turns, rpm, rng):
+    """Twice the supply, beating at a pole-pass rate."""
+    supply = 2 * rng.choice([50, 60]) * 60 / rpm
+    return _line(turns, supply, rng) * (1 + 0.5 * _line(turns, rng.uniform(0.02, 0.06), rng))
+
+
+def gear(turns, rpm, rng):
+    """A mesh with two pairs of sidebands."""
+    return _line(turns, rng.integers(9, 14), rng) * (
+        1 + 0.8 * _line(turns, 1, rng) + 0.5 * _line(turns, 2, rng)
+    )
+
+
+def knocks(turns, rpm, rng):
+    """A few blows from outside, which ring the structure."""
+    since = turns[:, None] - rng.uniform(0, 30, 5)
+    return 3 * (np.exp(-np.abs(since)) * np.sin(2 * np.pi * rng.uniform(1.3, 6) * since) * (since > 0)).sum(
+        axis=1
+    )
+
+
+KINDS = (belt, mains, electrical, gear, knocks)
+
+
+def with_change(capture, kind, rng):
+    """The same on both probes, at 0.3 to 1 times the first one's 1X."""
+    first = capture.waveforms[0]
+    turns = np.arange(len(first.samples)) / first.samples_per_rev
+    one_x = 2 * abs(np.mean(first.samples * np.exp(-2j * np.pi * turns)))
+    added = (rng.uniform(0.3, 1) * one_x * kind(turns, first.rpm, rng)).astype(np.float32)
+    return replace(capture, waveforms=[replace(w, samples=w.samples + added) for w in capture.waveforms])
