@@ -6,16 +6,9 @@ from typing import Any
 
 from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
 from rotorwatch_cloud.alerts.alert import Condition, Key, Size
-from rotorwatch_cloud.detection.events import (
-    Event,
-    at_its_peak,
-    is_level_alone,
-)
+from rotorwatch_cloud.detection.events import Event, at_its_peak, is_level_alone
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion, conclude
-from rotorwatch_cloud.health.assessment import (
-    Health,
-    recommended_action,
-)
+from rotorwatch_cloud.health.assessment import Health, recommended_action
 from rotorwatch_cloud.store.layout import Layout
 
 FAULT = "fault"

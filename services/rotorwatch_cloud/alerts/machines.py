@@ -8,23 +8,10 @@ import sqlalchemy as sql
 from rotorwatch_cloud.alerts.alert import Alert, Condition, Key
 from rotorwatch_cloud.alerts.faults import FAULT, present_faults
 from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
-from rotorwatch_cloud.alerts.lifecycle import (
-    BACKLOG_WAIT_S,
-)
+from rotorwatch_cloud.alerts.lifecycle import BACKLOG_WAIT_S
 from rotorwatch_cloud.alerts.past import past_faults, record_past
-from rotorwatch_cloud.detection.events import (
-    BAD_SIGNAL,
-    SENSOR_CONDITIONS,
-    SILENT,
-    Event,
-    open_events,
-)
-from rotorwatch_cloud.health.assessment import (
-    SENSORS_ALONE,
-    Health,
-    SensorProblem,
-    leave_unwatched,
-)
+from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SILENT, Event, open_events
+from rotorwatch_cloud.health.assessment import SENSORS_ALONE, Health, SensorProblem, leave_unwatched
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes, by_machine
 from rotorwatch_cloud.store import dialect

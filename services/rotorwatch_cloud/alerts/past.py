@@ -10,17 +10,9 @@ import sqlalchemy as sql
 from rotorwatch_cloud.alerts.alert import Condition
 from rotorwatch_cloud.alerts.faults import at_their_worst
 from rotorwatch_cloud.alerts.ledger import Ledger
-from rotorwatch_cloud.alerts.lifecycle import (
-    DANGER,
-    keep_peak,
-    open_alert,
-    return_to_normal,
-)
+from rotorwatch_cloud.alerts.lifecycle import DANGER, keep_peak, open_alert, return_to_normal
 from rotorwatch_cloud.alerts.news import QUIET_RETURN_S
-from rotorwatch_cloud.detection.events import (
-    SENSOR_CONDITIONS,
-    Event,
-)
+from rotorwatch_cloud.detection.events import SENSOR_CONDITIONS, Event
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes
 from rotorwatch_cloud.store import dialect

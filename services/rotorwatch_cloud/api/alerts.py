@@ -10,17 +10,7 @@ from pydantic import BaseModel, Field
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch_cloud.alerts.alert import AlertState, Subject, Verdict
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import (
-    Id,
-    Line,
-    Listing,
-    Page,
-    Paging,
-    Period,
-    Time,
-    columns_as,
-    equal,
-)
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Period, Time, columns_as, equal
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion
 from rotorwatch_cloud.health.trend import Trend

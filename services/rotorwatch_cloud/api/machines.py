@@ -11,17 +11,7 @@ from rotorwatch.verdicts.catalogue import FAULTS, FaultType
 from rotorwatch.verdicts.reading import State
 from rotorwatch_cloud.alerts.alert import OPEN_STATES, AlertState
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import (
-    Id,
-    Line,
-    Listing,
-    Page,
-    Paging,
-    Time,
-    Window,
-    columns_as,
-    equal,
-)
+from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, Window, columns_as, equal
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion
 from rotorwatch_cloud.health.trend import Trend
 from rotorwatch_cloud.refusals import found

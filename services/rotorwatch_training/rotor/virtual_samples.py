@@ -59,9 +59,7 @@ def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
     precession = np.array([_precession(signatures, rng) * paired for signatures in faults], np.float32)
     critical = np.array([_critical_order(signatures) for signatures in faults], np.float32)
     running = Running(
-        np.zeros(len(records), np.float32),
-        critical.__getitem__,
-        lambda rows, _: precession[rows],
+        np.zeros(len(records), np.float32), critical.__getitem__, lambda rows, _: precession[rows]
     )
     change = measure_change(measured, _references(machine, measured, rng), running)
     kept = [row in change.peaks or rng.random() < UNCHANGED_KEPT for row in range(len(records))]

@@ -27,8 +27,7 @@ def simulate_bearing(
         str | None, typer.Option(metavar="TYPE", help="outer_race, inner_race or rolling_element.")
     ] = None,
     bearing: Annotated[
-        str,
-        typer.Option("--bearing", "--bearing-orders", help="A catalogue name, or BPFO,BPFI,BSF,FTF."),
+        str, typer.Option("--bearing", "--bearing-orders", help="A catalogue name, or BPFO,BPFI,BSF,FTF.")
     ] = "6205",
     rpm: float = 1797.0,
     sample_rate: Annotated[float, typer.Option(metavar="HZ")] = 12_000.0,

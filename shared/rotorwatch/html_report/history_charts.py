@@ -4,16 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rotorwatch.html_report.figures import (
-    AMBER,
-    GREY,
-    RED,
-    Chart,
-    chart,
-    dots,
-    line,
-    top_order,
-)
+from rotorwatch.html_report.figures import AMBER, GREY, RED, Chart, chart, dots, line, top_order
 from rotorwatch.html_report.history import History
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS
 from rotorwatch.signals.units import detector

@@ -80,9 +80,7 @@ class Page:
     def write(self, path: Path) -> None:
         histories = sorted(self._histories.values(), key=lambda h: wording.gravity(h.worst)[:2], reverse=True)
         environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
+            loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
         )
         environment.policies["json.dumps_function"] = lambda value, **_: orjson.dumps(value).decode()
         with np.errstate(all="ignore"):  # a bad signal is drawn as it is

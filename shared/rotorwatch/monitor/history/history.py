@@ -46,11 +46,7 @@ class History:
 
 class _PointHistory:
     def __init__(self, machine: Machine, point: Point, window: int) -> None:
-        self._votes, self._ramp, self._whip = (
-            Votes(window),
-            RampWatch(),
-            WhipWatch(),
-        )
+        self._votes, self._ramp, self._whip = (Votes(window), RampWatch(), WhipWatch())
         self._surge = None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point)
         self._may_freeze = point.acts_as != "axial"
         self._fingerprint: float | None = None
