@@ -1,0 +1,8 @@
+"""The trail of changes to a plant."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass
