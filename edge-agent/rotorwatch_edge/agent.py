@@ -6,10 +6,13 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from importlib.metadata import version
+from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
+from rotorwatch.errors import InputError
 from rotorwatch.operation.folder_lock import held_alone
+from rotorwatch.plant.changes import changes
 from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch.protocol.messages import DesiredState, Status
 from rotorwatch_edge.config import EdgeConfig
@@ -20,6 +23,8 @@ from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import Intake, SourceBatch
 from rotorwatch_edge.intake.rack_status import RackStatus
+from rotorwatch_edge.reloading import LIVE_KEYS, ConfigWatch, remember_plant
+from rotorwatch_edge.sources.feed import within
 from rotorwatch_edge.supervisor import supervise
 
 log = logging.getLogger(__name__)
@@ -40,10 +45,14 @@ def _printable(problems: Iterable[str | None]) -> tuple[str, ...]:
 
 
 class Agent:
-    """`with Agent(config) as agent: agent.run(stop)`. Bad settings raise InputError at once."""
+    """`with Agent(config) as agent: agent.run(stop)`. Bad settings raise InputError at once.
 
-    def __init__(self, config: EdgeConfig) -> None:
+    Given the `config_file`, it follows changes to the plant, the sources and the profiles."""
+
+    def __init__(self, config: EdgeConfig, config_file: Path | None = None) -> None:
         self.config, self.notices = config, Notices()
+        self._watch = ConfigWatch(config_file) if config_file else None
+        self._followed: DesiredState | None = None
         self._instance, self._version = uuid4(), version("rotorwatch")
         self._turned_s = time.monotonic()
         self.between_batches = threading.Lock()
@@ -58,6 +67,7 @@ class Agent:
             self.pipeline = Pipeline(config, outbox, self.clock, self.notices)
             self.intake, self._rack = Intake(), RackStatus(config.plant)
             self.sources = supervise(config, self.intake, self._rack, self.clock, marks=outbox.marks)
+            remember_plant(config)
             self._held = stack.pop_all()
         self._hang_up = threading.Event()
         self._uplink_thread = threading.Thread(
@@ -75,6 +85,8 @@ class Agent:
         self._uplink_thread.start()
         for source in self.sources:
             source.start()
+        if self._watch:
+            self._watch.start()
         try:
             self._work(stop, until_done)
         finally:
@@ -111,16 +123,17 @@ class Agent:
 
     def _work(self, stop: threading.Event, until_done: bool) -> None:
         tended_s = -TEND_EVERY_S
-        followed: DesiredState | None = None
         while not stop.is_set():
             self._turned_s = time.monotonic()
             if self._turned_s - tended_s >= TEND_EVERY_S:
                 tended_s = self._turned_s
                 self.pipeline.tend()
-            if (desired := self.uplink.desired) and desired is not followed:
-                followed = desired
+            if (desired := self.uplink.desired) and desired is not self._followed:
+                self._followed = desired
                 self.pipeline.follow(desired)
-            batches = self.intake.take(_IDLE_S, LINGER_S)
+            if self._watch and not self._watch.found.empty():
+                self._reload(self._watch)
+            batches = self._take(_IDLE_S, LINGER_S)
             if stale := self._rack.gone_stale(self.clock.now()):
                 batches.append(SourceBatch(_RACK, stale, {}))
             with self.between_batches:
@@ -132,14 +145,67 @@ class Agent:
             if until_done and all(s.ended for s in self.sources) and not self.outbox.backlog().waiting:
                 return
 
+    def _take(self, timeout_s: float, linger_s: float = 0.0) -> list[SourceBatch]:
+        plant = self.config.plant
+        return [
+            batch._replace(captures=within(plant, batch.captures))
+            if batch.plant and batch.plant is not plant
+            else batch
+            for batch in self.intake.take(timeout_s, linger_s)
+        ]
+
+    def _reload(self, watch: ConfigWatch) -> None:
+        try:
+            if isinstance(found := watch.found.get(), InputError):
+                raise found
+            live = {key: getattr(found, key) for key in LIVE_KEYS}
+            if any(getattr(self.config, key) != value for key, value in live.items()):
+                with self.between_batches:
+                    self._reconfigure(self.config.model_copy(update=live))
+        except (InputError, OSError) as error:
+            if isinstance(error, OSError):
+                watch.read_again()
+            self.notices.post(
+                "config", f"The changed config is not used, and the last stays: {error}"[:400], None
+            )
+            return
+        self.notices.clear("config")
+        if waiting := [key for key, value in found if getattr(self.config, key) != value]:
+            self.notices.post("config", f"A restart is needed for the new {', '.join(waiting)}.", None)
+
+    def _reconfigure(self, config: EdgeConfig) -> None:
+        """Sources whose settings are the same run on, and what they deliver meanwhile waits in the intake."""
+        self.pipeline.step(self._take(0))
+        self.pipeline.reconfigure(config)
+        for change in changes(self.config.plant, config.plant):
+            log.info("%s: %s", change.machine, change, extra={"machine": change.machine})
+        self.config, self._followed = config, None
+        remember_plant(config)
+        self._rack.follow(config.plant, [str(source.name) for source in config.sources])
+        running = {source.feed.name: source for source in self.sources}
+        sources = supervise(config, self.intake, self._rack, self.clock, marks=self.outbox.marks)
+        for index, source in enumerate(sources):
+            former = running.get(source.feed.name)
+            if former and former.settings == source.settings:
+                sources[index] = running.pop(source.feed.name)
+                former.feed.follow(config.plant)
+            else:
+                source.predecessor = former
+                source.start()
+        for source in running.values():
+            source.feed.stopping.set()
+        self.sources = sources
+
     def _shut_down(self) -> None:
         """What sources have handed over is still diagnosed, stored and, if the link allows, delivered."""
         log.info("stopping")
         try:
+            if self._watch:
+                self._watch.stopping.set()
             for source in self.sources:
                 source.feed.stopping.set()
             self.intake.close()
-            while batches := self.intake.take(0):
+            while batches := self._take(0):
                 self.pipeline.step(batches)
             self.uplink.send(fresh=self.pipeline.step([], final=True))
             deadline = time.monotonic() + LAST_RECEIPTS_S

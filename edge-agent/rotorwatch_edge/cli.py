@@ -3,8 +3,10 @@
 import gc
 import logging
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -12,6 +14,8 @@ from rotorwatch.errors import InputError
 
 if TYPE_CHECKING:
     from rotorwatch_edge.config import EdgeConfig
+
+Result = TypeVar("Result")
 
 app = typer.Typer(
     help="Run or check an edge agent.",
@@ -42,9 +46,11 @@ def run(
     from rotorwatch_edge.agent import Agent
     from rotorwatch_edge.local.server import local_server
 
-    config = _load(config_file)
-    with Agent(config) as agent, local_server(agent) as address:
-        logging.getLogger(__name__).info("edge %s is running; its local view is at %s", config.name, address)
+    agent = _with_a_plant_that_works(config_file, lambda config: Agent(config, config_file))
+    with agent, local_server(agent) as address:
+        logging.getLogger(__name__).info(
+            "edge %s is running; its local view is at %s", agent.config.name, address
+        )
         gc.freeze()  # or every full collection walks the profiles: a third of the time at 400 machines
         agent.run(stop, until_done=until_done)
     for source in agent.sources:
@@ -77,7 +83,7 @@ def status(
     from rotorwatch_edge.local.address import fetch_view
     from rotorwatch_edge.local.view import render
 
-    view = fetch_view(_load(config_file))
+    view = _with_a_plant_that_works(config_file, fetch_view)
     if as_json:
         print(view.model_dump_json())
     else:
@@ -89,6 +95,17 @@ def _load(config_file: Path) -> "EdgeConfig":
     from rotorwatch_edge.config import EdgeConfig
 
     return load_config(config_file, EdgeConfig)
+
+
+def _with_a_plant_that_works(config_file: Path, use: Callable[["EdgeConfig"], Result]) -> Result:
+    from rotorwatch_edge.reloading import with_last_plant
+
+    try:
+        return use(_load(config_file))
+    except InputError:
+        with suppress(InputError):
+            return use(with_last_plant(config_file))
+        raise
 
 
 def _print(tables: object) -> None:

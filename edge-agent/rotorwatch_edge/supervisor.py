@@ -24,6 +24,8 @@ class Supervisor(threading.Thread):
         super().__init__(name=f"source {feed.name}", daemon=True)
         self.settings = settings
         self.feed = feed
+        self.predecessor: Supervisor | None = None
+        """The same source under its former settings, which must first give up its port and its marks."""
         self.failures = 0
         self.ended = False
         """The source had no more to give, and its verdicts are durable."""
@@ -51,11 +53,15 @@ class Supervisor(threading.Thread):
         return trouble and f"Source {self.feed.name}: {trouble}"
 
     def run(self) -> None:
+        if self.predecessor:
+            self.predecessor.join()
+            self.feed.marks, self.predecessor = self.predecessor.feed.marks, None
         pause_s = FIRST_PAUSE_S
         while not self.feed.stopping.is_set():
             try:
                 source_module(self.settings.type).run(self.settings, self.feed)
-                self.feed.flush()
+                while not self.feed.flush() and self.feed.wait(MAX_PAUSE_S):
+                    pass
             except Stopped:
                 return
             except (Exception, SystemExit) as error:  # uvicorn exits when its port is taken

@@ -50,20 +50,33 @@ def _parse(text: bytes) -> object:
     return yaml.load(text, Loader)
 
 
-def load_config(path: Path, model: type[Model]) -> Model:
-    """Read a YAML file as `model`. Validators find the file's folder in `info.context["folder"]`."""
+def read_yaml(path: Path) -> object:
     import yaml
 
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path}: larger than {MAX_CONFIG_BYTES // 1_000_000} MB")
         content = _parse(path.read_bytes())
-        if content is None:
-            raise InputError(f"{path}: the file is empty")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except InputError:
+        raise
+    except (yaml.YAMLError, RecursionError, ValueError) as error:  # the last from a date such as 2026-13-01
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if content is None:
+        raise InputError(f"{path}: the file is empty")
+    return content
+
+
+def validated(path: Path, content: object, model: type[Model]) -> Model:
+    """A file's content as `model`. Validators find the file's folder in `info.context["folder"]`."""
+    try:
         return model.model_validate(content, context={"folder": path.parent})
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from error
+
+
+def load_config(path: Path, model: type[Model]) -> Model:
+    return validated(path, read_yaml(path), model)

@@ -9,6 +9,7 @@ from uuid import uuid4
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.plant.changes import Change, changes
 from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
 from rotorwatch.signals.waveform import Capture
@@ -30,18 +31,16 @@ class Diagnoser:
         adopt_renamed(config.data_dir, config.plant)
         self.baselines = {m.name: BaselineKeeper(m, config, notices, now) for m in config.plant.machines}
         self._earlier = {name: baseline.earlier for name, baseline in self.baselines.items()}
-        self._history = History(
-            config.plant, config.reporting.smoothing_window, config.reporting.recovery_hold_s
-        )
+        self._histories: dict[tuple[str, bool], History] = {}
+        """By machine, and whether it is of late captures."""
         self.failed_captures = 0
-        if problem := assumed_detectors(config.plant):
-            notices.post("detector", problem, None)
+        self._post_detectors()
         for path in (config.models.rotor, config.models.bearing):
             if path and not path.is_file():
                 raise InputError(f"{path}: no such model file")
 
     def diagnose(
-        self, captures: Sequence[Capture], now: datetime, renew: Callable[[], object]
+        self, captures: Sequence[Capture], late: Sequence[bool], now: datetime, renew: Callable[[], object]
     ) -> Iterator[tuple[list[Reading], list[Reading]]]:
         """Each capture's smoothed readings, and the verdicts that stand after them.
 
@@ -54,10 +53,44 @@ class Diagnoser:
                 self._earlier[capture.machine] = baseline.earlier
                 renew()
                 raw[index:] = self._readings(captures[index:])
-            readings = self._history.update(raw[index])
+            history = self._history(capture.machine, late[index])
+            readings = history.update(raw[index])
             baseline.observe(capture, readings, now)
             assert capture.measured_at
-            yield readings, self._history.hold(readings, capture.measured_at.timestamp())
+            yield readings, history.hold(readings, capture.measured_at.timestamp())
+
+    def follow(self, config: EdgeConfig, now: datetime) -> Manifest:
+        """Take another plant, or raise InputError and go on with this one. OSError: try again later."""
+        before, baselines = self._config, self.baselines
+        then = {machine.name: machine for machine in before.plant.machines}
+        kept = {
+            m.name: baselines[m.name]
+            for m in config.plant.machines
+            if (m, config.profiles.get(m.name)) == (then.get(m.name), before.profiles.get(m.name))
+        }
+        for name in baselines.keys() - kept:
+            baselines[name].store.save()  # its successor reads it from the disk
+        adopt_renamed(config.data_dir, config.plant)
+        try:
+            self._config = config
+            self.baselines = {
+                m.name: kept.get(m.name) or BaselineKeeper(m, config, self._notices, now)
+                for m in config.plant.machines
+            }
+            manifest = self.renew(now)
+        except InputError:
+            adopt_renamed(config.data_dir, before.plant)
+            self._config, self.baselines = before, baselines
+            self.monitor = self._new_monitor()
+            raise
+        self._earlier = {name: baseline.earlier for name, baseline in self.baselines.items()}
+        for name in baselines.keys() - self.baselines:
+            self._notices.clear(f"lost {name}")
+        # What a point has shown so far still holds under another setpoint.
+        remade = {c.machine for c in changes(before.plant, config.plant) if not _is_setpoint(c)}
+        self._histories = {key: each for key, each in self._histories.items() if key[0] not in remade}
+        self._post_detectors()
+        return manifest
 
     @property
     def outdated(self) -> bool:
@@ -90,6 +123,19 @@ class Diagnoser:
         content = manifest.model_dump_json(exclude={"id", "issued_at"}).encode()
         return manifest.model_copy(update={"version": hashlib.sha256(content).hexdigest()[:16]})
 
+    def _history(self, machine: str, late: bool) -> History:
+        if (machine, late) not in self._histories:
+            alone, settings = Plant(machines=(self._config.plant.machine(machine),)), self._config.reporting
+            self._histories[machine, late] = History(
+                alone, settings.smoothing_window, settings.recovery_hold_s
+            )
+        return self._histories[machine, late]
+
+    def _post_detectors(self) -> None:
+        self._notices.clear("detector")
+        if problem := assumed_detectors(self._config.plant):
+            self._notices.post("detector", problem, None)
+
     def _new_monitor(self) -> Monitor:
         profiles = {name: baseline.profile for name, baseline in self.baselines.items() if baseline.profile}
         rotor, bearing = self._models.rotor, self._models.bearing
@@ -118,6 +164,10 @@ class Diagnoser:
                 text = f"A capture of {captures[0].machine} could not be diagnosed: {error}"
                 self._notices.post("capture", text[:300], 600)
             return [[]]
+
+
+def _is_setpoint(change: Change) -> bool:
+    return (change.key or "").startswith(("limits", "description", "trip_multiply"))
 
 
 def _fits(manifest: Manifest) -> bool:

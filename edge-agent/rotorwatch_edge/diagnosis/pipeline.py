@@ -1,7 +1,6 @@
 """From a batch of captures to stored reports. One thread runs it."""
 
 import logging
-import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -12,6 +11,7 @@ from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.delivery.database import Marks
 from rotorwatch_edge.diagnosis.diagnoser import Diagnoser
 from rotorwatch_edge.diagnosis.recorder import Recorder
+from rotorwatch_edge.diagnosis.timeline import Lateness, OneClock
 from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import SourceBatch
@@ -38,9 +38,10 @@ class Pipeline:
         self._outbox, self._clock = outbox, clock
         self._sources = [str(source.name) for source in config.sources]
         self._marks: dict[str, dict[str, str | None]] = {}
-        self._awaiting_disk: list[threading.Event] = []
         self.diagnosis = Diagnoser(config, notices, clock.now())
         self.reporter = Reporter(config.reporting)
+        self._late_reporter = Reporter(config.reporting)
+        self._lateness, self._one_clock = Lateness(), OneClock(config.reporting.summary_interval_s)
         self.recorder = Recorder(config.data_dir / "recordings", config.recorder, notices)
         self.counts: Counter[str] = Counter()
         """Of `readings`, and of reports by kind."""
@@ -51,21 +52,35 @@ class Pipeline:
         now_s = time.monotonic()
         reports: dict[str, list[Report]] = {source: [] for source in self._sources}
         captures = [capture for batch in batches for capture in batch.captures]
-        diagnosed = self.diagnosis.diagnose(captures, self._clock.now(), self._declare)
+        now = self._clock.now()
+        lateness = [self._lateness.is_late(capture, now.timestamp()) for capture in captures]
+        diagnosed = zip(
+            lateness, self.diagnosis.diagnose(captures, lateness, now, self._declare), strict=True
+        )
         for batch in batches:
-            for capture, (readings, verdicts) in zip(batch.captures, diagnosed, strict=False):
+            for capture, (late, (readings, verdicts)) in zip(batch.captures, diagnosed, strict=False):
                 self.counts["readings"] += len(readings)
                 self.recorder.see(capture)
-                for report in self.reporter.add(batch.source, capture, readings, verdicts, now_s):
+                reporter = self._late_reporter if late else self.reporter
+                timed = capture if late else self._one_clock.aligned(batch.source, capture)
+                for report in reporter.add(batch.source, timed, readings, verdicts, now_s):
                     reports.setdefault(batch.source, []).append(report)
                     if report.kind == "change":
                         self._note(report)
             if batch.marks:
                 self._marks.setdefault(batch.source, {}).update(batch.marks)
-            if batch.durable:
-                self._awaiting_disk.append(batch.durable)
         flushing = set(reports) if final else {batch.source for batch in batches if batch.durable}
-        return self._store(reports, flushing, now_s) + self._declare()
+        made = self._store(reports, flushing, now_s)
+        for flush in filter(None, (batch.durable for batch in batches)):
+            flush.on_disk = self._outbox.durable
+            flush.set()
+        return made + self._declare()
+
+    def reconfigure(self, config: EdgeConfig) -> None:
+        """Take another plant and other sources. Raises as `Diagnoser.follow` does, and is then unchanged."""
+        self.step([], final=True)
+        self._announce(self.diagnosis.follow(config, self._clock.now()))
+        self._sources = list(dict.fromkeys([*self._sources, *(str(each.name) for each in config.sources)]))
 
     def follow(self, desired: DesiredState) -> None:
         for machine, intent in desired.machines.items():
@@ -90,24 +105,25 @@ class Pipeline:
 
     def _store(self, reports: dict[str, list[Report]], flushing: Collection[str], now_s: float) -> int:
         marks: dict[tuple[str, str], str | None] = {}
+        reporters = self.reporter, self._late_reporter
         for source, made in reports.items():
-            made += self.reporter.overdue(source, now_s)
+            made += [report for reporter in reporters for report in reporter.overdue(source, now_s)]
             if source in flushing or (made and source in self._marks):
-                made += self.reporter.flush(source, now_s)
-            if source in self._marks and not self.reporter.has_unreported(source):
+                made += [report for reporter in reporters for report in reporter.flush(source, now_s)]
+            if source in self._marks and not any(reporter.has_unreported(source) for reporter in reporters):
                 marks |= {(source, key): value for key, value in self._marks.pop(source).items()}
         due = [report for made in reports.values() for report in made]
         if due or marks:
             self._outbox.add(due, marks, self._clock.timestamp())
             self.counts.update(report.kind for report in due)
-        while self._awaiting_disk and self._outbox.durable:
-            self._awaiting_disk.pop().set()
         return len(due)
 
     def _declare(self) -> int:
         if not self.diagnosis.outdated:
             return 0
-        manifest = self.diagnosis.renew(self._clock.now())
-        self._outbox.declare(manifest, self._clock.timestamp())
-        self.reporter.manifest = manifest.version
+        self._announce(self.diagnosis.renew(self._clock.now()))
         return 1
+
+    def _announce(self, manifest: Manifest) -> None:
+        self._outbox.declare(manifest, self._clock.timestamp())
+        self.reporter.manifest = self._late_reporter.manifest = manifest.version

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
 
 MAX_BYTES = 16_000_000
@@ -23,12 +24,19 @@ class Stopped(Exception):
     """The agent is shutting down, and took nothing."""
 
 
+class Flush(threading.Event):
+    """Asks that everything from a source be stored now, and is set once that has been tried."""
+
+    on_disk = True
+
+
 class SourceBatch(NamedTuple):
     source: str
     captures: Sequence[Capture]
     marks: Mapping[str, str | None]
-    durable: threading.Event | None = None
-    """Asks that everything from this source be stored now, and is set once it is."""
+    durable: Flush | None = None
+    plant: Plant | None = None
+    """The one that its captures were checked against."""
 
 
 class Intake:

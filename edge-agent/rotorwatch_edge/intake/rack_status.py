@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -60,6 +60,15 @@ class RackStatus:
     def __init__(self, plant: Plant) -> None:
         self._machines = {machine.name: machine for machine in plant.machines}
         self._snapshots: dict[str, dict[str, _Snapshot]] = {}
+
+    def follow(self, plant: Plant, sources: Collection[str]) -> None:
+        """Forget the machines and sources that have gone."""
+        self._machines |= {machine.name: machine for machine in plant.machines}
+        self._snapshots = {
+            machine.name: {source: each for source, each in snapshots.items() if source in sources}
+            for machine in plant.machines
+            if (snapshots := self._snapshots.get(machine.name))
+        }
 
     def update(
         self,
@@ -127,7 +136,8 @@ class RackStatus:
             for snapshot in snapshots.values():
                 if snapshot.axial and snapshot.expires <= time.monotonic():
                     snapshot.expires = time.monotonic() + min(snapshot.stale_after_s, 1.0)
-                    stale = {point: ChannelStatus(stale=True) for point in snapshot.axial}
+                    points = (point.name for point in self._machines[machine].points)
+                    stale = {point: ChannelStatus(stale=True) for point in points if point in snapshot.axial}
                     captures.append(Capture(machine, (), now, stale))
         return captures
 

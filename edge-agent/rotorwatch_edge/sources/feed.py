@@ -4,19 +4,38 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Plant
-from rotorwatch.signals.units import quantity
+from rotorwatch.signals.units import Quantity, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus
 from rotorwatch_edge.host.clock import TOLERANCE_S
-from rotorwatch_edge.intake.queue import Intake, SourceBatch, Stopped
+from rotorwatch_edge.intake.queue import Flush, Intake, SourceBatch, Stopped
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.sources import STALE_AFTER_S
 from rotorwatch_edge.sources.source_time import SourceTime
 
 log = logging.getLogger(__name__)
+
+
+def quantities(plant: Plant) -> dict[str, dict[str, Quantity]]:
+    return {m.name: {p.name: quantity(p.unit) for p in m.points} for m in plant.machines}
+
+
+def within(plant: Plant, captures: Sequence[Capture]) -> list[Capture]:
+    """What a plant still has of captures that were taken under an earlier one."""
+    known = quantities(plant)
+    return [
+        replace(
+            capture,
+            waveforms=[w for w in capture.waveforms if points.get(w.point) == quantity(w.unit)],
+            status={name: status for name, status in capture.status.items() if name in points},
+        )
+        for capture in captures
+        if (points := known.get(capture.machine))
+    ]
 
 
 class Feed:
@@ -37,7 +56,7 @@ class Feed:
         checking: bool = False,
     ) -> None:
         self.name = name
-        self.plant = plant
+        self.follow(plant)
         self.time_zone = time_zone
         """`put` reads times without a zone in this one."""
         self.now = now
@@ -54,7 +73,11 @@ class Feed:
         self._time = SourceTime(time_zone, may_be_behind_s)
         self._intake = intake
         self._rack = rack
-        self._quantities = {m.name: {p.name: quantity(p.unit) for p in m.points} for m in plant.machines}
+
+    def follow(self, plant: Plant) -> None:
+        """A source that keeps anything made from `plant` must notice when it is replaced."""
+        self._quantities = quantities(plant)
+        self.plant = plant
 
     @property
     def clock_problem(self) -> str | None:
@@ -81,6 +104,7 @@ class Feed:
         """
         if self.stopping.is_set():
             raise Stopped
+        plant = self.plant
         for capture in captures:
             self._check(capture)
         known = self.clock_problem
@@ -89,7 +113,7 @@ class Feed:
             log.warning("source %s: %s", self.name, self.clock_problem)
         for capture in captures:
             self._rack.merge_into(capture)
-        self._intake.put(SourceBatch(self.name, captures, marks or {}), timeout_s)
+        self._intake.put(SourceBatch(self.name, captures, marks or {}, plant=plant), timeout_s)
         for key, value in (marks or {}).items():
             if value is None:
                 self.marks.pop(key, None)
@@ -98,13 +122,14 @@ class Feed:
         if captures:
             self.heard_at = time.monotonic()
 
-    def flush(self) -> None:
-        """Wait until the verdicts on all that was put are durable. It costs a summary, so use it seldom."""
-        durable = threading.Event()
+    def flush(self) -> bool:
+        """Store the verdicts on all that was put, and say whether the disk took them. It costs a summary."""
+        durable = Flush()
         self._intake.put(SourceBatch(self.name, (), {}, durable), None)
         while not durable.wait(0.2):
             if self.stopping.is_set():
                 raise Stopped
+        return durable.on_disk
 
     def put_status(
         self,

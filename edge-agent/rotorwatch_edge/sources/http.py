@@ -1,8 +1,10 @@
 """Captures pushed to `POST /captures` with a bearer token, as JSON, packed, or bare float32."""
 
 import asyncio
+import hashlib
 import hmac
 import socket
+from collections import deque
 from collections.abc import Iterable
 from typing import Self
 
@@ -30,6 +32,7 @@ MAX_BODY_BYTES = 16_000_000
 MAX_BODIES_AT_ONCE = 8
 """With the size of one, this bounds the memory that senders can take."""
 BODY_TIMEOUT_S = 30.0
+MAX_REMEMBERED_PUSHES = 10_000
 _RETRY = {"Retry-After": "1"}
 
 
@@ -68,6 +71,8 @@ class _Receiver:
     def __init__(self, settings: Settings, feed: Feed) -> None:
         self._settings, self._feed = settings, feed
         self._bodies = 0
+        self._not_on_disk: deque[bytes] = deque(maxlen=MAX_REMEMBERED_PUSHES)
+        """Digests of the pushes that were diagnosed and then answered with 503, as they will come again."""
 
     async def receive(self, request: Request) -> Response:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -91,11 +96,15 @@ class _Receiver:
             else:
                 captures = packed.unpack(body) if body.startswith(packed.MAGIC) else packed.from_json(body)
             captures = list(captures)
-            self._feed.put(captures, timeout_s=self._settings.wait_s)
+            durable = query.get("durable", "").lower() in ("1", "true")
+            digest = hashlib.sha256(str(query).encode() + body).digest() if durable else b""
+            if not (repeated := durable and digest in self._not_on_disk):
+                self._feed.put(captures, timeout_s=self._settings.wait_s)
             if self._feed.checking:
                 raise HTTPException(503, "the edge is only being checked; send this again", _RETRY)
-            if query.get("durable", "").lower() in ("1", "true"):
-                self._feed.flush()
+            if durable and not self._feed.flush():
+                self._not_on_disk.extend([] if repeated else [digest])
+                raise HTTPException(503, "diagnosed, but the disk takes no writes; send this again", _RETRY)
         except ValueError as error:
             self._feed.problem = f"refused a request: {error}"
             raise HTTPException(422, str(error)) from error

@@ -41,10 +41,13 @@ class Settings(PacedSettings):
 
 def run(settings: Settings, feed: Feed) -> None:
     """After a restart the faults have gone on developing, and history is not made twice."""
-    machines, first = settings.simulated(feed.plant), feed.now()
+    plant, first = feed.plant, feed.now()
+    machines = settings.simulated(plant)
     if "time zero" not in feed.marks:
         feed.put([], marks={"time zero": first.isoformat()})
         first -= timedelta(seconds=0 if feed.checking else settings.backdate_s)
     time_zero = datetime.fromisoformat(feed.marks["time zero"])
     for due in ticks(feed, first, settings.interval_s):
+        if feed.plant is not plant:
+            machines = settings.simulated(plant := feed.plant)
         feed.put([machine.capture((due - time_zero).total_seconds(), due) for machine in machines])

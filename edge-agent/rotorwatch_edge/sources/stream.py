@@ -99,6 +99,8 @@ class _Shaft:
     def __init__(self, settings: Settings, index: int, wired: list[tuple[int, Point, float]]) -> None:
         self._settings, self._wired = settings, wired
         self._rows = [index, *(row for row, *_ in wired)]
+        self.wiring = index, *((row, point.unit, point.acts_as, ratio) for row, point, ratio in wired)
+        """All that it takes from the plant."""
         self._cutter = Cutter(
             settings.sample_rate_hz, min_pulse=settings.min_pulse_v, timeout_s=settings.keyphasor_timeout_s
         )
@@ -171,9 +173,15 @@ def _blocks(settings: Settings, feed: Feed) -> Iterator[Samples]:
 
 def run(settings: Settings, feed: Feed) -> None:
     """Records keep their native sampling and carry the marks; the monitor resamples them by angle."""
-    shafts = _shafts(settings, feed.plant.machine(settings.machine))
+    plant = feed.plant
+    shafts = _shafts(settings, plant.machine(settings.machine))
     with np.errstate(all="ignore"):  # what is not finite is the monitor's to judge
         for volts in _blocks(settings, feed):
+            if feed.plant is not plant:
+                plant, held = feed.plant, {shaft.wiring: shaft for shaft in shafts}
+                shafts = [
+                    held.get(new.wiring, new) for new in _shafts(settings, plant.machine(settings.machine))
+                ]
             now = feed.now()
             if captures := [capture for shaft in shafts for capture in shaft.captures(volts, now)]:
                 feed.put(captures)

@@ -1,8 +1,10 @@
 import asyncio
 import socket
+import sqlite3
 import ssl
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
@@ -15,6 +17,7 @@ from rotorwatch.formats import packed
 from rotorwatch.simulation.racks.http import Player
 from rotorwatch.simulation.racks.rack import Place
 from rotorwatch_edge.sources import http
+from tests.edge.agent_rig import running_agent, settings
 from tests.edge.source_rig import SourceRig
 from tests.formats.whirling import PLANT, RPM, assert_same_diagnosis, radial_readings, whirling
 from tests.servers.processes import free_port, listening, wait_until
@@ -150,3 +153,28 @@ def test_with_a_certificate_it_speaks_tls(tmp_path):
 def test_plain_http_is_for_loopback_only():
     with pytest.raises(ValidationError, match="cert_file"):
         http.Settings(type="http", token=TOKEN, host="0.0.0.0")
+
+
+def test_a_full_disk_fails_only_the_durable_push_and_its_repeats_count_once(tmp_path, monkeypatch):
+    port = free_port()
+    source = {"type": "http", "port": port, "token": TOKEN}
+    headers, body = {"Authorization": f"Bearer {TOKEN}"}, packed.pack([CAPTURE])
+    with (
+        running_agent(settings(tmp_path, plant=PLANT, sources=[source])) as agent,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, trust_env=False) as client,
+    ):
+        wait_until(lambda: listening(port))
+        with monkeypatch.context() as disk:
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            for write in ("add", "absorb"):
+                disk.setattr(agent.outbox._disk, write, Mock(side_effect=error))
+            answers = [client.post("/captures?durable=true", content=body) for _ in range(12)]
+            assert [answer.status_code for answer in answers] == [503] * 12
+            once = agent.pipeline.counts["readings"]
+            assert once == len(CAPTURE.status)
+            assert client.post("/captures", content=packed.pack([whirling().capture(4.0)])).status_code == 202
+            wait_until(lambda: agent.pipeline.counts["readings"] == 2 * once)
+        agent.outbox.tend(WHEN.timestamp())
+        assert client.post("/captures?durable=true", content=body).status_code == 202
+        assert agent.pipeline.counts["readings"] == 2 * once
