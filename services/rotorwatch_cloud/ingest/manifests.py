@@ -12,6 +12,7 @@ from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_cloud.baselines.approved import vet
 from rotorwatch_cloud.baselines.decisions import recover
 from rotorwatch_cloud.ingest.decoding import plausible
+from rotorwatch_cloud.ingest.plant_changes import note_changes
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store import dialect
@@ -35,7 +36,10 @@ def store_manifest(tx: Transaction, edge_id: int, manifest: Manifest, received_a
         values = {"manifest": manifest.version, "manifest_issued_at": issued_at}
         tx.db.execute(edges.update().where(edges.c.id == edge_id).values(values))
     if is_new or (current and edge.manifest != manifest.version):
-        return _apply(tx, edge_id, manifest, current)
+        changed = _apply(tx, edge_id, manifest, current)
+        if current and edge.manifest:
+            note_changes(tx.db, edge_id, edge.manifest, manifest.plant, issued_at)
+        return changed
     return []
 
 

@@ -315,6 +315,15 @@ decisions = _table(
     Column("profile", Text),
     Column("comment", Text),
 )
+# What changed in a machine's description. Triggers refuse to change or delete a row.
+plant_changes = _table(
+    "plant_changes",
+    _required("machine_id", BigInteger, index=True),
+    _required("at", Double),
+    *(Column(name, Text) for name in ("part", "key")),
+    *(Column(name, Json) for name in ("before", "after")),
+    _required("summary", Text),
+)
 # The cloud's own. An edge's is in its status.
 certificates = Table("certificates", metadata, _key("name", Text), Column("expires_at", Double))
 
