@@ -28,6 +28,8 @@ class Settings(BaseSettings):
     """Holds the SQLite database, where there is no `database_url`."""
     database_url: str | None = Field(default=None, pattern=r"^postgres(ql)?(\+psycopg)?://", repr=False)
     redis_url: str | None = Field(default=None, pattern=r"^(rediss?|unix)://", repr=False)
+    secret_key: str | None = Field(default=None, pattern=r"^[^\s,]{32,}(,[^\s,]{32,})*\s*$", repr=False)
+    """Encrypts the routes' addresses. Earlier keys follow it after commas. SQLite makes its own in a file."""
     broker: BrokerSettings | None = None
     """`ROTORWATCH_BROKER_URL`, `ROTORWATCH_BROKER_CA_FILE` and so on. Without it, one runs in process."""
     embedded_broker_port: Port = 1883
@@ -98,6 +100,8 @@ def load_settings(**given: Any) -> Settings:
         raise InputError(f"ROTORWATCH_* settings: {error}") from error
     except ValidationError as error:
         problem = first_problem(error)
+        if "secret_key" in problem:
+            problem = "secret_key: give 32 characters or more, as from `openssl rand -hex 32`"
         if "_url" in problem:  # it may hold a password
             problem = problem.partition(", got ")[0]
         raise InputError(f"ROTORWATCH_* settings: {problem}") from error

@@ -29,6 +29,7 @@ START = 1_767_225_600.0
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 LIMITS = Limits(alert=50, danger=70)
 BASELINE = 20.0
+SECRET_KEY = "the-key-of-the-tests-and-of-nothing-else"
 
 
 def utc(time):
@@ -112,6 +113,8 @@ def new_token(cloud, role="admin", name=None):
 class Rig:
     def __init__(self, **settings):
         self.now = START
+        if "database_url" in settings:
+            settings.setdefault("secret_key", SECRET_KEY)
         self.cloud = Cloud(Settings(**settings), lambda: self.now)
         self.edge = Edge()
 

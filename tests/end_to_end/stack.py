@@ -44,6 +44,7 @@ class Stack(ExitStack):
         urls = {"database_url": postgres.url, "broker_url": mosquitto.url, "redis_url": redis.url}
         # On a loaded machine a test may take longer over a restart than a plant would.
         settings = urls | {"edge_grace_s": 900} | settings
+        settings.setdefault("secret_key", "the-key-of-this-stack-and-of-nothing-else")
         env = {f"ROTORWATCH_{key.upper()}": str(value) for key, value in settings.items()}
         self.services = [Service(names, env) for names in processes]
         self._names = [names.split() for names in processes]

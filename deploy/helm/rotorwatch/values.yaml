@@ -3,7 +3,7 @@ image:
   tag: "" # default: the chart's appVersion
   pullSecrets: []
 
-# A Secret with the keys DATABASE_URL and REDIS_URL, and any other setting that is secret.
+# A Secret with the keys DATABASE_URL, REDIS_URL and SECRET_KEY, and any other setting that is secret.
 secret: rotorwatch
 
 # Optional: a Secret to mount at /etc/rotorwatch-ca, for those URLs' sslrootcert and ssl_ca_certs.

@@ -125,6 +125,7 @@ class Installation:
             "PUBLISHED_BROKER_PORT": self.broker_port,
             "ROTORWATCH_DATABASE_URL": f"postgresql://rotorwatch:{postgres}@/rotorwatch?host=/run/postgresql",
             "ROTORWATCH_REDIS_URL": f"unix://:{redis}@/run/redis/redis.sock",
+            "ROTORWATCH_SECRET_KEY": self._password("routes"),
             "ROTORWATCH_PUBLIC_URL": self.url,
             # Services read certificates at start, and Compose restarts those whose environment has changed.
             "CERTIFICATES": hashlib.sha256(loaded).hexdigest()[:16],

@@ -51,6 +51,10 @@ spec:
             - name: ROTORWATCH_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: {{ $.Values.secret | quote }}, key: DATABASE_URL}
+            # Named too: without it, no route could be stored.
+            - name: ROTORWATCH_SECRET_KEY
+              valueFrom:
+                secretKeyRef: {name: {{ $.Values.secret | quote }}, key: SECRET_KEY}
             {{- range $key, $value := $settings }}
             - name: ROTORWATCH_{{ $key }}
               value: {{ $value | quote }}
