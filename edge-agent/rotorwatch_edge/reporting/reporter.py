@@ -11,6 +11,7 @@ from rotorwatch.protocol.messages import Report
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.config import ReportingSettings
+from rotorwatch_edge.reporting.runs import RunWatch
 from rotorwatch_edge.reporting.tally import Tally, rounded
 
 
@@ -22,6 +23,7 @@ class _Stream:
     measured_at: datetime
     points: dict[str, Tally] = field(default_factory=dict)
     process: dict[str, float] = field(default_factory=dict)
+    runs: RunWatch = field(default_factory=RunWatch)
     unreported: bool = False
     summarised_s: float = -math.inf
     """Measurement time."""
@@ -65,6 +67,7 @@ class Reporter:
             reports += self._summarise(stream, monotonic_s)
         stream.measured_at, stream.unreported = capture.measured_at, True
         stream.process.update(capture.process)
+        stream.runs.see(readings, time_s)
         changed = {}
         for tally, reading, verdict in zip(tallies, readings, verdicts, strict=True):
             tally.heard_s = monotonic_s
@@ -72,7 +75,7 @@ class Reporter:
                 changed[reading.point] = tally
         if changed:
             reports.append(self._report("change", stream, changed.values()))
-        if abs(time_s - stream.summarised_s) >= interval_s:
+        if abs(time_s - stream.summarised_s) >= interval_s or stream.runs.full:
             reports += self._summarise(stream, monotonic_s)
         return reports
 
@@ -104,6 +107,8 @@ class Reporter:
         stream.unreported = False
         heard = [tally for tally in stream.points.values() if tally.count]
         reports = [self._report("summary", stream, heard)] if heard else []
+        while stream.runs.waiting:
+            reports.append(self._report("summary", stream, ()))
         stream.process = {}
         return reports
 
@@ -117,6 +122,7 @@ class Reporter:
             manifest=self.manifest,
             measured_at=stream.measured_at,
             readings=tuple(tally.take() for tally in tallies),
+            runs=stream.runs.take(),
             process={
                 name: rounded(value, 5) for name, value in stream.process.items() if math.isfinite(value)
             },

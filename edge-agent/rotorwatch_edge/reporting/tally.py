@@ -15,14 +15,14 @@ def rounded(value: float, digits: int = 4) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _number(value: float | None, digits: int = 4) -> float | None:
+def wire_number(value: float | None, digits: int = 4) -> float | None:
     return rounded(value, digits) if value is not None and math.isfinite(value) else None
 
 
-def _vector(vector: Vector | None) -> Vector | None:
+def wire_vector(vector: Vector | None) -> Vector | None:
     if vector is None or not math.isfinite(vector.amplitude):
         return None
-    phase_deg = _number(vector.phase_deg)
+    phase_deg = wire_number(vector.phase_deg)
     return Vector(rounded(vector.amplitude), phase_deg and round(phase_deg, 1) % 360)
 
 
@@ -39,13 +39,16 @@ def _fault(fault: Fault) -> Fault:
             order=rounded(line.order),
             hz=rounded(line.hz),
             amplitude=rounded(line.amplitude),
-            baseline=_number(line.baseline),
+            baseline=wire_number(line.baseline),
         )
         for line in fault.evidence[:MAX_EVIDENCE_LINES]
         if math.isfinite(line.order + line.hz + line.amplitude)
     )
     return replace(
-        fault, confidence=_number(fault.confidence, 3) or 0.0, evidence=evidence, size=_number(fault.size)
+        fault,
+        confidence=wire_number(fault.confidence, 3) or 0.0,
+        evidence=evidence,
+        size=wire_number(fault.size),
     )
 
 
@@ -92,7 +95,7 @@ class Tally:
             point=reading.point,
             state=reading.state,
             basis=reading.basis,
-            rpm=_number(reading.rpm, 5),
+            rpm=wire_number(reading.rpm, 5),
             faults=tuple(map(_fault, reading.faults)),
             not_assessed=reading.not_assessed,
             reason=reading.reason,
@@ -103,11 +106,11 @@ class Tally:
             counts=self._counts,
             overall=replace(level, value=rounded(self._worst)) if level and self._level_count else None,
             overall_mean=rounded(self._level_sum / self._level_count) if self._level_count else None,
-            one_x=_vector(reading.one_x),
-            two_x=_vector(reading.two_x),
+            one_x=wire_vector(reading.one_x),
+            two_x=wire_vector(reading.two_x),
             orbit=_orbit(reading.orbit),
-            position=_number(reading.position),
-            gap_v=_number(reading.gap_v),
+            position=wire_number(reading.position),
+            gap_v=wire_number(reading.gap_v),
             model=reading.model,
             profile=reading.profile,
         )

@@ -11,6 +11,7 @@ from rotorwatch.plant.schema import Name, Plant
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Basis, Fault, Level, Ne107, Orbit, Reason, State, Vector
+from rotorwatch.verdicts.runs import Step
 
 MAX_PACKET_BYTES = 1_000_000
 MAX_MESSAGE_BYTES = 16_000_000
@@ -55,6 +56,14 @@ class PointReport(Message):
     profile: str | None = None
 
 
+class RunPart(Message):
+    """The next steps of a start or stop."""
+
+    began_at: AwareDatetime
+    """The same in all its parts."""
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=2000)
+
+
 class Report(Message):
     """A change lists the points whose verdict changed; a summary lists every point that was heard."""
 
@@ -66,6 +75,20 @@ class Report(Message):
     measured_at: AwareDatetime
     readings: tuple[PointReport, ...] = Field(max_length=1024)
     process: dict[str, float] = Field(default_factory=dict)
+    runs: tuple[RunPart, ...] | None = Field(default=None, max_length=2000)
+
+
+class Proposal(Message):
+    """That a period of running, or one line in it, is normal. The edge makes a candidate of it."""
+
+    at: AwareDatetime
+    since: AwareDatetime
+    until: AwareDatetime
+    order: float | None = None
+    """Of the line, on the shaft of `point`. None is all that the period shows."""
+    point: Name | None = None
+    refusal: str | None = None
+    """In `Manifest.applied`: why the edge could make no candidate."""
 
 
 class MachineIntent(Message):
@@ -77,6 +100,7 @@ class MachineIntent(Message):
     """The id of the profile to use: a candidate to approve, or a past one to restore."""
     chosen_at: AwareDatetime | None = None
     """When `profile` was chosen, so that choosing the same one again is a new choice."""
+    proposal: Proposal | None = None
     decided_at: AwareDatetime | None = None
     """When any of this last changed, so that a late message or a restored cloud undoes nothing."""
 
@@ -98,6 +122,8 @@ class DesiredState(Message):
 
     machines: dict[str, MachineIntent] = Field(default_factory=dict)
     baselines: dict[str, KnownBaseline] = Field(default_factory=dict)
+    captures: dict[str, AwareDatetime] = Field(default_factory=dict)
+    """By machine, when someone asked for a snapshot. Only an edge that shares them answers."""
 
 
 class ProfileSummary(Message):
@@ -105,8 +131,8 @@ class ProfileSummary(Message):
 
     id: str
     status: Literal["active", "candidate", "past"]
-    origin: Literal["file", "learned", "overhaul"]
-    """From the edge's config; learned in place; or learned after an overhaul, for an analyst to approve."""
+    origin: Literal["file", "learned", "overhaul", "proposal"]
+    """From the edge's config; learned in place; or, for approval, after an overhaul or a `Proposal`."""
     created_at: AwareDatetime
     levels: dict[str, PointLevels]
     warnings: tuple[str, ...] = ()
@@ -169,6 +195,10 @@ class Status(Message):
     """Those of `problems` that say that a source delivers nothing."""
     learning: dict[str, float] = Field(default_factory=dict)
     """Commissioning progress, 0-1, by machine."""
+    upload_key: str | None = Field(default=None, max_length=64)
+    """Of an edge that shares snapshots: the SHA-256 of the secret that it uploads them with."""
+    recordings: str | None = Field(default=None, max_length=4096)
+    """The folder in which it records waveforms, if it does."""
 
 
 Stored = Annotated[Report | Manifest, Field(discriminator="kind")]

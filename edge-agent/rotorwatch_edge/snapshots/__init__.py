@@ -1,0 +1,1 @@
+"""Sharing waveforms with the cloud, for an edge that opts in."""

@@ -1,0 +1,1 @@
+"""What analysts look at for themselves: waveforms that edges share, and starts and stops."""
