@@ -79,6 +79,11 @@ def add_user(tx: Transaction, name: str, role: Role, password_hash: str | None) 
 
 def change_user(tx: Transaction, user_id: int, **values: object) -> None:
     """A new password, or being disabled, revokes all the user's tokens."""
+    dialect.lock(tx.db, "users")
+    admins = sql.select(users.c.id).where(users.c.role == "admin", ~users.c.disabled)
+    steps_down = values.get("disabled") or values.get("role", "admin") != "admin"
+    if steps_down and tx.db.scalars(admins).all() == [user_id]:
+        raise InputError("this is the last admin: add or enable another first")
     if values:
         tx.db.execute(users.update().where(users.c.id == user_id).values(values))
     if values.get("password_hash") or values.get("disabled"):
@@ -88,6 +93,8 @@ def change_user(tx: Transaction, user_id: int, **values: object) -> None:
 def issue_token(
     tx: Transaction, user_id: int, name: str, lifetime_s: float | None = None, ticket_of: int | None = None
 ) -> NewToken:
+    if tx.db.scalar(sql.select(users.c.disabled).where(users.c.id == user_id)):
+        raise InputError("the user is disabled, and can hold no token")
     token, expires_at = f"rw_{secrets.token_urlsafe(32)}", lifetime_s and tx.now + lifetime_s
     row = {"user_id": user_id, "digest": _digest(token), "name": name, "ticket_of": ticket_of}
     inserted = tokens.insert().values(**row, created_at=tx.now, expires_at=expires_at).returning(tokens.c.id)
