@@ -93,7 +93,7 @@ def _step(moment: _Moment) -> Step:
     points = {
         reading.point: PointStep(
             wire_number(reading.rpm, 5),
-            wire_number(reading.overall and reading.overall.value),
+            wire_number(reading.overall.value) if reading.overall else None,
             wire_vector(reading.one_x),
             wire_vector(reading.one_x_compensated),
             wire_number(reading.gap_v, 5),

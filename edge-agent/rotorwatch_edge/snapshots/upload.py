@@ -22,7 +22,7 @@ from rotorwatch.protocol.snapshots import (
     upload_key,
 )
 from rotorwatch.signals.waveform import Capture
-from rotorwatch_edge.snapshots.settings import SnapshotSettings
+from rotorwatch_edge.snapshot_settings import SnapshotSettings
 
 TIMEOUT_S = 60.0
 
