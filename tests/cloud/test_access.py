@@ -11,7 +11,7 @@ PASSWORD = "correct horse b\u00e4ttery"
 
 def least_role(method, path):
     """Stated here on its own, so that a new route is refused by default until someone decides."""
-    if re.match(r"(users|tokens|dead-letters|notification-routes)\b", path):
+    if re.match(r"(users|tokens|dead-letters|notification-routes|mail-server)\b", path):
         return "admin"
     if path in ("logout", "me/password", "stream/ticket") or (method == "get" and path != "assignees"):
         return "viewer"

@@ -82,7 +82,7 @@ const findingWords = ({ finding, actual_fault }) =>
   label(finding) + (finding === "wrong_type" ? `: it was ${plain(actual_fault)}` : "");
 
 export function outcome(sent) {
-  if (sent.state === "sent") return `sent ${time(sent.sent_at)}`;
+  if (sent.state === "sent") return `sent ${time(sent.sent_at)}${sent.reason ? `, but ${sent.reason}` : ""}`;
   if (sent.state === "dropped") return `not sent, since ${sent.reason}`;
   if (sent.reason)
     return [h("span.state.bad_signal", sent.state === "failed" ? "Failed" : "Retrying"), ` ${sent.reason}`];
