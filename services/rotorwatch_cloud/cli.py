@@ -38,7 +38,7 @@ def serve(
     from rotorwatch_cloud.runtime.cloud import Cloud
     from rotorwatch_cloud.services import SERVICES, hosting
     from rotorwatch_cloud.settings import load_settings
-    from rotorwatch_cloud.store.dialect import postgres_answers
+    from rotorwatch_cloud.store import postgres
 
     stop = stop_on_signals()
     configure_logs("+".join(names or ["cloud"]))
@@ -49,7 +49,7 @@ def serve(
         raise InputError("services that run apart share Postgres: set ROTORWATCH_DATABASE_URL")
     settings.refuse_clear_text(serves_api=not names or "api" in names)
     give_up_at = time.monotonic() + DATABASE_WAIT_S
-    while (url := settings.database_url) and not postgres_answers(url) and time.monotonic() < give_up_at:
+    while (url := settings.database_url) and not postgres.answers(url) and time.monotonic() < give_up_at:
         if stop.wait(0.25):
             return
     with Cloud(settings) as cloud, hosting(cloud, list(dict.fromkeys(names or SERVICES)), stop) as host:

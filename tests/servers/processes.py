@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -93,6 +93,22 @@ class Process:
         self.child.wait()
         wait_until(lambda: not any(map(running, family)), interval_s=0.01)
 
+    @contextmanager
+    def frozen(self):
+        """It and its children stand still, while the kernel keeps their sockets open."""
+        parent = psutil.Process(self.child.pid)
+        parent.suspend()
+        family = parent.children(recursive=True)
+        try:
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.suspend()
+            yield
+        finally:
+            for member in (*family, parent):
+                with suppress(psutil.NoSuchProcess):
+                    member.resume()
+
     def stop(self, stop_signal=signal.SIGTERM):
         """Ask it to end, and return its exit status."""
         self.child.send_signal(stop_signal)
@@ -137,20 +153,23 @@ class Redis(Process):
 
 
 class Postgres(Process):
-    """`settings` are server settings, such as `fsync="off"`. `bin` holds `pg_dump` and its kin."""
+    """`settings` are server settings, such as `fsync="off"`. `bin` holds `pg_dump` and its kin.
 
-    def __init__(self, **settings):
+    With `standby_of`, it is a streaming copy of that server until `promote`.
+    """
+
+    def __init__(self, standby_of=None, **settings):
         self.bin = require("initdb").parent
         super().__init__(port=free_port())
         if os.geteuid() == 0:  # Postgres refuses to run as root
             nobody = pwd.getpwnam("nobody")
             self.account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
+        make = [self.bin / "initdb", "-A", "trust", "-E", "UTF8", "--locale=C"]
+        if standby_of:
+            make = [self.bin / "pg_basebackup", "-h", "127.0.0.1", "-p", str(standby_of.port), "-Rc", "fast"]
         subprocess.run(
-            [
-                self.bin / "initdb",
-                *["-D", "data", "-U", "rotorwatch", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"],
-            ],
+            [*make, "-D", "data", "-U", "rotorwatch", "--no-sync"],
             cwd=self.folder,
             check=True,
             stdout=subprocess.DEVNULL,
@@ -183,6 +202,20 @@ class Postgres(Process):
         self._execute(f"CREATE DATABASE {name}")
         self.url = self._url(name)
         return self.url
+
+    def promote(self):
+        self._execute("SELECT pg_promote()")
+
+    def set_read_only(self, read_only):
+        """What a managed server does when its disk is full."""
+        import psycopg
+
+        writable = "-c default_transaction_read_only=off"
+        with psycopg.connect(self._url("postgres"), autocommit=True, options=writable) as connection:
+            connection.execute(f"ALTER SYSTEM SET default_transaction_read_only = {read_only}")
+            connection.execute("SELECT pg_reload_conf()")
+        shown = "SELECT current_setting('transaction_read_only')::bool"
+        wait_until(lambda: self._execute(shown).fetchone()[0] == read_only)
 
     def drop_database(self, url):
         self._execute(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")

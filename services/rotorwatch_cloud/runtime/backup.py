@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.runtime.cloud import Cloud, renew_epoch
-from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store import dialect, postgres
 from rotorwatch_cloud.store.migrate import migrate_to
 
 _REVISION_TABLE = "alembic_version"
@@ -53,6 +53,7 @@ def load(cloud: Cloud, lines: Iterable[bytes]) -> int:
     batches, count = iter(lines), 0
     header = _Header.model_validate_json(next(batches, b""))
     with cloud.write() as tx:
+        postgres.be_patient(tx.db)
         dialect.lock(tx.db, "migrate")
         if _tables(tx.db):
             raise InputError(

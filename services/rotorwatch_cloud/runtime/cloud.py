@@ -77,10 +77,12 @@ class Cloud:
         self.bus.wake(tx.wake)
 
     def reachable(self) -> bool:
+        """Whether the database takes a write: one that is read-only or full stores no report."""
+        installation = schema.installation
         try:
-            with self.read() as db:
-                return db.scalar(sql.select(schema.installation.c.id)) is not None
-        except sql.exc.SQLAlchemyError:
+            with self.engines.writer.begin() as db:
+                return bool(db.execute(installation.update().values(id=installation.c.id)).rowcount)
+        except (sql.exc.SQLAlchemyError, *dialect.UNAVAILABLE):
             return False
 
 

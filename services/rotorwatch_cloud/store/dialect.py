@@ -1,6 +1,5 @@
 """All that differs between Postgres and the embedded SQLite. Services never branch on the database."""
 
-import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +13,7 @@ import sqlalchemy as sql
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
-from rotorwatch.protocol.broker import is_loopback
+from rotorwatch_cloud.store import postgres
 from rotorwatch_cloud.store.schema import Json, to_json
 
 UNAVAILABLE = (
@@ -22,13 +21,9 @@ UNAVAILABLE = (
     sql.exc.InterfaceError,
     sql.exc.TimeoutError,
     psycopg.OperationalError,
+    psycopg.errors.ReadOnlySqlTransaction,
 )
 """Errors that say nothing about the data: the same work may succeed later."""
-
-_POSTGRES_SESSION = (
-    "SET jit = off; "  # compiling costs more than any of our queries
-    "SET idle_in_transaction_session_timeout = '120s'"  # frees the work that a frozen replica holds
-)
 
 
 class Engines(NamedTuple):
@@ -37,41 +32,8 @@ class Engines(NamedTuple):
 
 
 def open_postgres(url: str) -> Engines:
-    address = sql.make_url(url).set(drivername="postgresql+psycopg")
-    hosts = [address.host or "localhost", *address.normalized_query.get("host", ())]
-    if "sslmode" not in address.query and not all(host[:1] == "/" or is_loopback(host) for host in hosts):
-        # Left to itself, libpq falls back to a plain connection.
-        address = address.update_query_dict({"sslmode": os.environ.get("PGSSLMODE", "require")})
-    engine = sql.create_engine(
-        address,
-        pool_size=4,
-        max_overflow=8,
-        pool_pre_ping=True,
-        hide_parameters=True,
-        # A prepared plan, made while a table was empty, would outlive its welcome.
-        connect_args={
-            "connect_timeout": 5,
-            "tcp_user_timeout": 30_000,
-            "keepalives_idle": 15,
-            "keepalives_interval": 5,
-            "prepare_threshold": None,
-        },
-    )
-
-    @sql.event.listens_for(engine, "connect")
-    def configure(connection: psycopg.Connection[Any], _: object) -> None:
-        connection.execute(_POSTGRES_SESSION)
-        connection.commit()
-
+    engine = postgres.create_engine(url)
     return Engines(engine.execution_options(isolation_level="AUTOCOMMIT"), engine)
-
-
-def postgres_answers(url: str) -> bool:
-    """Whether the server takes connections, whether or not ours would be let in."""
-    conninfo = (
-        url.replace("+psycopg://", "://", 1) + ("&" if "?" in url else "?") + "connect_timeout=3"
-    ).encode()
-    return psycopg.pq.PGconn.ping(conninfo) in (psycopg.pq.Ping.OK, psycopg.pq.Ping.NO_ATTEMPT)
 
 
 def open_sqlite(path: Path) -> Engines:
@@ -109,11 +71,11 @@ def lock(db: Connection, name: str) -> None:
 @contextmanager
 def snapshot(engines: Engines) -> Iterator[Connection]:
     """Every query sees the database as the first did, however slowly it is read. Writers go on."""
-    postgres = engines.writer.dialect.name == "postgresql"
-    with (engines.writer if postgres else engines.reader).connect() as db:
-        if postgres:
+    served = engines.writer.dialect.name == "postgresql"
+    with (engines.writer if served else engines.reader).connect() as db:
+        if served:
             db.execution_options(isolation_level="REPEATABLE READ")
-        db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0" if postgres else "BEGIN")
+        db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0" if served else "BEGIN")
         yield db
 
 
@@ -125,11 +87,8 @@ def resume_ids(db: Connection, table: Table) -> None:
 
 
 def lineage(db: Connection) -> str:
-    """Changes when Postgres is restored from a dump (a table's oid) or to a point in time (the timeline)."""
-    if not is_postgres(db):
-        return ""
-    query = "SELECT 'installation'::regclass::oid || '.' || left(pg_walfile_name(pg_current_wal_lsn()), 8)"
-    return str(db.exec_driver_sql(query).scalar_one())
+    """Changes when the database is restored, as far as it can tell. SQLite cannot."""
+    return postgres.lineage(db) if is_postgres(db) else ""
 
 
 def among(db: Connection, column: ColumnElement[Any], values: Sequence[int] | Sequence[str]) -> Any:
@@ -173,7 +132,7 @@ def upsert(
 
 @cache
 def _upsert(
-    postgres: bool,
+    on_postgres: bool,
     packed: bool,
     table: Table,
     names: tuple[str, ...],
@@ -181,7 +140,7 @@ def _upsert(
     update: Update,
     returning: tuple[str, ...],
 ) -> sql.Executable:
-    statement: Any = (postgresql if postgres else sqlite).insert(table)
+    statement: Any = (postgresql if on_postgres else sqlite).insert(table)
     if packed:
         rows = sql.cast(sql.bindparam("packed_rows", type_=sql.Text), sql.JSON)
         source = sql.func.json_populate_recordset(sql.literal_column(f"NULL::{table.name}"), rows)
@@ -231,8 +190,8 @@ def for_each(
 
 
 @cache
-def _for_each(postgres: bool, query: Callable[[Any, Any], Selection]) -> Selection:
-    if not postgres:
+def _for_each(on_postgres: bool, query: Callable[[Any, Any], Selection]) -> Selection:
+    if not on_postgres:
         return query(sql.bindparam("each_id"), sql.bindparam("each_time"))
     packed = sql.cast(sql.bindparam("each", type_=sql.Text), sql.JSON)
     each = sql.func.json_each_text(packed).table_valued("key", "value")

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, Engine
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store import dialect, postgres
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -21,6 +21,7 @@ def migrate_to(db: Connection, revision: str) -> None:
     from alembic.config import Config
     from alembic.util import CommandError
 
+    postgres.be_patient(db)
     dialect.lock(db, "migrate")
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
