@@ -197,3 +197,36 @@ def test_an_outbox_from_a_newer_version_is_refused_and_left_alone(reopen):
 
     with pytest.raises(InputError, match="newer"):
         reopen(upgrade)
+
+
+@pytest.mark.parametrize(("kept", "at_least"), [(-4096, 460), (-5000, 440), (100_000, 50), (0, 0), (None, 0)])
+def test_of_an_outbox_cut_short_what_can_be_read_is_kept_and_the_rest_counted(
+    reopen, notices, kept, at_least
+):
+    reports = [report() for _ in range(500)]
+    reopen().add(reports, {}, 0)
+    outbox = reopen(
+        lambda path: path.unlink() if kept is None else path.write_bytes(path.read_bytes()[:kept])
+    )
+    saved = waiting(outbox)
+    assert len(saved) >= at_least and set(ids(saved)) <= set(ids(reports))
+    assert reopen().backlog().shed == 500 - len(saved) > 0
+    assert "unsent reports are lost" in notices.current()[0]
+
+
+def test_a_damaged_manifest_is_sent_again(reopen):
+    outbox = reopen()
+    outbox.declare(manifest(), 0)
+    outbox.add([made := report()], {}, 0)
+
+    def flip_a_bit(path):
+        with closing(sqlite3.connect(path)) as db, db:
+            payload = bytearray(db.execute("SELECT payload FROM messages WHERE kind = 0").fetchone()[0])
+            payload[50] ^= 1
+            db.execute("UPDATE messages SET payload = ? WHERE kind = 0", [payload])
+
+    outbox = reopen(flip_a_bit)
+    outbox.declare(manifest(), 0)
+    waiting(outbox)
+    assert [getattr(message, "version", message) for message in waiting(outbox)] == [made, "v1"]
+    assert outbox.backlog().shed == 0

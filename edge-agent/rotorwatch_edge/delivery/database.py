@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rotorwatch.errors import InputError
 from rotorwatch.protocol.messages import Manifest, Report, pack
+from rotorwatch_edge.delivery.headcount import Counts
 
 FORMAT = 1
 _SHED_AT_ONCE = 16
@@ -41,7 +42,7 @@ class Backlog(NamedTuple):
     oldest_queued_at: float | None
     used_bytes: int
     shed: int
-    """Undelivered reports given up for lack of room, ever."""
+    """Undelivered reports given up for lack of room, or lost to damage, ever."""
 
 
 class OutboxDatabase:
@@ -53,7 +54,8 @@ class OutboxDatabase:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")  # NORMAL can lose commits at a power cut
             version = self._one("PRAGMA user_version")
-            if version == 0:
+            self.is_new = version == 0
+            if self.is_new:
                 self._db.executescript(_SCHEMA)
             elif version != FORMAT:
                 raise InputError(f"{path}: written by a newer Rotorwatch (format {version})")
@@ -142,10 +144,26 @@ class OutboxDatabase:
         return restored
 
     def discard(self, message_id: bytes) -> None:
-        """Give up a message whose payload is damaged."""
+        """Give up a message whose payload is damaged. After a manifest, the present one counts as unsent."""
         with self._db:
-            self._count_shed(self._db.execute("DELETE FROM messages WHERE id = ?", [message_id]).rowcount)
+            if self._db.execute(f"SELECT 1 {_WAITING} AND id = ?", [MANIFEST, message_id]).fetchone():
+                self._db.execute("DELETE FROM state WHERE key = 'manifest'")
+            else:
+                self._count_shed(1)
+            self._db.execute("DELETE FROM messages WHERE id = ?", [message_id])
         self._recount()
+
+    def counts(self) -> Counts:
+        manifests = self._db.execute(f"SELECT count(*) {_WAITING}", [MANIFEST]).fetchone()[0]
+        return Counts(self._waiting - manifests, int(self.state("shed") or 0))
+
+    def count_losses(self, before: Counts) -> int:
+        """Count as shed the reports that waited in the file that this one replaces, and are not here."""
+        now = self.counts()
+        lost = max(before.waiting - now.waiting, 0)
+        with self._db:
+            self._set("shed", max(before.shed, now.shed) + lost)
+        return lost
 
     def expire(self, delivered_before: float) -> None:
         """Forget old deliveries, and the manifests that no remaining report can name."""
@@ -215,6 +233,7 @@ class OutboxDatabase:
     def salvage(self, damaged: Path) -> int:
         """Copy whatever can still be read from a damaged outbox, and count the messages."""
         other = sqlite3.connect(damaged)
+        other.execute("PRAGMA writable_schema = ON")  # or SQLite reads nothing of a file that is cut short
         with self._db:
             # With no epoch the cloud's next one would pass for the first, so that much is worth keeping too.
             self._copy(

@@ -10,6 +10,7 @@ from typing import TypeVar
 from rotorwatch.protocol.messages import Manifest, Report, unpack
 from rotorwatch_edge.config import OutboxSettings
 from rotorwatch_edge.delivery.database import Backlog, Marks, OutboxDatabase
+from rotorwatch_edge.delivery.headcount import Headcount
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.host.storage import is_nearly_full
 
@@ -38,6 +39,7 @@ class Outbox:
         self._disk: OutboxDatabase | None = None
         self._memory: OutboxDatabase | None = None
         self._manifest: Manifest | None = None
+        self._headcount = Headcount(path.with_suffix(".count"))
         self._try_disk(lambda disk: None)
 
     @property
@@ -79,7 +81,8 @@ class Outbox:
                     whole.append((message_id, payload))
                 except (ValueError, TypeError):
                     database.discard(message_id)
-                    self._notices.post("outbox payload", "A damaged report in the outbox was given up.")
+                    self._notices.post("outbox payload", "A damaged message in the outbox was given up.")
+                    self._ensure_manifest(database, float(database.state("time") or 0))
             return whole
 
         return self._do(whole_ones)
@@ -135,11 +138,14 @@ class Outbox:
         """The action's result, or None with the memory ready to stand in."""
         try:
             try:
-                return (action(self._disk or self._open()),)
+                result = action(self._disk or self._open())
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
                     raise
-                return (action(self._rebuild()),)
+                result = action(self._rebuild())
+            assert self._disk is not None
+            self._headcount.note(self._disk.counts())
+            return (result,)
         except (sqlite3.DatabaseError, OSError) as error:
             self._memory = self._memory or OutboxDatabase(":memory:")
             text = f"The outbox cannot be written ({error}). Reports are sent from memory until it can."
@@ -148,6 +154,9 @@ class Outbox:
 
     def _open(self) -> OutboxDatabase:
         self._disk = OutboxDatabase(self._path)
+        if self._disk.is_new and (lost := self._disk.count_losses(self._headcount.last)):
+            text = f"The outbox was found empty or missing: {lost} unsent reports are lost."
+            self._notices.post("outbox damaged", text)
         return self._disk if self._disk.intact() else self._rebuild()
 
     def _rebuild(self) -> OutboxDatabase:
@@ -161,8 +170,10 @@ class Outbox:
                 part.replace(f"{damaged}{ending}")
         self._disk = OutboxDatabase(self._path)
         saved = self._disk.salvage(damaged)
+        lost = self._disk.count_losses(self._headcount.last)
         text = (
-            f"The outbox was damaged and is set aside as {damaged.name}; {saved} messages were saved from it."
+            f"The outbox was damaged and is set aside as {damaged.name}; {saved} messages were saved from it"
+            + (f", and {lost} unsent reports are lost." if lost else ".")
         )
         self._notices.post("outbox damaged", text)
         return self._disk
