@@ -24,6 +24,7 @@ from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import Intake, SourceBatch
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.reloading import LIVE_KEYS, ConfigWatch, remember_plant
+from rotorwatch_edge.snapshots.recordings import recordings_folder
 from rotorwatch_edge.sources.feed import within
 from rotorwatch_edge.supervisor import supervise
 
@@ -83,6 +84,7 @@ class Agent:
     def run(self, stop: threading.Event, *, until_done: bool = False) -> None:
         """Work until `stop` is set or, with `until_done`, every source has ended and all is receipted."""
         self._uplink_thread.start()
+        self.pipeline.sharing.start(self._hang_up)
         for source in self.sources:
             source.start()
         if self._watch:
@@ -114,6 +116,8 @@ class Agent:
             shed=backlog.shed,
             problems=_printable(problems),
             failed_sources=_printable(source.problem for source in self.sources if source.failed),
+            upload_key=self.pipeline.sharing.key,
+            recordings=str(recordings_folder(self.config.data_dir)) if self.config.recorder.max_mb else None,
             learning={
                 machine: round(learner.progress, 2)
                 for machine, baseline in self.pipeline.diagnosis.baselines.items()

@@ -12,6 +12,7 @@ from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Name, Part, Plant
 from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.protocol.topics import EdgeName
+from rotorwatch_edge.snapshot_settings import SnapshotSettings
 from rotorwatch_edge.sources import STALE_AFTER_S, SourceSettings, require, source_module
 
 
@@ -44,6 +45,8 @@ class CommissioningSettings(Strict):
     """They are spread over this much running, since a few seconds understate a machine's variation."""
     warm_up_s: float = Field(default=1800.0, ge=0)
     """Running that is left out after a start, while bearings and casings settle."""
+    max_mb: float = Field(default=200.0, gt=0)
+    """Disk for one machine's records. Where `records` would not fit, it learns from fewer."""
 
 
 class ModelFiles(Strict):
@@ -90,6 +93,8 @@ class EdgeConfig(Part):
     reporting: ReportingSettings = Field(default_factory=ReportingSettings)
     outbox: OutboxSettings = Field(default_factory=OutboxSettings)
     recorder: RecorderSettings = Field(default_factory=RecorderSettings)
+    snapshots: SnapshotSettings | None = None
+    """Without it, no sample leaves the edge."""
     commissioning: CommissioningSettings = Field(default_factory=CommissioningSettings)
     local: LocalSettings = Field(default_factory=LocalSettings)
 

@@ -9,6 +9,7 @@ from uuid import uuid4
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.monitor.profile import Profile
 from rotorwatch.plant.changes import Change, changes
 from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
@@ -91,6 +92,9 @@ class Diagnoser:
         self._histories = {key: each for key, each in self._histories.items() if key[0] not in remade}
         self._post_detectors()
         return manifest
+
+    def profile_of(self, machine: str) -> Profile | None:
+        return baseline.profile if (baseline := self.baselines.get(machine)) else None
 
     @property
     def outdated(self) -> bool:

@@ -16,6 +16,7 @@ from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import SourceBatch
 from rotorwatch_edge.reporting.reporter import Reporter
+from rotorwatch_edge.snapshots.sharing import Sharing
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Pipeline:
         self._late_reporter = Reporter(config.reporting)
         self._lateness, self._one_clock = Lateness(), OneClock(config.reporting.summary_interval_s)
         self.recorder = Recorder(config.data_dir / "recordings", config.recorder, notices)
+        self.sharing = Sharing(config, notices, self.diagnosis.profile_of)
         self.counts: Counter[str] = Counter()
         """Of `readings`, and of reports by kind."""
         self._declare()
@@ -61,6 +63,8 @@ class Pipeline:
             for capture, (late, (readings, verdicts)) in zip(batch.captures, diagnosed, strict=False):
                 self.counts["readings"] += len(readings)
                 self.recorder.see(capture)
+                if not late:
+                    self.sharing.see(capture, readings)
                 reporter = self._late_reporter if late else self.reporter
                 timed = capture if late else self._one_clock.aligned(batch.source, capture)
                 for report in reporter.add(batch.source, timed, readings, verdicts, now_s):
@@ -80,9 +84,11 @@ class Pipeline:
         """Take another plant and other sources. Raises as `Diagnoser.follow` does, and is then unchanged."""
         self.step([], final=True)
         self._announce(self.diagnosis.follow(config, self._clock.now()))
+        self.sharing.plant = config.plant
         self._sources = list(dict.fromkeys([*self._sources, *(str(each.name) for each in config.sources)]))
 
     def follow(self, desired: DesiredState) -> None:
+        self.sharing.follow(desired.captures)
         for machine, intent in desired.machines.items():
             if baseline := self.diagnosis.baselines.get(machine):
                 baseline.follow(intent, self._clock.now())
