@@ -1,12 +1,13 @@
 """A level's trend, and when it will meet the next limit."""
 
 from collections.abc import Sequence
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+from rotorwatch.signals.units import Unit, quantity
 from rotorwatch.verdicts.reading import LimitSource
 from rotorwatch_cloud.store.fields import Instant
 from rotorwatch_cloud.store.layout import PointLayout
@@ -107,7 +108,16 @@ def _sustained(times: Series, levels: Series) -> _Line | None:
         SIGNIFICANT * line.slope_error, MATERIAL * levels.mean() / (times[-1] - times[0])
     ):
         return None
-    return line if _Line(times[half:], levels[half:]).slope / line.slope > STILL_GOING else None
+    still_going = _Line(times[half:], levels[half:]).slope / line.slope > STILL_GOING
+    return line if still_going and not _is_a_step(line, times, levels) else None
+
+
+def _is_a_step(line: _Line, times: Series, levels: Series) -> bool:
+    """Whether one level and then another fits better than steady or compound growth does."""
+    centred, before = levels - levels.mean(), np.arange(1, len(levels))
+    explained = np.cumsum(centred)[:-1] ** 2 * len(levels) / (before * before[::-1])
+    fits = [line.fitted, *([np.exp(_Line(times, np.log(levels)).fitted)] if levels.min() > 0 else [])]
+    return bool(centred @ centred - explained.max() < min(np.sum((fit - levels) ** 2) for fit in fits))
 
 
 def _binned(values: Series) -> Series:
@@ -121,7 +131,10 @@ def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> 
     """Growth may be steady or compound: the better fit gives the estimate, and the two span the interval.
 
     Damage also grows in jumps, so the interval starts no later than the steepest rise so far would take.
+    A casing sensor gets no time at all: a rolling bearing's jumps are far beyond any that came before.
     """
+    if quantity(cast(Unit, point["unit"])) != "displacement":
+        return None
     alert, danger, level = point["alert"], point["danger"], max(line.now, float(levels[-1]))
     if alert is None or danger is None or level >= danger or levels.min() <= 0:
         return None

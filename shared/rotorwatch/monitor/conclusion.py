@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
 from rotorwatch.verdicts.reading import Breach, Fault
+from rotorwatch.verdicts.wording import sentences
 
 
 def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
@@ -22,14 +23,20 @@ def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
 
 
 def ranked(faults: Sequence[Fault], least_grade: int = 0, note: str | None = None) -> tuple[Fault, ...]:
-    """The faults, most important first. Those that account for the level get its grade and its note."""
+    """The faults, most important first. Those that account for the level get its grade and its note.
+
+    A mere rise, which has no note, does not raise what is foreign."""
+    if len(faults) == 1 and not least_grade:
+        return (faults[0],)
     if least_grade:
         sizes = [
             max(line.amplitude for line in f.evidence) if f.evidence and _shakes(f) else 0.0 for f in faults
         ]
         faults = [
-            replace(fault, grade=max(fault.grade, least_grade), note=_sentences(fault.note, note))
-            if _shakes(fault) and (abs(size) >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS)
+            replace(fault, grade=max(fault.grade, least_grade), note=sentences(fault.note, note))
+            if _shakes(fault)
+            and (note or not fault.foreign)
+            and (abs(size) >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS)
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]
@@ -50,7 +57,3 @@ def with_breach(faults: Sequence[Fault], breach: Breach | None, *, passing: bool
 def _shakes(fault: Fault) -> bool:
     """Whether it can account for its point's level."""
     return fault.type != "shaft_position"
-
-
-def _sentences(first: str | None, second: str | None) -> str | None:
-    return f"{first} {second}" if first and second and second not in first else first or second

@@ -124,6 +124,7 @@ class Monitor:
             reading.state,
             breach,
         )
+        reading.load = capture.process.get("load_percent")
         if row.problem:
             reading.reason, reading.ne107 = row.problem, NE107[row.problem]
         if breach or (row.problem != "not_finite" and (row.waveform or not row.problem)):

@@ -197,6 +197,8 @@ class Machine(Part):
 
 class Plant(Part):
     site: Name = "plant"
+    mains_hz: Literal[50, 60] | None = None
+    """Unstated, both are suspects."""
     machines: tuple[Machine, ...] = Field(min_length=1)
 
     def machine(self, name: str) -> Machine:

@@ -78,7 +78,7 @@ GEARED_TRAIN = _train(
     ],
     {"low speed": 75, "pinion": 50},
     ["turbine", "compressor"],
-)
+).model_copy(update={"trip_multiply": 2.0})  # its turbine passes the first critical at about the trip level
 
 _MOTOR = Machine(
     name="M-601",

@@ -15,6 +15,7 @@ Signature = Callable[[Moment], Series]
 """A fault of size 1 as a group's points see it, shape (points, n)."""
 
 _AT_OTHER_BEARINGS = 0.5
+_SPIRAL_S = 1200.0
 _BREAKDOWN_SHARE = 0.35
 """The part of a deep-surge cycle in which the flow is reversed."""
 
@@ -46,6 +47,14 @@ def signature(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generato
     if fault.type == "imbalance":
         added = group.one_x * np.exp(1j * rng.uniform(-0.8, 0.8))
         return lambda m: np.outer(added, group.response(m.speed) * turning(m.turns)).real
+    if fault.type == "rotor_bow":
+        bent = group.orbit(rng, reverse=0) * group.radial
+        return lambda m: np.outer(bent, turning(m.turns)).real
+    if fault.type == "thermal_spiral":
+        spot = group.one_x * np.exp(1j * rng.uniform(-np.pi, np.pi))
+        return lambda m: (
+            np.outer(spot, np.minimum(m.speed, 1) * turning(m.turns - m.times_s / _SPIRAL_S)).real
+        )
     tones = _tones(fault, group, rng)
     unsteadiness = Wander(rng, len(tones), (8 / group.rated_hz, 400 / group.rated_hz))
     push = group.orbit(rng, reverse=0).real
@@ -86,6 +95,8 @@ def _tones(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator) 
             return [tone(fault.order or rng.uniform(0.09, 0.2), 1, 0.7, 0.03)]
         case "misalignment":
             return [tone(2, 1, 0.6), tone(3, 0.15, 0.6), tone(4, 0.2, 0.6)]
+        case "shaft_crack":
+            return [tone(2, 1, 0.2), tone(1, 0.6, 0.1), tone(3, 0.15, 0.2)]
         case "rub" if fault.order:
             locked = 1 / max(2, round(1 / fault.order))
             return [tone(k * locked, size, 1.3) for k, size in ((1, 1), (2, 0.25), (3, 0.3), (5, 0.12))]

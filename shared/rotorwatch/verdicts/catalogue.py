@@ -107,6 +107,51 @@ FAULTS = {
         least_grade=2,
         planned="Investigate",
     ),
+    "shaft_crack": FaultKind(
+        "Suspected shaft crack",
+        "rotor",
+        "Have an analyst review the 1X and 2X vectors today. Plan a stop to compare the slow-roll vectors "
+        "and inspect the shaft, and do not balance it first.",
+        "Avoid starts, stops and fast changes of load, and call the engineer.",
+        {
+            "Misalignment": "That follows load and temperature, and settles. A crack keeps going.",
+            "A loosening coupling or foundation": "That leaves the slow-roll vectors as they were.",
+        },
+        least_grade=2,
+        planned="Investigate",
+        symptoms=("misalignment", "imbalance"),
+    ),
+    "thermal_spiral": FaultKind(
+        "Thermal spiral",
+        "rotor",
+        "A hot spot is bowing the shaft. Change the speed or the oil temperature a little, and see whether "
+        "it settles. Check the seals for a light rub.",
+        "Read the oil supply temperature, and the bearing and seal temperatures. Watch whether each peak of "
+        "the level is higher than the last.",
+        {
+            "A light rub": "That follows seal clearance and casing temperature, and may wear itself clear.",
+            "The Morton effect": "That comes above one speed, on an overhung end, and follows the oil.",
+            "A beat with a neighbour": "Its period is set by the two machines' difference in speed.",
+        },
+        least_grade=2,
+        planned="Investigate",
+        symptoms=("imbalance",),
+    ),
+    "rotor_bow": FaultKind(
+        "Rotor bow",
+        "rotor",
+        "Keep it at slow roll until 1X is back to its usual runout. "
+        "Do not take it through the first critical.",
+        "Do not raise the speed. Read the eccentricity, and the casing's top and bottom temperatures.",
+        {
+            "Runout of the probe track": "That never changes as it rolls; a thermal bow fades within hours.",
+            "A cracked shaft": "A bow that does not roll out, with a changed 2X, needs an inspection.",
+        },
+        least_grade=2,
+        planned="Hold the speed",
+        in_transients=True,
+        symptoms=("imbalance",),
+    ),
     "rub": FaultKind(
         "Rub",
         "rotor",

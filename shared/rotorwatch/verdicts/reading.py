@@ -46,6 +46,8 @@ class Fault:
     """None in what release 0.1.0 stored."""
     size: float | None = None
     """How far it has grown or moved from the baseline, as `evidence` measures, where that is known."""
+    foreign: bool = False
+    """Whether there is positive evidence that it is not this rotor's. Then only a limit raises its grade."""
 
     @classmethod
     def by_rule(
@@ -126,6 +128,8 @@ class Reading:
     operating: State = "healthy"
     """What `state` would be without the faults."""
     breach: Breach | None = None
+    load: float | None = None
+    """In per cent, where the capture gives it."""
     tentative: tuple[str, ...] = ()
     """Fault types, or `bad_signal`, that raise no alert until they are seen again."""
 

@@ -102,3 +102,7 @@ class Tally:
         if worse:
             self.worst, self.worst_at = reading, record
         return worse
+
+
+def sentences(first: str | None, second: str | None) -> str | None:
+    return f"{first} {second}" if first and second and second not in first else first or second

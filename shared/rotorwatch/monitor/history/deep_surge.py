@@ -8,6 +8,9 @@ from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, quantity
 from rotorwatch.verdicts.reading import Evidence, Fault, Reading
 
+_BURST_TOO = ("oil_whirl", "oil_whip", "rub")
+"""A level that one of these raises is no burst of surge."""
+
 
 class Swings:
     """Counts a value's reversals of more than a threshold."""
@@ -76,6 +79,8 @@ class SurgeWatch:
         if self._gap and gap_v is not None and (swing := self._gap.moved(gap_v)):
             self._swung(self._gap, reading, swing * self._per_volt, "gap")
         level = reading.overall.value if reading.overall else 0.0
+        if reading.faults and reading.faults[0].type in _BURST_TOO:
+            level = 0.0
         if self._level and level > 0 and self._level.moved(log(level)):
             self._swung(self._level, reading, level, "level")
         if reading.faults or self._bursting:

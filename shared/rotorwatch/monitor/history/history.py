@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf
 
 from rotorwatch.monitor.conclusion import with_breach
 from rotorwatch.monitor.history.deep_surge import SurgeWatch
+from rotorwatch.monitor.history.fixed_lines import FixedLineWatch
 from rotorwatch.monitor.history.hold import Hold
 from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
 from rotorwatch.monitor.history.tuning import FROZEN_REPEATS
+from rotorwatch.monitor.history.vectors import VectorWatch
 from rotorwatch.monitor.history.votes import Votes
 from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.plant.schema import Machine, Plant, Point
@@ -25,7 +28,7 @@ class History:
             for machine in plant.machines
             for point in machine.points
         }
-        self._points = {key: _PointHistory(*point, window) for key, point in points.items()}
+        self._points = {key: _PointHistory(*point, window, plant.mains_hz) for key, point in points.items()}
         self._holds = {key: Hold(hold_s) for key in points}
 
     def update(self, readings: Iterable[Reading]) -> list[Reading]:
@@ -45,9 +48,11 @@ class History:
 
 
 class _PointHistory:
-    def __init__(self, machine: Machine, point: Point, window: int) -> None:
+    def __init__(self, machine: Machine, point: Point, window: int, mains_hz: int | None) -> None:
         self._votes, self._ramp, self._whip = (Votes(window), RampWatch(), WhipWatch())
         self._surge = None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point)
+        self._fixed_lines = FixedLineWatch(mains_hz, machine.shaft_of(point).first_critical_rpm)
+        self._vectors = VectorWatch(point) if point.acts_as == "radial" else None
         self._may_freeze = point.acts_as != "axial"
         self._fingerprint: float | None = None
         self._repeats, self._untimed_s = 0, 0.0
@@ -79,7 +84,9 @@ class _PointHistory:
             named = tuple(
                 [f for f in own if f.found_by != "limit" and (steady or FAULTS[f.type].in_transients)]
             )
-            own = self._whip.refined(named, reading.rpm)
+            own = self._whip.refined(self._fixed_lines.refined(named, reading.rpm or inf), reading.rpm)
+        if self._vectors and operating == "healthy" and reading.one_x and reading.one_x.phase_deg is not None:
+            own = self._vectors.refined(own, reading, time_s)
         faults = self._votes.cast(own, time_s)
         if faults and operating != "healthy":
             faults = [fault for fault in faults if FAULTS[fault.type].in_transients]

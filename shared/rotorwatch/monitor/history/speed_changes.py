@@ -65,7 +65,7 @@ class WhipWatch:
     def refined(self, faults: tuple[Fault, ...], rpm: float | None) -> tuple[Fault, ...]:
         for fault in faults:
             line = fault.evidence[0] if fault.evidence else None
-            if not (line and rpm and line.spectrum == "direct" and 0.1 < line.order < 0.5):
+            if fault.foreign or not (line and rpm and line.spectrum == "direct" and 0.1 < line.order < 0.5):
                 continue
             if abs(line.hz - self._hz) < tuning.WHIP_HZ_WITHIN * self._hz:
                 self._whipping |= abs(rpm / self._rpm - 1) > tuning.WHIP_SPEED_CHANGE

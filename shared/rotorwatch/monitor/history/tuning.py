@@ -4,6 +4,8 @@
 
 VOTE_LIFE_S = 900.0
 """Nine records a minute apart all vote, and an hourly one stands alone."""
+BOUTS = 3
+"""A fault that comes this often within the votes stands without a majority."""
 FROZEN_REPEATS = 2
 """One repeat may be a source sending again after a reconnect."""
 SURE = 0.9
@@ -46,3 +48,36 @@ BURST_SHARE = 0.2
 """Of 1X: a line in the surge range that comes and goes by this much."""
 SURGE_GRADE = 3
 """Every cycle throws the rotor against its thrust bearing."""
+
+# --- Lines that are not the rotor's. Data: simulated mains and neighbours, beside whirl at every order. ---
+
+NEAR_MAINS_HZ, MAINS_WITHIN_HZ, MAINS_RECORDS = 0.7, 0.1, 16
+"""One record places a line to about the first. The grid keeps within the second, over half of so many."""
+AWAY_FROM_CRITICAL = 0.25
+"""Whip may lock this far from a first critical that is only roughly known."""
+LOCKED_WITHIN = 0.003
+"""Of a multiple of 1/2X or 1/3X, in orders. At 6,000 rpm a rub lies on the mains."""
+
+# --- The 1X and 2X vectors. Data: seed 0 of the benchmark of faults over time. ---
+
+SAMPLE_EVERY_S = 5.0
+LOAD_STEP = 5.0
+"""In per cent. More is another operating point."""
+STEP_SHARE, STEP_WITHIN_S = 0.6, 120.0
+"""Of the whole change, between two records this close. No unmeasured change of load is so quick."""
+CORNER_SHARE, LEAST_CORNER_UM, CORNERS = 0.1, 1.0, 200
+"""Of 1X, and peak-to-peak: a move that a record's scatter does not make."""
+BENDS_DEG, TURN_CORNERS = (-45.0, 110.0), 8
+"""Each bend of a spiral, with room for scatter. What load moves goes back the way that it came."""
+SPIRAL_PERIODS_S = (120.0, 8 * 3600.0)
+"""A beat with a neighbour is quicker, and a day's warming and cooling is slower."""
+MARCH_SPACING_S, MARCH_WIDEST_S, MARCH_SAMPLES, MARCH_PARTS = 1800.0, 4 * 3600.0, 480, 6
+"""Ten days, thinned until it spans eighty, and judged by the medians of six parts."""
+MARCH_SPEED = 0.03
+"""At another speed the vectors are other vectors."""
+CRACK_LEAST_S, CRACK_TURN_DEG = 4 * 86_400.0, 15.0
+"""How long both must have moved, so that each part spans most of a day; and how far 2X must have turned."""
+CRACK_SHARES, CRACK_TWO_X = (0.12, 0.2), 0.4
+"""Their least moves, as shares of 1X; and 2X's as a share of 1X's, since a large imbalance drags 2X along."""
+LEAST_STRIDE, SETTLING = 0.08, 0.95
+"""Of 2X's whole way, for each of the last three parts; and of its longest earlier stride, for the last."""

@@ -1,13 +1,15 @@
 """Eq. 19's running mode, over the records of the last quarter of an hour."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import TypeVar
 
-from rotorwatch.monitor.history.tuning import VOTE_LIFE_S
+from rotorwatch.monitor.history.tuning import BOUTS, VOTE_LIFE_S
 from rotorwatch.verdicts.reading import Fault
 
+_COME_AND_GO = ("oil_whirl", "oil_whip", "rub")
 Value = TypeVar("Value", bound=Hashable)
 
 
@@ -39,7 +41,20 @@ class Votes:
         votes.append((time_s, faults))
         if faults:
             faulty.append(faults)
-        return _commonest(faulty) if 2 * len(faulty) + bool(faults) > len(votes) else ()
+        if 2 * len(faulty) + bool(faults) > len(votes):
+            return _commonest(faulty)
+        return self._coming_and_going() if len(faulty) >= BOUTS else ()
+
+    def _coming_and_going(self) -> list[Fault]:
+        """An instability or a rub on its threshold has no majority, and is there all the same."""
+        leads = [faults[0].type if faults else None for _, faults in self._votes]
+        bouts = Counter(kind for kind, _ in groupby(leads) if kind in _COME_AND_GO)
+        return [
+            fault
+            for kind, count in bouts.items()
+            if count >= BOUTS
+            for fault in _commonest([faults[:1] for faults in self._faulty if faults[0].type == kind])
+        ]
 
 
 def _commonest(votes: Sequence[tuple[Fault, ...]]) -> list[Fault]:

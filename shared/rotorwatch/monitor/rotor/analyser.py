@@ -18,14 +18,17 @@ from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.absolute import Rules, absolute_references
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.bow import bow_of
 from rotorwatch.monitor.rotor.change import FEATURES_NAME, Change, Running, measure_change
 from rotorwatch.monitor.rotor.naming import Subject, name_faults
 from rotorwatch.monitor.rotor.plans import Plan, Plans
 from rotorwatch.monitor.rotor.reference import HARMONICS, REFERENCE, References, skirts
+from rotorwatch.monitor.rotor.witnesses import denial, foreign_lines, within_loads_reach
 from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS, Amplitudes
 from rotorwatch.verdicts.catalogue import FAULTS, FaultType
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Evidence, Fault
+from rotorwatch.verdicts.wording import sentences
 
 CLASSES: tuple[FaultType, ...] = (
     "oil_whirl", "misalignment", "imbalance", "surge", "rub", "oil_whip", "looseness", "unknown",
@@ -57,6 +60,10 @@ class RotorAnalyser:
         ]
         for index, fault in chain(_risen(batch, risen), self._unusual(batch, unlearned)):
             faults[index] = faults.get(index) or [fault]
+        for index, row in enumerate(batch.rows[: len(plans)]):
+            if row.regime in ("slow_roll", "transient"):
+                for bow in bow_of(batch, index, self._plans[row.channel].guard):
+                    faults[index] = [bow, *faults.get(index, ())]
         for index, own in faults.items():
             found[index] = Findings(own, *found[index][1:]) if index in found else Findings(own)
         return found
@@ -90,10 +97,13 @@ class RotorAnalyser:
                 baseline=baseline.mean if baseline else None,
                 other_shafts=self._other_shafts(batch, row),
                 excluded=self._plans[row.channel].excluded,
+                foreign=foreign_lines(batch, index, peaks),
             )
             faults = name_faults(dict(zip(CLASSES, own, strict=True)), peaks, subject)
             if faults and _has_impacts(batch, index):  # they fill every order, and so pass for many faults
                 faults = [_impacts(row), *(f for f in faults if f.type not in FAULTS["outer_race"].symptoms)]
+            if baseline:
+                _qualify(faults, batch, index, plans)
             named[index] = [f for f in faults if row.regime == "steady" or FAULTS[f.type].in_transients]
         return named
 
@@ -167,6 +177,16 @@ class RotorAnalyser:
             if other_rpm := next(speeds, None) or row.channel.machine.rated_rpm(shaft):
                 orders = orders | {shaft.name: other_rpm / (row.rpm or nan)}
         return orders
+
+
+def _qualify(faults: Sequence[Fault], batch: Batch, index: int, plans: Sequence[Plan]) -> None:
+    """Add what speaks against each fault of a row that has a baseline."""
+    partner, baseline = batch.partners.get(index), plans[index].baseline
+    for fault in faults:
+        if fault.type == "imbalance" and baseline and within_loads_reach(batch, index, baseline):
+            fault.grade, fault.note = 1, sentences(fault.note, "A change of load can move 1X as far.")
+        if partner is not None and (theirs := plans[partner].baseline):
+            fault.note = sentences(fault.note, denial(batch, partner, theirs, fault))
 
 
 def _risen(batch: Batch, indices: list[int]) -> Iterator[tuple[int, Fault]]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import hypot
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from rotorwatch.verdicts.reading import Evidence, Fault, Precession
 
 _MOVE_ONE_X = ("rub", "looseness", "misalignment")
 """A moved 1X beside one of these may be its work, so it is at least as serious as the imbalance."""
+_ONE_LINE = ("oil_whirl", "oil_whip", "surge")
 MOST_EVIDENCE = 5
 
 
@@ -29,6 +31,8 @@ class Subject(NamedTuple):
     """Their speeds, as orders of this one."""
     excluded: Mapping[FaultType, str]
     """Faults that this point cannot have, with the reason."""
+    foreign: Mapping[int, str]
+    """Lines that are not the rotor's, with the reason."""
 
 
 def severity(line_amplitude: float, one_x_amplitude: float) -> int:
@@ -37,7 +41,7 @@ def severity(line_amplitude: float, one_x_amplitude: float) -> int:
 
 
 def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subject: Subject) -> list[Fault]:
-    own, faults = list(peaks), []
+    own, faults = [peak for peak in peaks if peak.line not in subject.foreign], []
     unnamed: list[Peak] = []
     notes: list[str] = []
     for shaft, ratio in subject.other_shafts.items():
@@ -57,7 +61,7 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
             faults.append(_fault(kind, scores[kind], support[kind], subject))
     if len(faults) > 1 and faults[0].type in _MOVE_ONE_X:
         faults[0].grade = max(f.grade for f in faults if f is faults[0] or f.type == "imbalance")
-    if names and not unnamed and scores["unknown"] < tuning.NAMED:
+    if names and not unnamed and not subject.foreign and scores["unknown"] < tuning.NAMED:
         return faults
 
     unexplained = [p for p in own if p.material > 1 and not any(p in support[kind] for kind in names)]
@@ -72,7 +76,13 @@ def name_faults(scores: Mapping[FaultType, float], peaks: Sequence[Peak], subjec
         if notes:
             fault.note, fault.found_by = " ".join(notes), "rule"
         faults.append(fault)
+    elif foreign := [peak for peak in peaks if peak.line in subject.foreign and peak.material > 1]:
+        faults.append(as_foreign(_fault("unknown", 1.0, foreign, subject), subject.foreign[foreign[0].line]))
     return faults
+
+
+def as_foreign(fault: Fault, why: str) -> Fault:
+    return replace(fault, type="unknown", confidence=1.0, grade=1, note=why, found_by="rule", foreign=True)
 
 
 def _chosen(scores: Mapping[FaultType, float], support: dict[FaultType, list[Peak]]) -> list[FaultType]:
@@ -142,7 +152,8 @@ def _support(peaks: Sequence[Peak]) -> dict[FaultType, list[Peak]]:
 
 
 def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subject) -> Fault:
-    baseline, gain = subject.baseline, subject.gain
+    baseline, gain, lead = subject.baseline, subject.gain, peaks[0]
+    least = tuning.SIDEBAND_SHARE * lead.amplitude if kind in _ONE_LINE else 0.0
     evidence = tuple(
         Evidence(
             "direct",
@@ -153,8 +164,8 @@ def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subjec
             _precession(peak.precession),
         )
         for peak in peaks[:MOST_EVIDENCE]
+        if peak.amplitude >= least
     )
-    lead = peaks[0]
     was = 0.0 if baseline is None else baseline[lead.line]
     note = None
     if lead.line == REVOLUTIONS:

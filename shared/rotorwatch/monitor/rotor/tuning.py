@@ -99,3 +99,20 @@ HIGHEST_SURGE_ORDER, LOWEST_WHIRL_ORDER, LOWEST_WHIP_ORDER, HIGHEST_WHIRL_ORDER 
 """The textbook ranges, widened by a line or so."""
 PLAN_RATIO = 0.5
 """The paper's smallest fault. A ratio never grades above 2: 3 um of whirl on a quiet shaft is not severe."""
+SIDEBAND_SHARE = 0.3
+"""Of an instability's own line. A smaller one beside it is its skirt or sideband, and no evidence."""
+LOAD_SHARE, LOAD_DEG = 0.36, 29.0
+"""Load moves a healthy 1X by up to 30 % and 25 degrees, and a record scatters about that."""
+
+# --- What is not the rotor's, and a bow. Data: simulated. ---
+
+COMMON_WITHIN = 0.08
+"""X and Y this alike are one signal. A flat orbit would have to lie within 2.3 degrees of their bisector."""
+SCRATCH_HARMONICS, SCRATCH_EVENNESS, SCRATCH_FLATNESS = 6, 0.97, 0.4
+"""Changed harmonics above 2X; how evenly their phases step; and 9X-11X over 3X-5X. A rub's fall faster."""
+DENIED_SHARE = 0.05
+"""Of a line's growth. A partner that shows less lies within 3 degrees of a flat orbit's blind side."""
+FAR_BELOW_CRITICAL = 0.4
+"""Unbalance gives under a fifth of its response here."""
+BOW_SHARE = (0.5, 0.25)
+"""Of the alert limit, without and with a learned runout. A sound probe track has about a tenth."""

@@ -1,0 +1,70 @@
+"""What a record's partner and its shape say of its peaks: whether they are the rotor's at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rotorwatch.monitor.measure.batch import Batch
+from rotorwatch.monitor.rotor import tuning
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.change import Peak
+from rotorwatch.monitor.rotor.reference import HARMONICS
+from rotorwatch.signals.spectra import REVOLUTIONS
+from rotorwatch.verdicts.reading import Fault
+
+_SCRATCH = "One sharp pulse a turn, too sharp for a shaft to follow, is a scratch on the probe track: runout."
+
+
+def foreign_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, str]:
+    """The lines that there is positive evidence against, each with a sentence."""
+    row, lines, foreign = batch.rows[index], batch.measured.lines, {}
+    if (partner := batch.partners.get(index)) is not None:
+        for peak in peaks:
+            if peak.locked or abs(peak.precession) > tuning.CLEAR_PRECESSION:
+                continue
+            own, other = lines[index, peak.line], lines[partner, peak.line]
+            if abs(own - other) < tuning.COMMON_WITHIN * abs(own):
+                foreign[peak.line] = (
+                    f"The line at {peak.order * (row.rpm or 0) / 60:.1f} Hz is the same on both probes, "
+                    f"so it "
+                    "is no orbit: look for mains pickup or a neighbouring machine."
+                )
+    if len(peaks) >= tuning.SCRATCH_HARMONICS and not row.channel.casing:
+        high = [peak for peak in peaks if peak.harmonic > 2]
+        if len(high) >= tuning.SCRATCH_HARMONICS and _is_one_sharp_pulse(lines[index, HARMONICS][2:11]):
+            reach = 2 * max(peak.excess for peak in high)
+            foreign |= {peak.line: _SCRATCH for peak in peaks if peak.harmonic and peak.excess < reach}
+    return foreign
+
+
+def _is_one_sharp_pulse(harmonics: np.ndarray) -> bool:
+    """Of 3X to 11X: phases that step evenly, and sizes that hardly fall. A rotor's mass would filter them."""
+    steps, sizes = harmonics[1:] * harmonics[:-1].conj(), np.abs(harmonics)
+    even = abs(steps.sum()) > tuning.SCRATCH_EVENNESS * np.abs(steps).sum()
+    return bool(even and tuning.SCRATCH_FLATNESS < sizes[-3:].mean() / sizes[:3].mean() < 1.2)
+
+
+def denial(batch: Batch, partner: int, baseline: RotorBaseline, fault: Fault) -> str | None:
+    """A sentence, if the partner's line has stayed put while this probe's has grown greatly."""
+    lead, channel = fault.evidence[0], batch.rows[partner].channel
+    if lead.baseline is None or lead.spectrum != "direct":
+        return None
+    line = min(round(lead.order * REVOLUTIONS), len(baseline.mean) - 1)
+    grown = (lead.amplitude - lead.baseline) / channel.gain
+    theirs = abs(float(batch.measured.amplitudes[partner, line]) - baseline.mean[line])
+    if grown > tuning.PLAN_RATIO * baseline.mean[REVOLUTIONS] and theirs < tuning.DENIED_SHARE * grown:
+        return (
+            f"{channel.name}, at the same bearing, shows no such change: check this probe and its mounting."
+        )
+    return None
+
+
+def within_loads_reach(batch: Batch, index: int, baseline: RotorBaseline) -> bool:
+    """Whether 1X has moved no further than a change of load may move it."""
+    ratio = batch.measured.amplitudes[index, REVOLUTIONS] / (baseline.mean[REVOLUTIONS] or np.inf)
+    turned = 0.0
+    if baseline.one_x and batch.measured.phased[index]:
+        turned = np.angle(
+            batch.measured.lines[index, REVOLUTIONS] * complex(baseline.one_x).conjugate(), True
+        )
+    return bool(abs(ratio - 1) < tuning.LOAD_SHARE and abs(turned) < tuning.LOAD_DEG)
