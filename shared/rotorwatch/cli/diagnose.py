@@ -1,6 +1,7 @@
 """`rotorwatch diagnose`."""
 
 import os
+from codecs import BOM_UTF8
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
 app = command_app()
 
 MAX_SMOOTHING = 1000
+
+
+def _spare_other_files(report: Path) -> None:
+    """A page may replace a page, and never a profile, a plant file or a model that a slip has named."""
+    if report.is_file():
+        with report.open("rb") as file:
+            start = file.read(256).removeprefix(BOM_UTF8).lstrip()
+        if start and not start.startswith(b"<"):
+            raise InputError(f"{report}: is not an HTML page, so --report does not overwrite it")
 
 
 @app.command()
@@ -59,6 +69,7 @@ def diagnose(
         from rotorwatch.html_report.page import Page
 
         check_output(report)
+        _spare_other_files(report)
         page = Page(diagnosis.profiles)
     failed = False
     with closing(JsonLines() if as_json else Table()) as output, closing(Terminal()) as terminal:

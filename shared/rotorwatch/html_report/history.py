@@ -1,15 +1,16 @@
 """What the page keeps of a point, however many readings it has."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.monitor.profile import PointProfile
 from rotorwatch.plant.schema import Machine, Point
+from rotorwatch.plots.record import waveform_in
 from rotorwatch.signals.spectra import Amplitudes
 from rotorwatch.signals.thinning import Thinned
-from rotorwatch.signals.units import conversion, detector_gain
+from rotorwatch.signals.units import detector_gain
 from rotorwatch.signals.waveform import Capture, Waveform
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch.verdicts.wording import Tally, gravity, verdict
@@ -29,11 +30,7 @@ class Example(NamedTuple):
 
     def waveform(self, point: str) -> Waveform | None:
         """In the unit of the machine's point, as the reading is."""
-        unit = self.machine.point(point).unit
-        for w in self.capture.waveforms:
-            if w.point == point and len(w.samples):
-                return replace(w, samples=w.samples * conversion(w.unit, unit), unit=unit)
-        return None
+        return waveform_in(self.capture, point, self.machine.point(point).unit)
 
 
 @dataclass(eq=False)
@@ -79,6 +76,11 @@ class History:
     @property
     def verdicts(self) -> list[tuple[str, Tally]]:
         return sorted(self.tallies.items(), key=lambda item: gravity(item[1].worst), reverse=True)
+
+    @property
+    def judged(self) -> bool:
+        """Whether any record was of steady running with a usable signal, or showed a fault."""
+        return any(tally.worst.state in ("healthy", "fault") for tally in self.tallies.values())
 
     @property
     def worst(self) -> Reading:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rotorwatch.html_report.figures import AMBER, GREY, RED, Chart, chart, dots, line, top_order
 from rotorwatch.html_report.history import History
-from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS
+from rotorwatch.plots.figures import AMBER, GREY, RED, Chart, chart, dots, line
+from rotorwatch.plots.record import symbol
+from rotorwatch.plots.spectra import waterfall
 from rotorwatch.signals.units import detector
-from rotorwatch.verdicts.wording import figure
 
 _STATE_COLOURS = {"healthy": "#2e7d32", "fault": RED, "bad_signal": AMBER}
 
@@ -17,20 +17,10 @@ def history_charts(history: History) -> Iterator[Chart]:
     if history.count < 2:
         return
     yield _trend(history)
-    rows = [(index, row) for index, row in history.waterfall.kept if row is not None]
+    rows = [(str(index), 1.0, row) for index, row in history.waterfall.kept if row is not None]
     if len(rows) > 1:
-        highest = np.max([row for _, row in rows], axis=0)
-        shown = slice(0, int(top_order(highest) * REVOLUTIONS))
-        step = float(highest.max()) * 3 / max(len(rows), 6) or 1.0
-        traces = [
-            line(ORDERS[shown], row[shown] + i * step, f"reading {index}", hoverinfo="x+name")
-            for i, (index, row) in enumerate(rows)
-        ]
-        ticks = range(0, len(rows), -(-len(rows) // 8))
-        axis = {"tickvals": [i * step for i in ticks], "ticktext": [rows[i][0] for i in ticks]}
         unit = history.point.unit
-        title = f"Waterfall (highest peak {figure(float(highest.max()))} {unit} {detector(unit)})"
-        yield chart(title, traces, "order", "reading", yaxis=axis, showlegend=False)
+        yield waterfall(rows, f"{symbol(unit)} {detector(unit)}", "order", "reading")
 
 
 def _trend(history: History) -> Chart:
@@ -52,7 +42,7 @@ def _trend(history: History) -> Chart:
             traces.append(
                 line([0, index[-1]], [level] * 2, name, line={"color": colour, "dash": "dash", "width": 1})
             )
-    y_title = unit if axial else f"{unit} {detector(unit)}"
+    y_title = symbol(unit) if axial else f"{symbol(unit)} {detector(unit)}"
     return chart(
         "Trend (red: fault)", traces, "reading, in input order", y_title, yaxis={"rangemode": "tozero"}
     )

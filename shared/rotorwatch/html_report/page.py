@@ -12,7 +12,7 @@ from plotly.offline import get_plotlyjs
 from rotorwatch.errors import InputError
 from rotorwatch.html_report.history import Example, History
 from rotorwatch.html_report.history_charts import history_charts
-from rotorwatch.html_report.record_charts import record_charts
+from rotorwatch.html_report.record_charts import example_charts
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
@@ -89,12 +89,13 @@ class Page:
                 points=len(histories),
                 readings=sum(history.count for history in histories),
                 faulty=sum(history.worst.state == "fault" for history in histories),
+                unjudged=sum(not history.judged for history in histories),
                 doubtful=sum(any(t.worst.reason for t in h.tallies.values()) for h in histories),
                 files=self._files,
                 unread=self._unread,
                 unread_count=self._unread_count,
                 say=wording,
-                record_charts=record_charts,
+                example_charts=example_charts,
                 history_charts=history_charts,
                 version=version("rotorwatch"),
                 plotly=get_plotlyjs(),

@@ -1,5 +1,7 @@
-"""Plotly figures of bounded size. No name from a file goes into one: Plotly reads labels as markup."""
+"""Plotly figures of bounded size. Plotly reads labels as markup, so a user's name must be escaped."""
 
+from collections.abc import Iterable
+from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from rotorwatch.signals.spectra import ORDERS
 
 MAX_CHART_POINTS = 2048
-SIGNAL, GREY, RED, AMBER = "#1f5fa8", "#9aa5b1", "#c62828", "#c77700"
+SIGNAL, GREY, RED, AMBER, BLACK = "#1f5fa8", "#9aa5b1", "#c62828", "#c77700", "#111111"
 
 Trace = dict[str, Any]
 
@@ -16,6 +18,7 @@ Trace = dict[str, Any]
 class Chart(NamedTuple):
     title: str
     figure: dict[str, Any]
+    note: str = ""
 
 
 def short(values: ArrayLike) -> list[float]:
@@ -54,6 +57,29 @@ def chart(title: str, traces: list[Trace], x_title: str, y_title: str, **layout:
     for axis, text in (("xaxis", x_title), ("yaxis", y_title)):
         layout[axis] = {"title": {"text": text}, "automargin": True, "zeroline": False} | layout.get(axis, {})
     return Chart(title, {"data": traces, "layout": layout})
+
+
+def marks(places: Iterable[tuple[str, float]], colour: str = GREY) -> list[dict[str, Any]]:
+    """Upright, named lines across a chart, for its `shapes`."""
+    return [
+        {
+            "type": "line",
+            "x0": x,
+            "x1": x,
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "layer": "below",
+            "line": {"color": colour, "width": 1, "dash": "dot"},
+            "label": {
+                "text": escape(name, quote=False),
+                "textposition": "end",
+                "xanchor": "right",
+                "yanchor": "top",
+            },
+        }
+        for name, x in places
+    ]
 
 
 def top_order(amplitudes: NDArray[np.floating]) -> float:

@@ -1,0 +1,1 @@
+"""The analyst's plots as Plotly figures, for the dashboard and the HTML report alike."""
