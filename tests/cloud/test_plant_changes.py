@@ -31,3 +31,11 @@ def test_the_trail_shows_each_change_once_and_for_good(rig):
     ]
     with pytest.raises(sql.exc.DBAPIError), rig.cloud.write() as tx:
         tx.db.execute(schema.plant_changes.delete())
+
+
+def test_rest_gives_the_values_as_fields(lite):
+    changed = train().model_dump()
+    changed["shafts"][0]["rpm"] = 2980
+    declare(lite, "v2", 10, changed)
+    (change,) = lite.items("machines/1/changes")
+    assert [change[key] for key in ("part", "key", "before", "after")] == ["shaft main", "rpm", None, 2980]

@@ -17,6 +17,7 @@ from rotorwatch_cloud.api import (
     edges,
     machines,
     notifications,
+    plant_changes,
     points,
     readings,
     stream,
@@ -32,6 +33,7 @@ PREFIX = "/api/v1"
 MAX_BODY_BYTES = 64_000
 _RESOURCES = (
     machines,
+    plant_changes,
     points,
     readings,
     alerts,

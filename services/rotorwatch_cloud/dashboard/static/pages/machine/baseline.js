@@ -25,11 +25,12 @@ const DECISIONS = {
 };
 
 export async function loadBaseline(id) {
-  const [baseline, decisions] = await Promise.all([
+  const [baseline, decisions, changes] = await Promise.all([
     get(`machines/${id}/baseline`),
     items(`machines/${id}/decisions`, { limit: 20 }),
+    items(`machines/${id}/changes`, { limit: 20 }),
   ]);
-  return { ...baseline, decisions };
+  return { ...baseline, decisions, changes };
 }
 
 function decide(machine, path, form, bodyOf = () => ({})) {
@@ -80,7 +81,7 @@ function restore(machine, profile, unapproved) {
   });
 }
 
-export function baselinePanel(machine, { overhauls, pending, learning, profiles, unapproved, decisions }) {
+export function baselinePanel(machine, { overhauls, pending, learning, profiles, unapproved, decisions, changes }) {
   const comparisons = new Map(unapproved.map((each) => [each.id, each]));
   const last = overhauls.at(-1);
   const row = (profile) =>
@@ -120,6 +121,7 @@ export function baselinePanel(machine, { overhauls, pending, learning, profiles,
         decisions,
         (decision) => DECISIONS[decision.action]?.(decision) ?? label(decision.action),
       ),
+    changes.length > 0 && trail("Changes to the plant file", changes, (change) => change.summary),
   );
 }
 
