@@ -7,6 +7,7 @@ import sqlalchemy as sql
 from rotorwatch_cloud.health.rollups import hour_of
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.runtime.work import Stage, by_machine
+from rotorwatch_cloud.snapshots.retention import expire_snapshots
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import (
     checkpoints,
@@ -29,6 +30,7 @@ def prune(cloud: Cloud) -> None:
     with cloud.write() as tx:
         tx.db.execute(updates.delete().where(updates.c.at < tx.now - DAY_S))
         tx.db.execute(tokens.delete().where(tokens.c.expires_at < tx.now - DAY_S))
+        expire_snapshots(tx)
     horizon = cloud.clock() - cloud.settings.keep_readings_days * DAY_S
     oldest = sql.select(reports.c.received_at).where(reports.c.machine_id == machines.c.id)
     overdue = (

@@ -9,6 +9,8 @@ from rotorwatch.protocol.messages import PointReport, Report
 from rotorwatch_cloud.detection.events import UNAPPROVED, Verdict
 from rotorwatch_cloud.ingest.decoding import Arrival, plausible
 from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.snapshots.runs import run_rows
+from rotorwatch_cloud.snapshots.tables import run_parts
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import bindings, machines, readings, reports
 
@@ -24,6 +26,7 @@ def store_reports(
         tx, [edge_ids[arrival.edge] for arrival, _ in arrivals], {r.manifest for _, r in arrivals}
     )
     rows: dict[str, tuple[dict[str, Any], list[tuple[Any, ...]]]] = {}
+    runs: list[dict[str, Any]] = []
     # Where the edge's times cannot be used, they still give the order.
     for turn, (arrival, report) in enumerate(sorted(arrivals, key=lambda pair: pair[1].measured_at)):
         edge_id = edge_ids[arrival.edge]
@@ -37,6 +40,7 @@ def store_reports(
             row, lines = _rows(report, binding, measured_at, arrival.received_at)
             row["claimed_at"] = None if claimed_at == measured_at else claimed_at
             rows.setdefault(row["id"], (row, lines))
+            runs += run_rows(report, binding.machine_id, binding.point_ids) if report.runs else ()
         else:
             arrival.problem = problem
 
@@ -45,6 +49,7 @@ def store_reports(
     fresh = [rows[key] for (key,) in new]
     fresh.sort(key=lambda pair: pair[0]["measured_at"])
     dialect.append(tx.db, readings, READING_COLUMNS, [line for _, lines in fresh for line in lines])
+    dialect.upsert(tx.db, run_parts, runs, update=False)
     return {row["machine_id"]: row["measured_at"] for row, _ in reversed(fresh)}
 
 

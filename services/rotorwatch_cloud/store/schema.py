@@ -266,6 +266,8 @@ alerts = _table(
     Column("assignee", Text),
     Column("finding", Text),
     Column("actual_fault", Text),
+    Column("actual_text", Text),
+    Column("follows", BigInteger),  # the alert that was closed while the same condition went on
     _required("version", Integer),
     Index(None, "machine_id"),
     Index(None, "state"),
@@ -314,6 +316,7 @@ decisions = _table(
     Column("overhauled_at", Double),
     Column("profile", Text),
     Column("comment", Text),
+    Column("detail", Json),
 )
 # What changed in a machine's description. Triggers refuse to change or delete a row.
 plant_changes = _table(
