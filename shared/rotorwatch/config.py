@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
 from rotorwatch.errors import InputError
 
@@ -21,7 +22,10 @@ class Strict(BaseModel):
 
 def first_problem(error: ValidationError) -> str:
     """One line naming key, cause and value. An unknown key leads: it may explain a missing one."""
-    problem = min(error.errors(), key=lambda p: p["type"] != "extra_forbidden")
+    return cause_of(min(error.errors(), key=lambda p: p["type"] != "extra_forbidden"))
+
+
+def cause_of(problem: ErrorDetails) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         return f"{key}: unknown key"

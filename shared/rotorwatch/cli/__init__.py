@@ -18,6 +18,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "commission": Command("rotorwatch.cli.commission", "Learn a profile from healthy recordings."),
     "diagnose": Command("rotorwatch.cli.diagnose", "Diagnose recordings."),
+    "plant": Command("rotorwatch.cli.plant", "Import an instrument list, or check a plant file."),
     "backtest": Command(
         "rotorwatch_backtest.cli", "List the alerts that an archive would have raised.", "cloud"
     ),

@@ -59,19 +59,21 @@ def _rows(sheet: list[list[Any]], mark: DecimalMark) -> Iterator[Row]:
             )
 
 
-def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
+def visible_sheets(path: Path) -> Iterator[tuple[str, list[list[Any]]]]:
     _refuse_oversized(path)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
         for sheet in workbook.sheets_metadata:
-            if sheet.typ != SheetTypeEnum.WorkSheet or sheet.visible != SheetVisibleEnum.Visible:
-                continue
-            rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            if len(rows) < MIN_RECORD_SAMPLES and sum(map(len, rows[-1:])) < MIN_RECORD_SAMPLES:
-                continue  # a cover or a sheet of notes
-            mark = decimal_mark_of(cell for row in rows[-100:] for cell in row[:50] if isinstance(cell, str))
-            try:
-                yield from records_of(_rows(rows, mark), mark, options)
-            except InputError as error:
-                raise InputError(f"sheet {sheet.name!r}: {error}") from error
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+                cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                yield sheet.name, cells.to_python(skip_empty_area=False)
+
+
+def read_workbook(path: Path, options: SignalOptions) -> Iterator[Record]:
+    for name, rows in visible_sheets(path):
+        if len(rows) < MIN_RECORD_SAMPLES and sum(map(len, rows[-1:])) < MIN_RECORD_SAMPLES:
+            continue  # a cover or a sheet of notes
+        mark = decimal_mark_of(cell for row in rows[-100:] for cell in row[:50] if isinstance(cell, str))
+        try:
+            yield from records_of(_rows(rows, mark), mark, options)
+        except InputError as error:
+            raise InputError(f"sheet {name!r}: {error}") from error
