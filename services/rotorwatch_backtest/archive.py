@@ -3,9 +3,11 @@
 import heapq
 from collections.abc import Callable, Iterable, Iterator
 from datetime import MAXYEAR, UTC, datetime, timedelta, tzinfo
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from rotorwatch.formats.partners import joined
 from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT
 from rotorwatch.signals.waveform import Capture
 
@@ -49,6 +51,11 @@ class Archive:
         self.captures, self.undated = self.captures + count, self.undated + undated
 
     def __iter__(self) -> Iterator[Capture]:
+        """What was measured together is one capture, even from a file for each point."""
+        for _, together in groupby(self._in_order(), _time):
+            yield from joined(together)
+
+    def _in_order(self) -> Iterator[Capture]:
         unopened = sorted(self._files, reverse=True)
         heads: list[tuple[datetime, int, Capture, Iterator[Capture]]] = []
 

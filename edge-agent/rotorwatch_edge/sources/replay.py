@@ -9,6 +9,7 @@ from pydantic import Field
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.partners import read_together, with_partners
 from rotorwatch.formats.reading import files_in, read_captures
 from rotorwatch.operation.paths import ConfigPath
 from rotorwatch.plant.schema import Name, Plant
@@ -43,11 +44,18 @@ def run(settings: Settings, feed: Feed) -> None:
         first = max(first, datetime.fromisoformat(last) + timedelta(seconds=settings.interval_s))
     clock = ticks(feed, first, settings.interval_s)
     options = SignalOptions(machine=settings.machine).over(settings.options)
-    for index, path in enumerate(files_in(settings.files)):
+    paths = list(files_in(settings.files))
+    groups = {group[0]: group for group in with_partners(paths, feed.plant)}
+    for index, path in enumerate(paths):
+        if path not in groups:
+            continue
         key = f"{index} {path.name}"
         played = int(feed.marks.get(key, 0))
         try:
-            for capture in islice(read_captures(path, options, plant=feed.plant), played, None):
+            captures = read_together(
+                groups[path], lambda each: read_captures(each, options, plant=feed.plant)
+            )
+            for capture in islice(captures, played, None):
                 capture.measured_at, played = next(clock, None), played + 1
                 if capture.measured_at is None:
                     return

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from rotorwatch.formats.assembly import keyphasor
 from rotorwatch.formats.assembly.continuous import Cut, Cutter
+from rotorwatch.formats.options import PulsesPerRev
 from rotorwatch.plant.schema import Machine, Name, Part, Plant, Point, Shaft
 from rotorwatch.signals.units import conversion, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
@@ -29,6 +30,8 @@ class StreamChannel(Part):
     point: Name | None = None
     keyphasor: Name | None = None
     """The shaft."""
+    pulses_per_rev: PulsesPerRev | None = None
+    """Of a keyphasor. Default: what the rated speed shows, which is right only near that speed."""
     mv_per_unit: float | None = Field(default=None, gt=0)
     """The sensor's sensitivity in the point's unit: 7.87 for a usual probe in um, 200 in mil."""
     zero_v: float | None = None
@@ -96,13 +99,23 @@ class Settings(MachineSettings):
 class _Shaft:
     """One keyphasor, and the points that it times."""
 
-    def __init__(self, settings: Settings, index: int, wired: list[tuple[int, Point, float]]) -> None:
+    def __init__(
+        self, settings: Settings, index: int, wired: list[tuple[int, Point, float]], rated_rpm: float | None
+    ) -> None:
+        self._rated_rpm, self._pulses_per_rev = rated_rpm, settings.channels[index].pulses_per_rev
         self._settings, self._wired = settings, wired
         self._rows = [index, *(row for row, *_ in wired)]
-        self.wiring = index, *((row, point.unit, point.acts_as, ratio) for row, point, ratio in wired)
+        self.wiring = (
+            index,
+            rated_rpm,
+            *((row, point.unit, point.acts_as, ratio) for row, point, ratio in wired),
+        )
         """All that it takes from the plant."""
         self._cutter = Cutter(
-            settings.sample_rate_hz, min_pulse=settings.min_pulse_v, timeout_s=settings.keyphasor_timeout_s
+            settings.sample_rate_hz,
+            min_pulse=settings.min_pulse_v,
+            timeout_s=settings.keyphasor_timeout_s,
+            pulses_per_rev=self._pulses_per_rev or 1,
         )
         self._last: datetime | None = None
 
@@ -117,6 +130,10 @@ class _Shaft:
 
     def _capture(self, cut: Cut, started: datetime) -> Capture:
         rate_hz, marks = self._settings.sample_rate_hz, cut.marks
+        per_rev = self._pulses_per_rev
+        if marks is not None and not per_rev:
+            per_rev = keyphasor.pulses_a_turn(keyphasor.mean_rpm(marks, rate_hz), self._rated_rpm)
+            marks = marks[::per_rev] if len(marks[::per_rev]) >= keyphasor.MIN_MARKS else None
         waveforms, status = [], {}
         for (row, point, ratio), volts in zip(self._wired, cut.samples[1:], strict=True):
             channel = self._settings.channels[row]
@@ -132,6 +149,7 @@ class _Shaft:
             status[point.name] = ChannelStatus(gap_v=gap_v)
             waveform = Waveform(point.name, (volts - mean_v) * per_volt, point.unit, rpm, None, rate_hz)
             if marks is not None:
+                waveform.keyphased = per_rev == 1
                 waveform.marks = marks if ratio == 1 else None
                 waveform.rpm_per_s = keyphasor.rpm_per_second(marks, rate_hz) * ratio
             waveforms.append(waveform)
@@ -145,7 +163,11 @@ def _shafts(settings: Settings, machine: Machine) -> list[_Shaft]:
             point = machine.point(channel.point)
             index, ratio = settings.keyphasor_of(machine, point)
             wired.setdefault(index, []).append((row, point, ratio))
-    return [_Shaft(settings, index, points) for index, points in wired.items()]
+    rated: dict[str | None, float | None] = {shaft.name: machine.rated_rpm(shaft) for shaft in machine.shafts}
+    return [
+        _Shaft(settings, index, points, rated[settings.channels[index].keyphasor])
+        for index, points in wired.items()
+    ]
 
 
 def _blocks(settings: Settings, feed: Feed) -> Iterator[Samples]:

@@ -50,6 +50,7 @@ def commission(
 ) -> None:
     """Learn a machine from recordings of healthy running. The profile remembers the signal options."""
     from rotorwatch.formats.assembly.description import load_plant, machine_from
+    from rotorwatch.formats.partners import read_together, with_partners
     from rotorwatch.formats.reading import files_in, read_captures
     from rotorwatch.monitor import commissioning
 
@@ -58,8 +59,9 @@ def commission(
     with closing(Terminal()) as terminal:
 
         def captures() -> Iterator["Capture"]:
-            for terminal.file in files_in(files):
-                for capture in read_captures(terminal.file, options, plant=plant):
+            for group in with_partners(files_in(files), plant):
+                terminal.file = group[0]
+                for capture in read_together(group, lambda path: read_captures(path, options, plant=plant)):
                     terminal.advance(1)
                     yield capture
 

@@ -32,6 +32,7 @@ _OPTIONS = {
     "point": ("NAME", "The name of a file's only signal."),
     "channel": ("NAME", "Read only this channel. May be repeated."),
     "keyphasor": ("NAME", "The channel of once-a-turn pulses, where its name does not say so."),
+    "pulses_per_rev": ("N", "The keyphasor's pulses a turn. Default: what the stated speed shows."),
     "date_order": ("dmy|mdy", "Whether 3/8/2026 has its day or its month first."),
 }
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000

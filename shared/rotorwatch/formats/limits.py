@@ -6,6 +6,7 @@ MAX_FILE_BYTES = 1_000_000_000
 """Also bounds what a compressed file unpacks to."""
 MAX_NPY_BYTES = 64_000_000_000
 """A .npy file is read a few rows at a time."""
+MAX_LINE_BYTES = 64_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
 MAX_RECORD_SAMPLES = 50_000_000
 MAX_CHANNELS = 1024

@@ -14,6 +14,7 @@ DateOrder = Literal["dmy", "mdy"]
 Rpm = Annotated[float, Field(ge=0.01, le=MAX_RPM)]
 SampleRate = Annotated[float, Field(ge=0.01, le=MAX_SAMPLE_RATE_HZ)]
 SamplesPerRev = Annotated[int, Field(ge=2, le=65536)]
+PulsesPerRev = Annotated[int, Field(ge=1, le=4096)]
 
 
 class SignalOptions(Strict):
@@ -40,6 +41,8 @@ class SignalOptions(Strict):
     """The signals to read, where not all are wanted."""
     keyphasor: Name | None = None
     """The channel of once-a-turn pulses, where its name does not say so."""
+    pulses_per_rev: PulsesPerRev | None = None
+    """Of the keyphasor. Default: what the stated or rated speed shows."""
     date_order: DateOrder | None = None
 
     @model_validator(mode="after")

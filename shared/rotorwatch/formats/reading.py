@@ -25,9 +25,9 @@ Reader = Callable[[Path, SignalOptions], Iterator[Record]]
 _PACKED = ".rwc"
 _TEXT = "text:read_text"
 _READERS = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat", ".asc"], _TEXT),
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat", ".asc", ".lvm"], _TEXT),
     **dict.fromkeys([".xlsx", ".xlsm"], "workbook:read_workbook"),
-    **dict.fromkeys([".uff", ".unv", ".uff58", ".uff58b"], "uff:read_uff"),
+    **dict.fromkeys([".uff", ".unv", ".uff58", ".uff58b", ".ufb", ".ufa"], "uff:read_uff"),
     ".tdms": "tdms:read_tdms",
     ".wav": "wav:read_wav",
     ".mat": "matlab:read_mat",
@@ -99,6 +99,8 @@ def read_captures(
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
+    except MemoryError:
+        raise InputError(f"{path}: there is not enough memory to read it") from None
     except ModuleNotFoundError as error:
         raise InputError(
             f'{path}: reading it needs {error.name}: pip install "rotorwatch[formats]"'

@@ -1,5 +1,7 @@
 import os
+import shutil
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -106,10 +108,10 @@ def test_a_bad_file_that_cannot_be_moved_is_passed_over_until_it_is_mended(tmp_p
     (inbox / "set-aside").touch()  # so that no folder of this name can be made
     (inbox / "bad.csv").write_bytes(b"nonsense\n")
     with SourceRig(PLANT, QUICK | {"patience_s": 0}, tmp_path) as rig:
-        wait_until(lambda: "bad.csv" in rig.marks)
+        wait_until(lambda: "bad.csv" in (rig.feed.problem or ""))
         (inbox / "mended.part").write_bytes(export(1))
         (inbox / "mended.part").replace(inbox / "bad.csv")
-        wait_until(lambda: seconds_of(rig) == [1])
+        wait_until(lambda: seconds_of(rig) == [1] and not rig.feed.problem)
 
 
 def test_a_check_moves_nothing(tmp_path, inbox):
@@ -131,3 +133,88 @@ def test_a_share_that_drops_out_is_a_problem_and_is_not_read_again(tmp_path, inb
         time.sleep(0.05)
         let_it_catch_up(rig, inbox, 2)
     assert seconds_of(rig) == [1, 2]
+
+
+def table(samples):
+    rows = (f"{i / 3200:.7f},{value:.5f}\n" for i, value in enumerate(samples))
+    return "".join(["time (s),VT-7X (um)\n", *rows])
+
+
+def lengths_of(rig):
+    return [len(capture.waveforms[0].samples) for capture in rig.captures]
+
+
+SAMPLES = np.random.default_rng(0).normal(size=4096).round(5).astype(np.float32)
+
+
+def test_a_file_that_is_moved_renamed_or_copied_is_not_counted_again(tmp_path, inbox):
+    (inbox / "day1.csv").write_bytes(export(1, 2))
+    (inbox / "day2.csv").write_bytes(export(3))
+    (inbox / "latest.csv").write_text(table(SAMPLES))
+    os.utime(inbox / "latest.csv", (1.7e9, 1.7e9))
+    with SourceRig(PLANT, QUICK, tmp_path) as first:
+        wait_until(lambda: len(first.captures) == 4)
+        (inbox / "archive").mkdir()
+        (inbox / "day1.csv").rename(inbox / "archive" / "day1.csv")
+        let_it_catch_up(first, inbox, 4)
+    shutil.copy(inbox / "day2.csv", inbox / "archive" / "copy.csv")
+    (inbox / "latest.csv").rename(inbox / "archive" / "monday.csv")
+    (inbox / "day2.csv").rename(inbox / "grown.csv")
+    (inbox / "grown.csv").write_bytes(export(3, 5))
+    with SourceRig(PLANT, QUICK, tmp_path, marks=first.marks) as second:
+        let_it_catch_up(second, inbox, 6)
+    assert (len(first.captures), sorted(seconds_of(second))) == (5, [5, 6])
+
+
+def test_a_table_whose_writer_stalls_is_diagnosed_once_and_the_next_like_it_at_once(tmp_path, inbox):
+    (inbox / "a.csv").write_text(table(SAMPLES[:2048]))
+    with SourceRig(PLANT, QUICK, tmp_path) as rig:
+        let_it_catch_up(rig, inbox, 1)
+        (inbox / "a.csv").write_text(table(SAMPLES))
+        os.utime(inbox / "a.csv", (time.time() - 31,) * 2)  # as if patience had run out
+        wait_until(lambda: len(rig.captures) == 2)
+        (inbox / "b.csv").write_text(table(-SAMPLES))
+        wait_until(lambda: len(rig.captures) == 3, 10)
+    assert lengths_of(rig) == [1024, 4096, 4096]
+
+
+def test_after_a_stall_beyond_patience_no_sample_is_diagnosed_twice(tmp_path, inbox):
+    with SourceRig(PLANT, QUICK | {"patience_s": 0}, tmp_path) as rig:
+        for count in (1500, 1510, 4096):
+            (inbox / "a.csv").write_text(table(SAMPLES[:count]))
+            size = (inbox / "a.csv").stat().st_size
+            wait_until(lambda size=size: rig.marks.get("a.csv", "").startswith(f"{size}@"))
+    assert lengths_of(rig) == [1500, 2596]
+    np.testing.assert_array_equal(np.concatenate([c.waveforms[0].samples for c in rig.captures]), SAMPLES)
+
+
+def test_x_waits_for_the_file_of_its_y_but_not_for_ever(tmp_path, inbox):
+    captures = [whirling().capture(s, START + timedelta(seconds=s)) for s in (1, 2, 3)]
+
+    def write(name, axis, some):
+        halves = (replace(capture, waveforms=[capture.waveforms[axis]]) for capture in some)
+        (inbox / name).write_text("\n".join(map(system1_csv, halves)))
+
+    write("x.csv", 0, captures[:2])
+    with SourceRig(PLANT, QUICK, tmp_path) as rig:
+        let_it_catch_up(rig, inbox, 9)
+        write("y.csv", 1, captures[1::-1])
+        wait_until(lambda: len(rig.captures) >= 3)
+    assert seconds_of(rig) == [9, 1, 2]
+    assert all(reading.orbit for reading in radial_readings(rig.captures))
+    write("lone.csv", 0, captures[2:])
+    with SourceRig(PLANT, QUICK | {"patience_s": 0.1}, tmp_path, marks=rig.marks) as rig:
+        wait_until(lambda: seconds_of(rig) == [3])
+
+
+def test_a_file_set_aside_is_a_problem_until_someone_takes_it_away(tmp_path, inbox):
+    (inbox / "padded.csv").write_text("t,v\n0,1\n")
+    os.truncate(inbox / "padded.csv", 300_000_000)
+    with SourceRig(PLANT, QUICK | {"patience_s": 0}, tmp_path) as first:
+        wait_until((inbox / "set-aside" / "padded.csv").exists)
+        let_it_catch_up(first, inbox, 1)
+    with SourceRig(PLANT, QUICK, tmp_path, marks=first.marks) as second:
+        let_it_catch_up(second, inbox, 2)
+        assert "padded.csv: not text from byte 8, where NUL" in second.supervisor.problem
+        (inbox / "set-aside" / "padded.csv").unlink()
+        wait_until(lambda: not second.supervisor.problem)

@@ -147,3 +147,19 @@ def test_it_connects_again_and_joins_no_record_across_the_break(tmp_path, troubl
 def test_wiring_that_cannot_work_is_refused(tmp_path, channels, cause):
     with pytest.raises(ValueError, match=cause):
         SourceRig(PLANT, Player(whirling(), Place(1)).source() | {"channels": channels}, tmp_path)
+
+
+@pytest.mark.parametrize("stated", [None, 2])
+def test_two_notches_a_turn_give_the_shafts_speed(tmp_path, stated):
+    def two_notches(volts, times_s):
+        volts[:, column] = np.where(times_s * 200 % 1 < 0.2, -18, -10)
+        return volts
+
+    channels = Player(whirling(), Place(1)).source()["channels"]
+    column = next(index for index, channel in enumerate(channels) if "keyphasor" in channel)
+    channels[column]["pulses_per_rev"] = stated
+    with streaming(tmp_path, whirling(), player=altered(two_notches), channels=channels) as (rack, rig):
+        rack.play(2.3, NOW)
+        wait_until(lambda: len(rig.captures) >= 2)
+    assert [c.waveforms[0].rpm for c in rig.captures[:2]] == pytest.approx([6000, 6000], rel=0.002)
+    assert not rig.captures[0].waveforms[0].keyphased

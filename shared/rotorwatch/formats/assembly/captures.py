@@ -38,6 +38,7 @@ class _Signal:
     sample_rate_hz: float | None
     gearing: float | None
     """Its shaft's speed over the first point's, whose shaft the file's speed and keyphasor are on."""
+    nominal_rpm: float | None
 
 
 class Assembler:
@@ -78,7 +79,9 @@ class Assembler:
             if speed:
                 _take_speed(waveforms, signals, np.atleast_2d(speed.values)[row], speed.unit)
             if pulses:
-                _take_marks(waveforms, signals, np.atleast_2d(pulses.values)[row])
+                _take_marks(
+                    waveforms, signals, np.atleast_2d(pulses.values)[row], self._options.pulses_per_rev
+                )
             yield Capture(machine_name, waveforms, record.measured_at, status)
 
     def _sort(
@@ -155,9 +158,10 @@ class Assembler:
             raise InputError(f"{point} is in {unit}, but is known as a point in {expected}")
         if not (0 <= (rpm or 0) <= MAX_RPM and 0 <= (rate or 0) <= MAX_SAMPLE_RATE_HZ) or per_rev == 1:
             raise InputError(f"{point} has an impossible speed or sampling")
+        nominal = rpm or (self._remembered.rpm and gearing and self._remembered.rpm * gearing) or rated_rpm
         samples = np.atleast_2d(channel.values if factor == 1 else channel.values * factor)
         samples = np.ascontiguousarray(samples, dtype=np.float32)
-        return _Signal(point, samples, unit, rpm, per_rev, None if per_rev else rate, gearing)
+        return _Signal(point, samples, unit, rpm, per_rev, None if per_rev else rate, gearing, nominal)
 
     def _unit(self, channel: FileChannel, planned: Unit | None) -> tuple[Unit | None, float]:
         stated = vibration_unit(channel.unit)
@@ -200,10 +204,20 @@ def _take_speed(waveforms: list[Waveform], signals: list[_Signal], speeds: Value
                 waveform.rpm = rpm * signal.gearing
 
 
-def _take_marks(waveforms: list[Waveform], signals: list[_Signal], pulses: Values) -> None:
-    marks = keyphasor.find_marks(pulses)
+def _take_marks(
+    waveforms: list[Waveform], signals: list[_Signal], pulses: Values, per_rev: int | None
+) -> None:
+    marks, first = keyphasor.find_marks(pulses), waveforms[0]
+    if len(marks) and not per_rev:
+        if first.samples_per_rev:
+            per_rev = keyphasor.pulses_a_turn(first.samples_per_rev, float(np.diff(marks).mean()))
+        elif first.sample_rate_hz:
+            pulse_rpm = keyphasor.mean_rpm(marks, first.sample_rate_hz)
+            per_rev = keyphasor.pulses_a_turn(pulse_rpm, first.rpm or signals[0].nominal_rpm)
+    marks = marks[::per_rev]
     for waveform, signal in zip(waveforms, signals, strict=True):
-        if not len(marks) or not signal.gearing or len(pulses) != len(waveform.samples):
+        waveform.keyphased = per_rev == 1  # of several like notches, none is the zero of phase
+        if len(marks) < keyphasor.MIN_MARKS or not signal.gearing or len(pulses) != len(waveform.samples):
             waveform.keyphased = False
         elif waveform.samples_per_rev and signal.gearing == 1:
             # A pulse first seen on a sample has its edge half a sample earlier.

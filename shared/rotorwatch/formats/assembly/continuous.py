@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rotorwatch.formats.assembly.keyphasor import MAX_MISSED_IN_A_ROW, Marks, find_marks
+from rotorwatch.formats.assembly.keyphasor import MAX_MISSED_IN_A_ROW, MIN_MARKS, Marks, find_marks
 from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.signals.waveform import Samples
 
@@ -28,7 +28,10 @@ class Cut(NamedTuple):
 class Cutter:
     """Records follow each other without a gap. Channel 0 is the keyphasor."""
 
-    def __init__(self, sample_rate_hz: float, *, min_pulse: float, timeout_s: float) -> None:
+    def __init__(
+        self, sample_rate_hz: float, *, min_pulse: float, timeout_s: float, pulses_per_rev: int = 1
+    ) -> None:
+        self._pulses_per_rev = pulses_per_rev
         self._rate_hz, self._min_pulse = sample_rate_hz, min_pulse
         self._timeout = max(int(timeout_s * sample_rate_hz), 1)
         self._blocks: list[Samples] = []
@@ -43,7 +46,8 @@ class Cutter:
         samples = np.concatenate(self._blocks, axis=1)
         while True:
             marks = find_marks(samples[0], self._min_pulse)
-            cuts, used = self._cuts(samples, marks)
+            marks = marks[:: self._pulses_per_rev]
+            cuts, used = self._cuts(samples, marks if len(marks) >= MIN_MARKS else marks[:0])
             yield from cuts
             samples = samples[:, used:]
             if not used:

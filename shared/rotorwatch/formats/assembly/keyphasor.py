@@ -14,6 +14,8 @@ TIMING_TOLERANCE = 0.1
 MAX_MISSED_IN_A_ROW = 3
 MIN_GOOD_SHARE = 0.7
 """Of the pulses seen and of the turns made. Below it the channel is noise."""
+NOMINAL_TOLERANCE = 0.15
+"""How far a running speed may be from the stated one, for it to show the pulses a turn."""
 MIN_MARKS = 3
 _NO_MARKS: Marks = np.empty(0)
 
@@ -28,6 +30,12 @@ def find_marks(signal: Values, min_height: float = 0.0) -> Marks:
 
 def mean_rpm(marks: Marks, sample_rate_hz: float) -> float:
     return float(60 * sample_rate_hz * (len(marks) - 1) / (marks[-1] - marks[0]))
+
+
+def pulses_a_turn(pulse_rpm: float, nominal_rpm: float | None) -> int:
+    """No shaft runs at twice its stated speed, so pulses at a multiple of it are from several notches."""
+    ratio = pulse_rpm / nominal_rpm if nominal_rpm else 1.0
+    return round(ratio) if ratio > 1.5 and abs(ratio / round(ratio) - 1) < NOMINAL_TOLERANCE else 1
 
 
 def rpm_per_second(marks: Marks, sample_rate_hz: float) -> float:

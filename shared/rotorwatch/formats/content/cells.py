@@ -20,6 +20,7 @@ _GROUPED = {
 }
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
 _TIME_LIKE = re.compile(r"\d:\d\d|\d[./-]\w+[./-]\d")
+_WHOLE_DATE = re.compile(r"[1-9]\d*[./-]\w+[./-]\d|[A-Za-z]{3}.*\b(19|20)\d\d\b")
 _EXCEL_DAYS = range(20_000, 80_000)
 _EPOCH_SECONDS = range(300_000_000, 5_000_000_000)
 
@@ -86,7 +87,11 @@ def timestamp(text: str, order: DateOrder | None) -> datetime | None:
         return datetime.fromisoformat(text)
     except ValueError:
         year_last = _YEAR_LAST.search(text)
-    if not (_TIME_LIKE.search(text) or re.search(r"\d.*\d{4}", text)) or serial is not None:
+    if (
+        not re.search("[1-9]", text)
+        or not (_TIME_LIKE.search(text) or re.search(r"\d.*\d{4}", text))
+        or serial is not None
+    ):
         return None
     if year_last and order is None and int(year_last[1]) != int(year_last[3]):
         raise InputError(
@@ -99,5 +104,7 @@ def timestamp(text: str, order: DateOrder | None) -> datetime | None:
         )  # fmt: skip
         found.utcoffset()  # raises on an offset of more than a day
     except (ValueError, ArithmeticError) as error:
+        if not _WHOLE_DATE.search(text):  # a logger whose clock was never set
+            return None
         raise InputError(f"{text!r:.60} is not a date") from error
     return found if found.year > 1 else None

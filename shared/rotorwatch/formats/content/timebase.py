@@ -1,5 +1,6 @@
 """From a column of times to a sampling rate, and to the records that the times show."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,11 +11,16 @@ from rotorwatch.errors import InputError
 from rotorwatch.formats.content.labels import purpose, seconds_in
 from rotorwatch.formats.content.record import FileChannel, Record, Values
 
+log = logging.getLogger(__name__)
+
 MIN_RATE_WITHOUT_UNIT_HZ = 100.0
 """Times with no unit are seconds if that gives this rate or more; below it they may be milliseconds."""
 MAX_TIME_ERROR_STEPS = 2.0
 """Times further than this from a straight line do not state one rate."""
 MIN_RECORD_SAMPLES = 16
+MAX_DROPPED_IN_A_ROW, MAX_DROPPED_SHARE = 4, 0.05
+"""More would invent too much of the signal."""
+_SCRAP_ROWS = 256
 _PROBE = 64
 _FITTED = 10_000
 _STEPS_AT_ONCE = 1 << 16
@@ -67,6 +73,35 @@ def _breaks(times: Values) -> list[int]:
     return breaks
 
 
+def _mended(
+    time: FileChannel, channels: list[FileChannel], breaks: list[int]
+) -> tuple[FileChannel, list[FileChannel]]:
+    """With single dropped rows put back, on a straight line between their neighbours."""
+    steps, at = np.diff(time.values), np.array(breaks) - 1
+    usual = np.nanmedian(steps)
+    missing = np.rint(steps[at] / usual) - 1
+    short = (missing >= 1) & (missing <= MAX_DROPPED_IN_A_ROW)
+    if not 0 < (dropped := int(missing[short].sum())) <= MAX_DROPPED_SHARE * len(steps):
+        return time, channels
+    log.warning("%d dropped rows in %d gaps were filled in", dropped, short.sum())
+    rows = np.ones(len(time.values))
+    rows[at[short] + 1] += missing[short]
+    rows = rows.cumsum() - 1
+    every = np.arange(rows[-1] + 1)
+    time, *channels = (replace(c, values=np.interp(every, rows, c.values)) for c in (time, *channels))
+    return time, channels
+
+
+def _refuse_scraps(time: FileChannel, breaks: list[int]) -> None:
+    """Records that were meant are long, or all alike."""
+    lengths = np.diff([0, *breaks, len(time.values)])
+    if len(set(lengths.tolist())) > 3 and np.median(lengths) < _SCRAP_ROWS:
+        raise InputError(
+            f"{time.name or 'time'} has {len(breaks):,} gaps, the first after sample {breaks[0]:,}: "
+            "too many rows are missing for a waveform"
+        )
+
+
 def _stated_rate(time: FileChannel, times: Values) -> float | None:
     rate = rate_of(times)
     if rate is None:
@@ -115,7 +150,11 @@ def timed(record: Record) -> Iterator[Record]:
         raise InputError(f"{axis.name or 'time'} and the signals differ in length")
     cuts = {0, length}
     if time and not any(channel.samples_per_rev for channel in channels):
-        cuts.update(_breaks(time.values))
+        if (breaks := _breaks(time.values)) and not numbers:
+            time, channels = _mended(time, channels, breaks)
+            length, breaks = len(time.values), _breaks(time.values)
+            _refuse_scraps(time, breaks)
+        cuts = {0, length, *breaks}
     elif time:
         cuts.update((np.flatnonzero(np.diff(time.values) < 0) + 1).tolist())
     if numbers:

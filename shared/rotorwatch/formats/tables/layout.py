@@ -59,7 +59,15 @@ def _is_pair(cells: list[str], width: int) -> bool:
     """Whether the line above the numbers is `key,value` and not their names, as "speed,VT-1" would be."""
     label, value = _pair(cells)
     fact = fact_named(label)
-    if fact is None or not value:
+    if fact is None:  # such as "Data Length,8000"
+        is_value = re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", value, re.IGNORECASE) or looks_like_time(value)
+        named = (
+            len(cells) == 2 == width
+            and re.match(r"[^\W\d]\D+$", label)
+            and purpose(*name_and_unit(label)) == "signal"
+        )
+        return bool(is_value and named and not name_and_unit(label)[1])
+    if not value:
         return False
     if fact in ("unit", "time_unit", "machine", "point"):
         return len(cells) <= 2 or len(cells) != width or fact == "unit"
