@@ -5,13 +5,15 @@ import shutil
 import subprocess
 import sys
 
-from tests.servers.programs import ALIASES, HOW_TO_GET, PRIVATE, find
+from tests.servers.programs import ALIASES, HOW_TO_GET, NODE_MODULES, NODE_OPCUA, PRIVATE, find
 
 DEBIAN = {
     "mosquitto": "mosquitto",
     "initdb": "postgresql",
     "redis-server": "redis-server",
     "chromium": "chromium",
+    "node": "nodejs",
+    "npm": "npm",
 }
 CONDA_FORGE = {
     "mosquitto": "mosquitto",
@@ -19,6 +21,8 @@ CONDA_FORGE = {
     "redis-server": "valkey-server",
     "docker-compose": "docker-compose",
     "helm": "kubernetes-helm",
+    "node": "nodejs",
+    "npm": "nodejs",
 }
 
 
@@ -69,8 +73,15 @@ def from_playwright():
         )
 
 
+def from_npm():
+    if "node-opcua-server" in missing() and (npm := find("npm")):
+        NODE_MODULES.mkdir(parents=True, exist_ok=True)
+        options = "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", str(NODE_MODULES.parent)
+        run(str(npm), "install", *options, NODE_OPCUA, PATH=f"{npm.parent}{os.pathsep}{os.environ['PATH']}")
+
+
 def main():
-    for install in (from_debian, from_conda_forge, from_playwright):
+    for install in (from_debian, from_conda_forge, from_playwright, from_npm):
         if missing():
             install()
     if not missing():

@@ -6,6 +6,9 @@ from pathlib import Path
 
 PRIVATE = Path(__file__).parents[2] / ".servers"
 """Where `python -m tests.servers` puts what it installs without root."""
+NODE_OPCUA = "node-opcua-server@2.157.0"
+"""An OPC UA server that shares no code with asyncua. Later ones need Node.js 22."""
+NODE_MODULES = PRIVATE / "node" / "node_modules"
 
 ALIASES = {
     "mosquitto": ("mosquitto",),
@@ -14,11 +17,14 @@ ALIASES = {
     "chromium": ("chromium", "chromium-browser", "google-chrome", "chrome"),
     "docker-compose": ("docker-compose",),
     "helm": ("helm",),
+    "node": ("node",),
+    "npm": ("npm",),
+    "node-opcua-server": (),
 }
 HOW_TO_GET = (
     "run `python -m tests.servers`, or install them yourself: "
-    "`sudo apt-get install mosquitto postgresql redis-server chromium`, or "
-    "`brew install mosquitto postgresql redis` and `playwright install chromium`; "
+    "`sudo apt-get install mosquitto postgresql redis-server chromium npm`, or "
+    "`brew install mosquitto postgresql redis node` and `playwright install chromium`; "
     "conda-forge has `docker-compose` and `kubernetes-helm`"
 )
 
@@ -29,6 +35,8 @@ class MissingProgram(RuntimeError):
 
 def find(program: str) -> Path | None:
     """The program's real path, so that its siblings (`postgres`, `pg_dump`) lie beside it."""
+    if program == "node-opcua-server":
+        return NODE_MODULES if (NODE_MODULES / program).is_dir() else None
     folders = [
         *PRIVATE.glob("conda/*bin"),
         *os.get_exec_path(),

@@ -1,4 +1,5 @@
 import asyncio
+import ssl
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -78,7 +79,9 @@ def test_an_encrypted_server_needs_the_right_certificate_and_password(tmp_path):
             server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
             server.iserver.set_user_manager(Users())
 
-    security = {"cert_file": "edge.der", "key_file": "edge.pem", "server_cert_file": "server.der"}
+    (tmp_path / "server.crt").write_text(ssl.DER_cert_to_PEM_cert((tmp_path / "server.der").read_bytes()))
+    (tmp_path / "edge.pem").rename(tmp_path / "edge.key")
+    security = {"cert_file": "edge.der", "key_file": "edge.key", "server_cert_file": "server.crt"}
     with Secured(whirling(), Place(free_port())) as rack:
         right = rack.source() | PATIENT | {"security": security, "username": "edge", "password": "right"}
         right["points"]["VT-7Y"]["waveform"] = "ns=2;s=misspelt"
@@ -90,6 +93,8 @@ def test_an_encrypted_server_needs_the_right_certificate_and_password(tmp_path):
             with SourceRig(PLANT, right | wrong, tmp_path) as rig:
                 wait_until(lambda: rig.supervisor.problem)
             assert not rig.captures
+        with SourceRig(PLANT, right | {"security": security | {"cert_file": "edge.key"}}, tmp_path) as rig:
+            assert "edge.key is not a certificate" in wait_until(lambda: rig.supervisor.problem)
 
 
 @pytest.mark.parametrize(
