@@ -116,18 +116,18 @@ def _measure_alike(waveforms: Sequence[Waveform], rows: NDArray[np.intp], measur
     if not samples_per_rev:
         for row, waveform, centred in zip(rows.tolist(), waveforms, block, strict=True):
             if pieces := _tracked(waveform, centred, float(measured.rpm[row])):
-                _take_orders(measured, row, pieces)
+                _take_orders(measured, row, pieces, waveform.keyphased)
     elif samples_per_rev >= MIN_SAMPLES_PER_REV and length // samples_per_rev >= MIN_REVOLUTIONS:
         measured.lines[rows], measured.amplitudes[rows] = order_lines(block, samples_per_rev)
         measured.revolutions[rows] = length // samples_per_rev
 
 
-def _take_orders(measured: Measurement, row: int, pieces: Sequence[Tracked]) -> None:
+def _take_orders(measured: Measurement, row: int, pieces: Sequence[Tracked], keyphased: bool) -> None:
     measured.rpm[row] = sum(piece.rpm for piece in pieces) / len(pieces)
     measured.confirmed[row] = any(piece.confirmed for piece in pieces)
     if pieces[0].rpm_per_s is not None:
         measured.rpm_per_s[row] = pieces[0].rpm_per_s
-        measured.synchronous[row] = measured.phased[row] = True
+        measured.synchronous[row], measured.phased[row] = True, keyphased
     if len(pieces[0].samples) >= MIN_REVOLUTIONS * SAMPLES_PER_REV:
         measured.revolutions[row] = sum(len(piece.samples) for piece in pieces) // SAMPLES_PER_REV
         lines, amplitudes = zip(
