@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rotorwatch.operation.server import OperationServer
-from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch.protocol.broker import BrokerSettings, is_loopback
 from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.loops import Chore, run_stage
@@ -88,7 +88,12 @@ def _alerts(host: Host) -> Callable[[], None]:
 def _notifications(host: Host) -> Callable[[], None]:
     from rotorwatch_cloud.notifications.service import run
 
-    return partial(run, host.cloud, host.stop)
+    def dashboard() -> str | None:
+        """An API that listens on loopback, as the demo's does, is reached at that very address."""
+        own = host.url if is_loopback(host.cloud.settings.host) else None
+        return host.cloud.settings.public_url or own
+
+    return lambda: run(host.cloud, host.stop, dashboard())  # by then the API has its port
 
 
 def _api(host: Host) -> Callable[[], None]:

@@ -1,5 +1,9 @@
-"""Notification routes, what was sent on them, and the sites' operator checks. No answer holds a URL."""
+"""Notification routes, what was sent on them, and the sites' operator checks. No answer holds a URL.
 
+`delivery` is imported where it is needed, since Apprise is slow to load.
+"""
+
+from contextlib import suppress
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
@@ -9,13 +13,23 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from rotorwatch.config import Strict
 from rotorwatch.errors import InputError
+from rotorwatch.protocol.broker import is_loopback
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
-from rotorwatch_cloud.notifications import queue
+from rotorwatch_cloud.notifications import queue, routing
 from rotorwatch_cloud.notifications.checks import DEFAULT_CHECKS, checks_of
-from rotorwatch_cloud.notifications.tables import DEFAULT_MIN_GRADE, notifications, operator_checks, routes
-from rotorwatch_cloud.refusals import found
+from rotorwatch_cloud.notifications.destinations import MAIL, WEBHOOK, MailAccount, MailServer, mail_account
+from rotorwatch_cloud.notifications.keys import ENCRYPTED, Keys, WrongKey
+from rotorwatch_cloud.notifications.summary import Weekday
+from rotorwatch_cloud.notifications.tables import (
+    DEFAULT_MIN_GRADE,
+    mail_server,
+    notifications,
+    operator_checks,
+    routes,
+)
+from rotorwatch_cloud.refusals import Refused, found
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.fields import Grade
@@ -33,7 +47,7 @@ def _known_zone(name: str) -> str:
 Url = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=4000, pattern=r"^[^\x00-\x1f]*$"),
-    Field(description="An Apprise URL. It is never given back."),
+    Field(description="Mail addresses, an https:// address or an Apprise URL. It is never given back."),
 ]
 
 
@@ -49,6 +63,10 @@ class RouteSettings(Strict):
     )
     time_zone: Annotated[Line, AfterValidator(_known_zone)] = "UTC"
     enabled: bool = True
+    alerts: bool = Field(default=True, description="False is a route for the weekly summary alone.")
+    updates: bool = Field(default=False, description="It is also told what becomes of each of its alerts.")
+    summary_day: Weekday | None = Field(default=None, description="Null is no weekly summary.")
+    summary_hour: int = Field(default=7, ge=0, le=23, description="In its time zone.")
 
 
 class NewRoute(RouteSettings):
@@ -71,15 +89,29 @@ class Route(BaseModel):
     escalate_after_s: float
     time_zone: str
     enabled: bool
+    alerts: bool
+    updates: bool
+    summary_day: Weekday | None
+    summary_hour: int
     failing_since: Time | None
     error: str | None = Field(examples=["the server answered 403"])
+    refused: list[str] | None = Field(description="Mail addresses that missed a message which others got.")
+    encrypted: bool = Field(description="False for an earlier version's route, until there is a key.")
+    signing_secret: str | None = Field(
+        default=None, description="Of a signed webhook, and only in the answer that made it."
+    )
+
+
+class MailSetting(BaseModel):
+    server: MailServer | None
 
 
 class Notification(BaseModel):
     id: int
     route_id: int
     route: str
-    alert_id: int | None = Field(description="Null is a test message.")
+    kind: queue.Kind
+    alert_id: int | None = Field(description="Null for a test message or a summary.")
     grade: Grade
     escalation: bool
     state: queue.State
@@ -87,7 +119,7 @@ class Notification(BaseModel):
     due_at: Time
     attempts: int
     sent_at: Time | None
-    reason: str | None = Field(description="Why it was dropped, or why the last attempt failed.")
+    reason: str | None = Field(description="Why it was dropped, why the last attempt failed, or who refused.")
 
 
 class Check(BaseModel):
@@ -101,7 +133,13 @@ class CheckChange(Strict):
     text: Words | None = Field(description="Null brings back the default.")
 
 
-_ROUTES = Listing(sql.select(*routes.c[*Route.model_fields]), [routes.c.id], columns_as(Route))
+_SHOWN = routes.c[*(name for name in Route.model_fields if name not in ("encrypted", "signing_secret"))]
+_ROUTES = Listing(
+    sql.select(*_SHOWN, routes.c.url.startswith(ENCRYPTED).label("encrypted")),
+    [routes.c.id],
+    columns_as(Route),
+)
+_SCHEDULE = ("summary_day", "summary_hour", "time_zone", "enabled")
 _NOTIFICATIONS = Listing(
     sql.select(notifications), [notifications.c.id], columns_as(Notification), descending=True
 )
@@ -115,17 +153,36 @@ def _require_site(db: sql.Connection, site_id: int) -> None:
     found(list(db.scalars(sql.select(sites.c.id).where(sites.c.id == site_id))), "site")
 
 
-def _with_service(values: dict[str, Any]) -> dict[str, Any]:
-    from rotorwatch_cloud.notifications.delivery import service_of
+def _save(cloud: Cloud, values: dict[str, Any], route_id: int | None = None) -> Route:
+    """A route that was failing stays so until something is delivered, and its messages are tried at once."""
+    from rotorwatch_cloud.notifications.delivery import service_name
 
-    if "url" not in values:
-        return values
-    service = str(service_of(values["url"]).service_name)
-    return values | {"service": service, "failing_since": None, "error": None}
+    keys, secret = Keys(cloud.settings), None
+    if "url" in values:
+        values |= {"service": service_name(values["url"]), "url": keys.encrypt(values["url"])}
+    with cloud.write() as tx:
+        routing.lock(tx)
+        _check_route(tx, values, route_id or 0)
+        if route_id is None:
+            new = routes.insert().values(**values, summarised_at=tx.now)
+            route_id = tx.db.execute(new.returning(routes.c.id)).scalar_one()
+        before = found(list(tx.db.execute(sql.select(routes).where(routes.c.id == route_id))), "route")
+        if any(name in values and values[name] != getattr(before, name) for name in _SCHEDULE):
+            values["summarised_at"] = tx.now
+        if values.get("service", WEBHOOK) != WEBHOOK:
+            values["signing_secret"] = None
+        elif "url" in values and not (before.signing_secret and keys.opens(before.signing_secret)):
+            secret = routing.new_signing_secret()
+            values["signing_secret"] = keys.encrypt(secret)
+        if values:
+            routing.update(tx, route_id, **values)
+        if "url" in values:
+            queue.retry_now(tx, route_id)
+            routing.review(tx, routes.c.id == route_id)
+    return _route(cloud, route_id).model_copy(update={"signing_secret": secret})
 
 
-def _check_route(tx: Transaction, values: dict[str, Any], route_id: int = 0) -> None:
-    dialect.lock(tx.db, "routes")
+def _check_route(tx: Transaction, values: dict[str, Any], route_id: int) -> None:
     if values.get("site_id") is not None:
         _require_site(tx.db, values["site_id"])
     namesake = sql.select(routes.c.id).where(routes.c.name == values.get("name"), routes.c.id != route_id)
@@ -140,9 +197,8 @@ class NotificationStatus(BaseModel):
 @router.get("/notification-status", dependencies=[VIEWER])
 def get_notification_status(cloud: TheCloud) -> NotificationStatus:
     with cloud.read() as db:
-        return NotificationStatus(
-            routes_on=db.execute(sql.select(sql.func.count()).where(routes.c.enabled)).scalar_one()
-        )
+        on = sql.select(sql.func.count()).where(routes.c.enabled, routes.c.alerts)
+        return NotificationStatus(routes_on=db.execute(on).scalar_one())
 
 
 @router.get("/notification-routes", dependencies=[ADMIN])
@@ -152,37 +208,93 @@ def list_routes(cloud: TheCloud, paging: Paging) -> Page[Route]:
 
 @router.post("/notification-routes", dependencies=[ADMIN], status_code=201)
 def add_route(cloud: TheCloud, body: NewRoute) -> Route:
-    values = _with_service(body.model_dump())
-    with cloud.write() as tx:
-        _check_route(tx, values)
-        route_id = tx.db.execute(routes.insert().values(values).returning(routes.c.id)).scalar_one()
-    return _route(cloud, route_id)
+    return _save(cloud, body.model_dump())
 
 
 @router.patch("/notification-routes/{id}", dependencies=[ADMIN])
 def change_route(cloud: TheCloud, id: Id, body: RouteChange) -> Route:
-    if values := _with_service(body.model_dump(exclude_unset=True)):
-        with cloud.write() as tx:
-            _check_route(tx, values, id)
-            tx.db.execute(routes.update().where(routes.c.id == id).values(values))
-    return _route(cloud, id)
+    return _save(cloud, body.model_dump(exclude_unset=True), id)
 
 
 @router.post("/notification-routes/{id}/remove", dependencies=[ADMIN], status_code=204)
 def remove_route(cloud: TheCloud, id: Id) -> None:
-    """Its URL is erased. The record of what it was sent stays."""
+    """Its URL is erased, and its retries and its alert end. The record of what it was sent stays."""
     _route(cloud, id)
     with cloud.write() as tx:
-        tx.db.execute(routes.delete().where(routes.c.id == id))
+        routing.remove(tx, id)
+
+
+@router.post("/notification-routes/{id}/signing-secret", dependencies=[ADMIN])
+def replace_signing_secret(cloud: TheCloud, id: Id) -> Route:
+    """The old one signs nothing more."""
+    route, secret = _route(cloud, id), routing.new_signing_secret()
+    signed = routes.update().where(routes.c.id == id, routes.c.service == WEBHOOK)
+    with cloud.write() as tx:
+        if not tx.db.execute(signed.values(signing_secret=Keys(cloud.settings).encrypt(secret))).rowcount:
+            raise Refused("only a signed webhook has a signing secret")
+    return route.model_copy(update={"signing_secret": secret})
+
+
+def _send(cloud: Cloud, route: Route, kind: queue.Kind) -> Notification:
+    with cloud.write() as tx:
+        notification_id = queue.enqueue(tx, route, kind)
+    return _NOTIFICATIONS.all(cloud, notifications.c.id == notification_id)[0]
 
 
 @router.post("/notification-routes/{id}/test", dependencies=[ADMIN], status_code=202)
 def send_test_message(cloud: TheCloud, id: Id) -> Notification:
     """It goes through the queue, as a real one does, and is tried once."""
+    return _send(cloud, _route(cloud, id), "test")
+
+
+@router.post("/notification-routes/{id}/summary", dependencies=[ADMIN], status_code=202)
+def send_summary(cloud: TheCloud, id: Id) -> Notification:
+    """Of the last seven days, now. The weekly one comes all the same."""
     route = _route(cloud, id)
+    if not route.enabled:
+        raise Refused("the route is switched off")
+    return _send(cloud, route, "summary")
+
+
+def _mail_account(db: sql.Connection, keys: Keys) -> MailAccount | None:
+    with suppress(WrongKey):  # it must be entered again, which its routes say
+        return mail_account(db, keys)
+    return None
+
+
+@router.get("/mail-server", dependencies=[ADMIN])
+def get_mail_server(cloud: TheCloud) -> MailSetting:
+    """The one for routes that are plain mail addresses."""
+    with cloud.read() as db:
+        account = _mail_account(db, Keys(cloud.settings))
+    return MailSetting(server=MailServer(**account.model_dump(exclude={"password"})) if account else None)
+
+
+@router.post("/mail-server", dependencies=[ADMIN])
+def set_mail_server(cloud: TheCloud, body: MailAccount) -> MailSetting:
+    from rotorwatch_cloud.notifications.delivery import mail_addresses
+
+    keys = Keys(cloud.settings)
+    if mail_addresses(body.sender) != [body.sender]:
+        raise InputError("sender: give one mail address")
     with cloud.write() as tx:
-        notification_id = queue.enqueue(tx, route)
-    return _NOTIFICATIONS.all(cloud, notifications.c.id == notification_id)[0]
+        routing.lock(tx)
+        old, same_place = _mail_account(tx.db, keys), {"host", "port", "security", "user"}
+        if (
+            old
+            and not body.password
+            and old.model_dump(include=same_place) == body.model_dump(include=same_place)
+        ):
+            body = body.model_copy(update={"password": old.password})
+        if bool(body.user) != bool(body.password):
+            raise InputError("give both a user and a password, or neither")
+        if body.password and body.security == "none" and not (is_loopback(body.host) or tx.settings.insecure):
+            raise InputError("a password is sent only over TLS: choose STARTTLS or TLS")
+        dialect.upsert(tx.db, mail_server, [{"id": 1, "account": keys.encrypt(body.model_dump_json())}])
+        routing.review(tx, routes.c.service == MAIL)
+        for route_id in tx.db.scalars(sql.select(routes.c.id).where(routes.c.service == MAIL)).all():
+            queue.retry_now(tx, route_id)
+    return get_mail_server(cloud)
 
 
 @router.get("/notifications", dependencies=[VIEWER])

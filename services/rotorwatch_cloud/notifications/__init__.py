@@ -1,1 +1,1 @@
-"""Telling people: routes, a durable queue that follows the audit trail, and delivery through Apprise."""
+"""Telling people and systems: routes, a durable queue that follows the audit trail, and the channels."""

@@ -8,13 +8,13 @@ from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.health.rollups import RUNNING
 from rotorwatch_cloud.notifications.checks import checks_of
 from rotorwatch_cloud.notifications.wording import Facts, shown_diagnosis
-from rotorwatch_cloud.store.schema import alerts, audit, readings, sites
+from rotorwatch_cloud.store.schema import alerts, audit, edges, machines, readings, sites
 
 LOOK_BACK_S = 900.0
 """Long enough to span the onset of a fault that has only just paged."""
 
 
-def gather(db: sql.Connection, notification: Any, public_url: str | None) -> Facts:
+def gather(db: sql.Connection, notification: Any, dashboard: str | None) -> Facts:
     alert = db.execute(sql.select(alerts).where(alerts.c.id == notification.alert_id)).one()
     diagnosis = shown_diagnosis(alert)
     comments = sql.select(audit.c.actor, audit.c.comment).where(
@@ -25,10 +25,12 @@ def gather(db: sql.Connection, notification: Any, public_url: str | None) -> Fac
         notification=notification,
         alert=alert,
         site=db.scalar(sql.select(sites.c.name).where(sites.c.id == alert.site_id)),
+        machine=db.scalar(sql.select(machines.c.name).where(machines.c.id == alert.machine_id)),
+        edge=db.scalar(sql.select(edges.c.name).where(edges.c.id == alert.edge_id)),
         check=checks_of(db, alert.site_id).get(alert.fault or alert.condition),
         earlier=_earlier(db, diagnosis["evidence"][0]) if diagnosis else None,
         comment=(comment.actor, comment.comment) if comment else None,
-        link=public_url and f"{public_url.rstrip('/')}/#/alerts/{alert.id}",
+        dashboard=dashboard,
     )
 
 

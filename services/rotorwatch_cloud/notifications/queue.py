@@ -5,23 +5,38 @@ from typing import Any, Literal
 
 import sqlalchemy as sql
 
+from rotorwatch_cloud.notifications.message import Outcome, refusals
 from rotorwatch_cloud.notifications.tables import notifications, progress, routes
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store.schema import alerts, audit
 
 State = Literal["waiting", "sent", "dropped", "failed"]
+Kind = Literal["alert", "update", "summary", "test"]
 
 ROUTE_FAILING = "route_failing"
 """The condition of an alert whose subject id is a route's."""
+ROUTE_REMOVED = "its route was removed"
 ENTRIES_AT_ONCE = 2000
 LEASE_S = 120.0
 """Twice what a delivery may take. After it, another replica takes over from one that died."""
 FIRST_RETRY_S, LONGEST_RETRY_S = 15.0, 600.0
+PROBE_S = 30.0
+"""While a route's server is down, its worst message is tried this often, so that its return is soon seen."""
+ROUND_GAP_S = 5.0
+"""Attempts closer together than this are one round, which only begins with the worst message."""
 GIVE_UP_AFTER_S = 3 * 86_400.0
 """A mail server that is down for a weekend still gets its messages."""
 
-_WAITING = notifications.c.state == "waiting"
-_ROUTES = sql.select(*(column for column in routes.c if column.name != "url"))
+WAITING = notifications.c.state == "waiting"
+RETRYING = WAITING & (notifications.c.attempts > 0) & ~notifications.c.leased
+_WORST_FIRST = notifications.c.grade.desc(), notifications.c.id
+
+
+def _due(now: float) -> sql.ColumnElement[bool]:
+    """No wait is ever set so far ahead, but by a clock that has since been put back."""
+    in_its_wait = notifications.c.escalation & (notifications.c.attempts == 0)
+    set_for = sql.case((in_its_wait, notifications.c.raised_at), else_=notifications.c.due_at)
+    return WAITING & ((notifications.c.due_at <= now) | (set_for > now + 2 * LONGEST_RETRY_S))
 
 
 def serves(route: Any, entry: Any) -> bool:
@@ -32,15 +47,17 @@ def serves(route: Any, entry: Any) -> bool:
     return bool(entry.grade >= route.min_grade and (everywhere or route.site_id == entry.site_id))
 
 
-def enqueue(tx: Transaction, route: Any, entry: Any = None) -> int:
-    """A notification of an entry of the audit trail, or without one a test message."""
-    raised_at, wait_s = (entry.at, route.escalate_after_s) if entry else (tx.now, 0)
+def enqueue(tx: Transaction, route: Any, kind: Kind, entry: Any = None) -> int:
+    """`entry` is the audit trail's, for an alert or an update."""
+    raised_at = entry.at if entry else tx.now
+    wait_s = route.escalate_after_s if kind == "alert" else 0
     row = notifications.insert().values(
         route_id=route.id,
         route=route.name,
+        kind=kind,
         alert_id=entry and entry.alert_id,
         audit_id=entry and entry.id,
-        grade=entry.grade if entry else 0,
+        grade=entry.grade if kind == "alert" else 0,
         escalation=wait_s > 0,
         state="waiting",
         raised_at=raised_at,
@@ -67,29 +84,46 @@ def route_new_entries(cloud: Cloud) -> int:
             .order_by(audit.c.id)
             .limit(ENTRIES_AT_ONCE)
         ).all()
-        for route in tx.db.execute(_ROUTES.where(routes.c.enabled)).all():
+        for route in tx.db.execute(sql.select(routes).where(routes.c.enabled, routes.c.alerts)).all():
             for entry in entries:
                 if entry.page and serves(route, entry):
-                    enqueue(tx, route, entry)
+                    enqueue(tx, route, "alert", entry)
+                elif route.updates and _was_told(tx, route, entry.alert_id):
+                    enqueue(tx, route, "update", entry)
         if entries:
             tx.db.execute(progress.update().values(audit_id=entries[-1].id))
     return len(entries)
 
 
+def _was_told(tx: Transaction, route: Any, alert_id: int) -> bool:
+    told = sql.exists().where(
+        notifications.c.alert_id == alert_id,
+        notifications.c.route_id == route.id,
+        ~notifications.c.escalation | (notifications.c.attempts > 0),
+    )
+    return bool(tx.db.scalar(sql.select(told)))
+
+
 def routes_with_work(cloud: Cloud, busy: Collection[int]) -> list[int]:
-    query = sql.select(notifications.c.route_id).where(_WAITING, notifications.c.due_at <= cloud.clock())
+    query = sql.select(notifications.c.route_id).where(_due(cloud.clock()))
     with cloud.read() as db:
         return [key for key in db.scalars(query.distinct()) if key not in busy]
 
 
 def lease(cloud: Cloud, route_id: int) -> tuple[Any, Any] | None:
-    """The route's most urgent due notification, with the route. Those no longer wanted are dropped."""
+    """The route's most urgent due notification, with the route. Those no longer wanted are dropped.
+
+    A round on a failing route begins with its worst message, due or not: the route may have been mended.
+    """
     with cloud.write() as tx:
         route = tx.db.execute(sql.select(routes).where(routes.c.id == route_id)).first()
+        new_round = route and route.error and abs(tx.now - (route.tried_at or 0)) > ROUND_GAP_S
         due = (
             sql.select(notifications)
-            .where(_WAITING, notifications.c.route_id == route_id, notifications.c.due_at <= tx.now)
-            .order_by(notifications.c.grade.desc(), notifications.c.id)
+            .where(
+                notifications.c.route_id == route_id, (_due(tx.now) | RETRYING) if new_round else _due(tx.now)
+            )
+            .order_by(*_WORST_FIRST)
             .limit(1)
             .with_for_update(skip_locked=True)
         )
@@ -97,49 +131,78 @@ def lease(cloud: Cloud, route_id: int) -> tuple[Any, Any] | None:
             if reason := _unwanted(tx, row, route):
                 _set(tx, row, state="dropped", reason=reason)
             else:
-                _set(tx, row, due_at=tx.now + LEASE_S, attempts=row.attempts + 1)
+                _set(tx, row, due_at=tx.now + LEASE_S, leased=True, attempts=row.attempts + 1)
                 return row, route
     return None
 
 
 def _unwanted(tx: Transaction, row: Any, route: Any) -> str | None:
+    def any_row(*where: Any) -> bool:
+        return bool(tx.db.scalar(sql.select(sql.exists().where(*where))))
+
     if route is None:
-        return "its route was removed"
-    if row.alert_id is None:
+        return ROUTE_REMOVED
+    if row.kind == "test":
         return None
-    if not route.enabled:
+    if not route.enabled or (row.alert_id and not route.alerts):
         return "its route was switched off"
-    answered = sql.exists().where(
+    later = notifications.c.route_id == row.route_id, notifications.c.id > row.id
+    if row.kind == "summary":
+        replaced = any_row(*later, notifications.c.kind == "summary")
+        return "a later summary took its place" if replaced else None
+    if row.escalation and any_row(
         audit.c.alert_id == row.alert_id,
         audit.c.id > row.audit_id,
         audit.c.state.not_in(("unacknowledged", "returned_unacknowledged")),
-    )
-    if row.escalation and tx.db.scalar(sql.select(answered)):
+    ):
         return "the alert was acknowledged in time"
-    overtaken = sql.exists().where(
-        notifications.c.alert_id == row.alert_id,
-        notifications.c.route_id == row.route_id,
-        notifications.c.id > row.id,
-        notifications.c.grade >= row.grade,
-        notifications.c.state == "sent",
-    )
-    return "a later message about the alert went first" if tx.db.scalar(sql.select(overtaken)) else None
+    first = (notifications.c.state == "sent") & (notifications.c.grade >= row.grade)
+    if row.kind == "update":  # each gives the alert as it then stands
+        first |= notifications.c.kind == "update"
+    overtaken = any_row(*later, notifications.c.alert_id == row.alert_id, first)
+    return "a later message about the alert went first" if overtaken else None
 
 
-def settle(cloud: Cloud, row: Any, failure: str | None) -> None:
+def settle(cloud: Cloud, row: Any, route: Any, outcome: Outcome) -> None:
     """Record how the attempt on a leased notification went."""
+    failure, refused = outcome.failure, (row.refused or {}) | outcome.refused
+    reason = "; ".join(filter(None, (failure, refusals(refused)))) or None
+    known = {
+        "reached": sorted({*(row.reached or ()), *outcome.reached}),
+        "refused": refused,
+        "reason": reason,
+    }
     with cloud.write() as tx:
-        route = routes.update().where(routes.c.id == row.route_id)
-        since = sql.func.coalesce(routes.c.failing_since, tx.now) if failure else None
-        tx.db.execute(route.values(failing_since=since, error=failure))
+        since = sql.func.coalesce(routes.c.failing_since, tx.now) if reason else None
+        state = {"failing_since": since, "error": reason, "refused": None if failure else sorted(refused)}
+        # What became of an address that has since been changed says nothing of the new one.
+        same = routes.update().where(routes.c.id == route.id, routes.c.url == route.url)
+        changed = not tx.db.execute(same.values(**state, tried_at=tx.now)).rowcount
         if failure is None:
-            _set(tx, row, state="sent", sent_at=tx.now, reason=None)
-        elif row.alert_id is None or tx.now - row.raised_at > GIVE_UP_AFTER_S:
-            _set(tx, row, state="failed", reason=failure)
+            _set(tx, row, **known, state="sent", sent_at=tx.now)
+            if route.error:
+                retry_now(tx, route.id)
+        elif row.kind == "test" or tx.now - row.raised_at > GIVE_UP_AFTER_S:
+            _set(tx, row, **known, state="failed")
         else:
-            wait_s = min(FIRST_RETRY_S * 2 ** min(row.attempts, 16), LONGEST_RETRY_S)
-            _set(tx, row, due_at=tx.now + wait_s, reason=failure)
+            _set(
+                tx, row, **known, leased=False, due_at=tx.now + (0 if changed else _wait_s(tx, row, outcome))
+            )
+
+
+def _wait_s(tx: Transaction, row: Any, outcome: Outcome) -> float:
+    tried = WAITING, notifications.c.route_id == row.route_id, notifications.c.attempts > 0
+    worst = sql.select(notifications.c.id).where(*tried).order_by(*_WORST_FIRST).limit(1)
+    longest_s = PROBE_S if outcome.server_down and tx.db.scalar(worst) == row.id else LONGEST_RETRY_S
+    return float(min(FIRST_RETRY_S * 2 ** min(row.attempts, 16), longest_s))
+
+
+def retry_now(tx: Transaction, route_id: int) -> int:
+    """For a route that may have been mended. Returns how many messages were waiting to be tried again."""
+    held_back = notifications.update().where(RETRYING, notifications.c.route_id == route_id)
+    tx.wake.add("audit")
+    return tx.db.execute(held_back.values(due_at=tx.now)).rowcount
 
 
 def _set(tx: Transaction, row: Any, **values: object) -> None:
-    tx.db.execute(notifications.update().where(notifications.c.id == row.id, _WAITING).values(values))
+    tx.db.execute(notifications.update().where(notifications.c.id == row.id, WAITING).values(values))

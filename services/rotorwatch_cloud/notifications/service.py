@@ -3,35 +3,36 @@
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
+from typing import Any
 
-import sqlalchemy as sql
 from prometheus_client import Counter
 
-from rotorwatch_cloud.alerts.alert import Condition, Key, minute_of
-from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.notifications import queue
 from rotorwatch_cloud.notifications.delivery import deliver
+from rotorwatch_cloud.notifications.destinations import destination_of
 from rotorwatch_cloud.notifications.facts import gather
-from rotorwatch_cloud.notifications.tables import routes
-from rotorwatch_cloud.notifications.wording import TEST_MESSAGE, compose
+from rotorwatch_cloud.notifications.keys import Keys
+from rotorwatch_cloud.notifications.message import Outcome
+from rotorwatch_cloud.notifications.outage import DatabaseWatch
+from rotorwatch_cloud.notifications.routing import tend_routes
+from rotorwatch_cloud.notifications.summary import queue_summaries, summarise
+from rotorwatch_cloud.notifications.wording import compose, trial_message
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.loops import Chore, run_when_woken
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import alerts
 
 log = logging.getLogger(__name__)
 
 ROUTES_AT_ONCE = 32
-FAILING_AFTER_S = 300.0
-"""A mail server's restart is not an alert."""
 _ATTEMPTS = Counter("rotorwatch_notifications", "Attempts to deliver a notification.", ["outcome"])
 
 
-def run(cloud: Cloud, stop: Event) -> None:
+def run(cloud: Cloud, stop: Event, dashboard: str | None = None) -> None:
+    """`dashboard` is the address that links begin with."""
     sending: dict[int, Future[None]] = {}
 
     def drain(route_id: int) -> None:
-        while not stop.is_set() and send_next(cloud, route_id):
+        while not stop.is_set() and send_next(cloud, route_id, dashboard):
             pass
 
     def work() -> int:
@@ -42,57 +43,43 @@ def run(cloud: Cloud, stop: Event) -> None:
             sending[route_id] = pool.submit(drain, route_id)
         return routed
 
+    DatabaseWatch(cloud, stop).start()
     with ThreadPoolExecutor(ROUTES_AT_ONCE, "notifications") as pool:
-        run_when_woken(cloud, "audit", stop, work, Chore(alert_failing_routes, 10.0))
+        run_when_woken(cloud, "audit", stop, work, Chore(tend_routes, 10.0), Chore(queue_summaries, 30.0))
 
 
-def send_next(cloud: Cloud, route_id: int) -> bool:
+def send_next(cloud: Cloud, route_id: int, dashboard: str | None) -> bool:
     """Try the route's most urgent due notification. False if it has none."""
     leased = queue.lease(cloud, route_id)
     if leased is None:
         return False
     notification, route = leased
+    about = {"route": route.name, "alert": notification.alert_id}
     try:
-        message = TEST_MESSAGE
-        if notification.alert_id:
-            with cloud.read() as db:
-                facts = gather(db, notification, cloud.settings.public_url)
-            message = compose(facts, route.time_zone, cloud.clock())
-        failure = deliver(route.url, message)
+        outcome = _attempt(cloud, notification, route, dashboard)
     except dialect.UNAVAILABLE:
         raise
-    except Exception as error:  # its text may quote the URL
-        failure = f"Rotorwatch failed with {type(error).__name__}"
-    queue.settle(cloud, notification, failure)
-    _ATTEMPTS.labels("failed" if failure else "sent").inc()
-    about = {"route": route.name, "alert": notification.alert_id}
-    if failure:
-        log.warning("a notification was not delivered: %s", failure, extra=about)
+    except Exception as error:
+        log.exception("a notification could not be written", extra=about)
+        outcome = Outcome(f"Rotorwatch failed with {type(error).__name__}")
+    queue.settle(cloud, notification, route, outcome)
+    _ATTEMPTS.labels("failed" if outcome.failure else "sent").inc()
+    if outcome.failure:
+        log.warning("a notification was not delivered: %s", outcome.failure, extra=about)
     else:
         log.info("a notification was delivered", extra=about)
     return True
 
 
-def alert_failing_routes(cloud: Cloud) -> None:
-    """A route that has stopped working would otherwise look like a quiet plant."""
-    with cloud.write() as tx:
-        dialect.lock(tx.db, "route alerts")
-        failing = sql.select(*routes.c["id", "name", "site_id", "failing_since", "error"]).where(
-            routes.c.enabled, routes.c.failing_since <= tx.now - FAILING_AFTER_S
-        )
-        conditions = [
-            Condition(
-                key=Key("cloud", route.id, queue.ROUTE_FAILING),
-                title=f"Notifications to {route.name} are not getting through",
-                grade=2,
-                onset_at=route.failing_since,
-                last_seen_at=minute_of(tx.now),
-                detail={"advice": f"Mend the route, then send it a test message. Last time, {route.error}."},
-                site_id=route.site_id,
-            )
-            for route in tx.db.execute(failing)
-        ]
-        own = alerts.c.subject == "cloud", alerts.c.condition == queue.ROUTE_FAILING
-        ledger = Ledger(tx, *own, may_matter(tx.now - tx.settings.reopen_within_s))
-        ledger.reconcile(conditions)
-        ledger.save()
+def _attempt(cloud: Cloud, notification: Any, route: Any, dashboard: str | None) -> Outcome:
+    with cloud.read() as db:
+        destination = destination_of(db, Keys(cloud.settings), route)
+        if isinstance(destination, str):
+            return Outcome(destination)
+        if notification.alert_id:
+            message = compose(gather(db, notification, dashboard), route.time_zone, cloud.clock())
+        elif notification.kind == "summary":
+            message = summarise(db, notification, route, dashboard, cloud.clock())
+        else:
+            message = trial_message(notification, dashboard)
+    return deliver(destination, message, {*(notification.reached or ()), *(notification.refused or ())})

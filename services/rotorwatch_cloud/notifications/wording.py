@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 from rotorwatch.signals.units import detector
 from rotorwatch.verdicts.catalogue import urgency
 from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
-from rotorwatch_cloud.notifications.delivery import Message
+from rotorwatch_cloud.notifications import events
+from rotorwatch_cloud.notifications.message import Link, Message
 
-TEST_MESSAGE = Message("Rotorwatch test message", "This route works. No machine needs attention for it.", 0)
 _SINCE_THEN = {
     "acknowledged": "It has been acknowledged.",
     "returned_unacknowledged": "It has since returned to normal.",
@@ -27,12 +27,28 @@ class Facts:
     alert: Any
     """As it stands when the message is sent."""
     site: str | None
+    machine: str | None
+    edge: str | None
     check: str | None
     earlier: tuple[float, float] | None
     """A time shortly before and the leading point's level then, for a fault that is too young to trend."""
     comment: tuple[str, str] | None
     """The latest, with its author."""
-    link: str | None
+    dashboard: str | None
+
+
+def link_to(dashboard: str | None, label: str, place: str) -> Link | None:
+    return Link(label, f"{dashboard.rstrip('/')}/#/{place}") if dashboard else None
+
+
+def local_time(at: float, time_zone: str) -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(time_zone)):%Y-%m-%d %H:%M %Z}"
+
+
+def trial_message(notification: Any, dashboard: str | None) -> Message:
+    body = "This route works. No machine needs attention for it."
+    event = events.event("test", notification.id, notification.raised_at)
+    return Message("Rotorwatch test message", body, 0, link_to(dashboard, "Dashboard", "fleet"), event)
 
 
 def shown_diagnosis(alert: Any) -> Any:
@@ -55,6 +71,8 @@ def compose(facts: Facts, time_zone: str, now: float) -> Message:
     if news := alert.detail.get("news"):
         title = f"{title}. {news:.120}"
         lines.append(news)
+    if notification.kind == "update":
+        title = f"Update: {alert.title}"
     if notification.escalation:
         title = f"Not acknowledged. {title}"
         lines.append(f"Nobody has acknowledged this for {_span(now - notification.raised_at)}.")
@@ -70,16 +88,26 @@ def compose(facts: Facts, time_zone: str, now: float) -> Message:
             "Nearest its limit": _nearer_to_trip(lead, diagnosis["evidence"]),
             "Rate of rise": _rate(lead, alert.detail.get("trend"), facts.earlier),
         }
+    link = link_to(facts.dashboard, f"Alert {alert.id}", f"alerts/{alert.id}")
     fields |= {
         "Check now": facts.check,
         "Advice": alert.detail.get("advice"),
         "Site": facts.site,
-        "Since": f"{datetime.fromtimestamp(alert.onset_at, ZoneInfo(time_zone)):%Y-%m-%d %H:%M %Z}",
+        "Since": local_time(alert.onset_at, time_zone),
         "Last comment": facts.comment and f"{facts.comment[1]} ({facts.comment[0]})",
-        f"Alert {alert.id}": facts.link or "open it on the dashboard",
+        f"Alert {alert.id}": None if link else "open it on the dashboard",
     }
     lines += [f"{name}: {value}" for name, value in fields.items() if value]
-    return Message(" ".join(title.split()), "\n".join(lines), grade)
+    names = {"site": facts.site, "machine": facts.machine, "edge": facts.edge}
+    as_fields = events.alert_fields(alert, diagnosis, **names, check=facts.check, url=link and link.url)
+    event = events.event(
+        "alert.updated" if notification.kind == "update" else "alert.alarmed",
+        notification.id,
+        notification.raised_at,
+        escalation=notification.escalation,
+        alert=as_fields,
+    )
+    return Message(" ".join(title.split()), "\n".join(lines), grade, link, event)
 
 
 def _level(seen: PointEvidence) -> str:
@@ -105,13 +133,18 @@ def _nearer_to_trip(lead: PointEvidence, evidence: list[PointEvidence]) -> str |
     return f"{nearest['point']}, {_level(nearest)}"
 
 
+def trend_words(trend: Any, limited: Any) -> str:
+    """`limited` says where the point's limits are from."""
+    rate = f"{_figure(trend['rate_per_hour'], '+')} {trend['unit']} an hour over {_span(trend['window_s'])}"
+    if outlook := trend["time_to_limit"]:
+        rate += f"; it may reach {_limit(limited, outlook['limit'])} in {_span(outlook['earliest_s'])}"
+    return rate
+
+
 def _rate(lead: PointEvidence, trend: Any, earlier: tuple[float, float] | None) -> str:
     unit = lead["unit"]
     if trend and trend["point_id"] == lead["point_id"]:
-        rate = f"{_figure(trend['rate_per_hour'], '+')} {unit} an hour over {_span(trend['window_s'])}"
-        if outlook := trend["time_to_limit"]:
-            rate += f"; it may reach {_limit(lead, outlook['limit'])} in {_span(outlook['earliest_s'])}"
-        return rate
+        return trend_words(trend, lead)
     if earlier is None or lead["level"] is None:
         return "not known: there is no earlier reading of the running machine"
     change, span_s = abs(lead["level"]) - abs(earlier[1]), lead["seen_at"] - earlier[0]

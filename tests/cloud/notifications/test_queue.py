@@ -2,13 +2,10 @@
 
 import io
 import logging
-import threading
-from contextlib import contextmanager
 
-from rotorwatch_cloud.notifications import queue, service
+from rotorwatch_cloud.notifications import queue
 from rotorwatch_cloud.notifications.tables import notifications
-from rotorwatch_cloud.runtime.cloud import Cloud
-from tests.cloud.notifications.steps import add_route, notify
+from tests.cloud.notifications.steps import add_route, notify, replica
 from tests.cloud.rig import DAY, HOUR, MINUTE, START, Edge, Rig, train, verdict
 from tests.servers.processes import wait_until
 
@@ -113,19 +110,6 @@ def test_a_message_held_by_a_replica_that_died_is_sent_by_another(rig, webhook):
     assert not webhook.received
     notify(rig, MINUTE)
     assert len(webhook.received) == 1
-
-
-@contextmanager
-def replica(rig):
-    stop = threading.Event()
-    with Cloud(rig.cloud.settings, lambda: rig.now) as cloud:
-        thread = threading.Thread(target=service.run, args=(cloud, stop))
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
 
 
 def test_two_replicas_send_each_message_once_and_a_stuck_route_delays_no_other(postgres, webhook):

@@ -1,36 +1,46 @@
 // For admins: who is told of alerts, what was sent, and what operators are asked to check.
 
 import { button, empty, panel, table } from "../parts/layout.js";
-import { span, time } from "../parts/times.js";
-import { GRADES, label } from "../parts/words.js";
-import { all, items, send } from "../shell/api.js";
-import { ask, attempt, choice, field } from "../shell/dialog.js";
+import { time } from "../parts/times.js";
+import { label } from "../parts/words.js";
+import { all, get, items, send } from "../shell/api.js";
+import { ask, choice, field } from "../shell/dialog.js";
 import { h } from "../shell/dom.js";
 import { link, linkWith } from "../shell/place.js";
 import { outcome } from "./alerts/detail.js";
+import { mailPanel } from "./routes/mail-server.js";
+import { editRoute, routeRow } from "./routes/route.js";
 
 export const notificationsPage = {
   async load(place) {
-    const [routes, sites, sent] = await Promise.all([
+    const [routes, mail, sites, sent] = await Promise.all([
       all("notification-routes"),
+      get("mail-server"),
       all("sites"),
       items("notifications", { limit: 20 }),
     ]);
     const site = sites.find(({ id }) => String(id) === place.options.site) ?? sites[0];
-    return { routes, sites, sent, site, checks: site ? await items(`sites/${site.id}/checks`) : [] };
+    const checks = site ? await items(`sites/${site.id}/checks`) : [];
+    return { routes, mail: mail.server, sites, sent, site, checks };
   },
-  draw: ({ routes, sites, sent, site, checks, place }) => [
+  draw: ({ routes, mail, sites, sent, site, checks, place }) => [
     h("div.heading", h("h1", "Notifications")),
     panel(
       "Routes",
       button("Add a route", () => editRoute(null, sites), true),
+      routes.some((route) => !route.encrypted) &&
+        h("p.caution", "Some addresses are not encrypted yet. On Postgres that needs ROTORWATCH_SECRET_KEY."),
       routes.length
-        ? table(
-            ["Route", "Site", "Grades", "When", "State", ""],
-            routes.map((route) => routeRow(route, sites)),
+        ? h(
+            "table",
+            h(
+              "tbody",
+              routes.map((route) => routeRow(route, sites)),
+            ),
           )
         : empty("Nobody is told of alerts yet. Add a route to mail, Teams, Slack or a webhook."),
     ),
+    mailPanel(mail),
     sent.length > 0 &&
       panel("Latest messages", null, table(["Raised", "About", "Route", "Outcome"], sent.map(sentRow))),
     site &&
@@ -53,112 +63,7 @@ export const notificationsPage = {
   ],
 };
 
-const fromGrade = (grade) => `${grade} ${GRADES[grade]}${grade < 4 ? " and above" : ""}`;
-
-function routeRow(route, sites) {
-  const path = `notification-routes/${route.id}`;
-  const remove = () =>
-    ask({
-      title: "Remove this route?",
-      about: `${route.name} will be told nothing more.`,
-      verb: "Remove",
-      submit: () => send(`${path}/remove`),
-      confirmation: "Removed.",
-    });
-  const failing = route.error && [
-    h("span.state.bad_signal", "Failing"),
-    h("small", `Since ${time(route.failing_since)}: ${route.error}`),
-  ];
-  return h(
-    "tr",
-    { "data-key": route.id },
-    h("td", h("strong", route.name), h("small", route.service)),
-    h("td", sites.find(({ id }) => id === route.site_id)?.name ?? "All sites"),
-    h("td", fromGrade(route.min_grade)),
-    h("td", route.escalate_after_s ? `If unacknowledged for ${span(route.escalate_after_s)}` : "At once"),
-    h("td", route.enabled ? (failing ?? "On") : "Off"),
-    h(
-      "td.tools",
-      button("Test", () => attempt(() => send(`${path}/test`), "A test message is on its way.")),
-      button("Edit", () => editRoute(route, sites)),
-      button("Remove", remove),
-    ),
-  );
-}
-
-function editRoute(route, sites) {
-  const zone = route?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const minutes = (route?.escalate_after_s ?? 0) / 60;
-  function submit(values) {
-    const body = {
-      name: values.name,
-      url: values.url || undefined,
-      site_id: Number(values.site) || null,
-      min_grade: Number(values.grade),
-      escalate_after_s: 60 * values.minutes,
-      time_zone: values.zone,
-      enabled: values.enabled === "true",
-    };
-    return route ? send(`notification-routes/${route.id}`, body, "PATCH") : send("notification-routes", body);
-  }
-  ask({
-    title: route ? "Edit route" : "Add a route",
-    fields: [
-      field("Name", h("input", { name: "name", value: route?.name, required: true, maxlength: 120 })),
-      field(
-        "Apprise URL",
-        h("input", {
-          name: "url",
-          required: !route,
-          autocomplete: "off",
-          spellcheck: "false",
-          placeholder: route && "Unchanged",
-        }),
-        "Such as mailtos://user:password@mail.example.com?to=shift@example.com. It is never shown again.",
-      ),
-      field(
-        "Site",
-        choice("site", [["", "All sites"], ...sites.map(({ id, name }) => [id, name])], route?.site_id ?? ""),
-      ),
-      field(
-        "Grades",
-        choice(
-          "grade",
-          [1, 2, 3, 4].map((grade) => [grade, fromGrade(grade)]),
-          route?.min_grade ?? 2,
-        ),
-      ),
-      field(
-        "Escalate after, in minutes",
-        h("input", {
-          name: "minutes",
-          type: "number",
-          min: 0,
-          max: 1440,
-          step: "any",
-          value: minutes,
-          required: true,
-        }),
-        "0 is told at once. Otherwise it is told only of alerts left unacknowledged this long.",
-      ),
-      field("Time zone", h("input", { name: "zone", value: zone, required: true })),
-      field(
-        "State",
-        choice(
-          "enabled",
-          [
-            [true, "On"],
-            [false, "Off"],
-          ],
-          route?.enabled ?? true,
-        ),
-      ),
-    ],
-    verb: "Save",
-    submit,
-    confirmation: "Saved.",
-  });
-}
+const ABOUT = { test: "Test message", summary: "Weekly summary", alert: "Alert", update: "Update on alert" };
 
 const sentRow = (sent) =>
   h(
@@ -168,11 +73,11 @@ const sentRow = (sent) =>
     h(
       "td",
       sent.alert_id
-        ? h("a", { href: link("alerts", sent.alert_id) }, `Alert ${sent.alert_id}`)
-        : "Test message",
+        ? h("a", { href: link("alerts", sent.alert_id) }, `${ABOUT[sent.kind]} ${sent.alert_id}`)
+        : ABOUT[sent.kind],
     ),
-    h("td", sent.route),
-    h("td", outcome(sent)),
+    h("td.words", sent.route),
+    h("td.words", outcome(sent)),
   );
 
 function checkRow(check, site) {
@@ -191,7 +96,7 @@ function checkRow(check, site) {
     });
   return h(
     "tr",
-    h("td.tight", label(check.condition)),
+    h("td", label(check.condition)),
     h("td.words", check.text, check.edited && h("small", "The site's own")),
     h("td.tools", button("Edit", edit)),
   );

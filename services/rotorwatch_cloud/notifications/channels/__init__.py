@@ -1,0 +1,1 @@
+"""The ways out. Each takes a `Message` and returns an `Outcome` that holds no secret."""
