@@ -14,10 +14,10 @@ import sqlalchemy as sql
 import typer
 
 from rotorwatch.errors import InputError
-from rotorwatch_cloud.admin.terminal import DataDir
+from rotorwatch_cloud.admin.terminal import DataDir, given_before, settings_for
 from rotorwatch_cloud.runtime.backup import dump, load
 from rotorwatch_cloud.runtime.cloud import Cloud
-from rotorwatch_cloud.settings import load_settings
+from rotorwatch_cloud.settings import Settings, load_settings
 
 app = typer.Typer()
 
@@ -26,9 +26,9 @@ _PIPE = Path("-")
 
 
 @contextmanager
-def _unmigrated(data_dir: Path | None, file: Path) -> Iterator[Cloud]:
+def _unmigrated(settings: Settings, file: Path) -> Iterator[Cloud]:
     try:
-        with closing(Cloud(load_settings(data_dir=data_dir))) as cloud:
+        with closing(Cloud(settings)) as cloud:
             yield cloud
     except sql.exc.DBAPIError as error:
         raise InputError(f"the database failed: {' '.join(str(error.orig).split())}") from error
@@ -48,7 +48,7 @@ def _write(cloud: Cloud, target: IO[bytes]) -> None:
 @app.command()
 def backup(file: BackupFile, data_dir: DataDir = None) -> None:
     """Write the whole database to a file, while the services go on. It holds secrets: keep it private."""
-    with _unmigrated(data_dir, file) as cloud:
+    with _unmigrated(settings_for(data_dir), file) as cloud:
         if file == _PIPE:
             _write(cloud, sys.stdout.buffer)
             return
@@ -65,7 +65,7 @@ def backup(file: BackupFile, data_dir: DataDir = None) -> None:
 def restore(file: BackupFile, data_dir: DataDir = None) -> None:
     """Load a backup into an empty database. Edges then resend what it lacks of their last week."""
     with (
-        _unmigrated(data_dir, file) as cloud,
+        _unmigrated(load_settings(data_dir=data_dir or given_before.get()), file) as cloud,
         gzip.open(sys.stdin.buffer if file == _PIPE else file) as lines,
     ):
         try:

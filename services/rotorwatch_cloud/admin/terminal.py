@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +15,7 @@ from rich.text import Text
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
-from rotorwatch_cloud.settings import load_settings
+from rotorwatch_cloud.settings import Settings, load_settings
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.schema import edges
 
@@ -22,15 +23,34 @@ DataDir = Annotated[Path | None, typer.Option(help="Holds the embedded database,
 ItemId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**53)]
 
 
+given_before: ContextVar[Path | None] = ContextVar("given_before", default=None)
+"""A --data-dir that stood before the subcommand."""
+
+
+def settings_for(data_dir: Path | None, *, may_be_new: bool = False) -> Settings:
+    """A new database is made only in a folder that was named: the current one may be a slip."""
+    settings = load_settings(data_dir=data_dir or given_before.get())
+    named = "data_dir" in settings.model_fields_set
+    if not (settings.database_url or (settings.data_dir / "cloud.db").is_file() or (may_be_new and named)):
+        raise InputError(
+            f"there is no database in {settings.data_dir.absolute()}: give --data-dir, set "
+            "ROTORWATCH_DATABASE_URL, or start `rotorwatch serve` here first"
+        )
+    return settings
+
+
 @contextmanager
-def opened(data_dir: Path | None) -> Iterator[Cloud]:
-    with Cloud(load_settings(data_dir=data_dir)) as cloud:
+def opened(data_dir: Path | None, *, may_be_new: bool = False) -> Iterator[Cloud]:
+    settings = settings_for(data_dir, may_be_new=may_be_new)
+    if not (settings.database_url or (settings.data_dir / "cloud.db").exists()):
+        typer.echo(f"Making a new database in {settings.data_dir.absolute()}", err=True)
+    with Cloud(settings) as cloud:
         yield cloud
 
 
 @contextmanager
-def writing(data_dir: Path | None) -> Iterator[Transaction]:
-    with opened(data_dir) as cloud, cloud.write() as tx:
+def writing(data_dir: Path | None, *, may_be_new: bool = False) -> Iterator[Transaction]:
+    with opened(data_dir, may_be_new=may_be_new) as cloud, cloud.write() as tx:
         yield tx
 
 

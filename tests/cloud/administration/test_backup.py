@@ -61,7 +61,7 @@ def test_a_restore_overwrites_nothing_and_a_damaged_backup_restores_nothing(lite
     assert file.stat().st_mode & 0o077 == 0
     with pytest.raises(InputError, match="overwrites nothing"):
         run("restore", file, "--data-dir", tmp_path)
-    with pytest.raises(InputError, match="database is empty"):
+    with pytest.raises(InputError, match="there is no database in"):
         run("backup", file, "--data-dir", tmp_path / "mistyped")
     assert file.read_bytes() == whole
     for content in (whole[:-4], whole[: len(whole) // 2], b"", b"text", gzip.compress(b"{}\n")):
