@@ -72,7 +72,7 @@ def _source(value: object, info: ValidationInfo) -> SourceSettings:
     return model.model_validate({**value, "type": source_type}, context=info.context)
 
 
-def _inline_or_file(value: Any, info: ValidationInfo) -> Any:
+def inline_or_file(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, str):
         return load_config(Path((info.context or {}).get("folder", ""), value), Plant)
     return value
@@ -84,7 +84,7 @@ class EdgeConfig(Part):
     time_zone: ZoneInfo
     """Of source times that state none."""
     broker: BrokerSettings
-    plant: Annotated[Plant, BeforeValidator(_inline_or_file)]
+    plant: Annotated[Plant, BeforeValidator(inline_or_file)]
     sources: tuple[Annotated[SourceSettings, PlainValidator(_source)], ...]
     data_dir: ConfigPath = Field(default=Path("data"), validate_default=True)
     profiles: dict[Name, ConfigPath] = Field(default_factory=dict)

@@ -2,9 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Sequence
 from contextlib import closing
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,12 +12,11 @@ from zoneinfo import ZoneInfo
 import typer
 
 from rotorwatch.cli.signal_options import Files, command_app, with_signal_options
-from rotorwatch.cli.terminal import Terminal
+from rotorwatch.cli.terminal import Terminal, check_page
 from rotorwatch.errors import InputError
 
 if TYPE_CHECKING:
     from rotorwatch.formats.options import SignalOptions
-    from rotorwatch_backtest.cloud import PastAlert
 
 app = command_app()
 
@@ -35,6 +33,16 @@ def backtest(
         typer.Option("--profile", metavar="FILE", help="A machine's profile. May be repeated."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line an alert.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write timelines, evidence and rates as a page.")
+    ] = None,
+    settings_file: Annotated[
+        Path | None,
+        typer.Option("--settings", metavar="FILE", help="Settings or models other than the defaults."),
+    ] = None,
+    compare_file: Annotated[
+        Path | None, typer.Option("--compare", metavar="FILE", help="Run again with these, and compare.")
+    ] = None,
     time_zone: Annotated[
         str, typer.Option(metavar="ZONE", help="Of times that state none, and of the table.")
     ] = "UTC",
@@ -49,17 +57,28 @@ def backtest(
 
     The exit status is 0 whatever it finds, and 2 if any file could not be read.
     """
-    import orjson
     from rich.console import Console
     from rich.progress import Progress
 
     from rotorwatch.cli.file_diagnosis import load_profile
+    from rotorwatch.config import load_config
     from rotorwatch.formats.assembly.description import load_plant
     from rotorwatch.formats.reading import files_in, read_captures
     from rotorwatch_backtest import run
     from rotorwatch_backtest.archive import Archive
+    from rotorwatch_backtest.printing import print_json, print_outcomes
+    from rotorwatch_backtest.report import write_report
+    from rotorwatch_backtest.settings import BacktestSettings
 
     plant, zone = load_plant(plant_file, options), _zone(time_zone)
+    if report:
+        check_page(report)
+    if compare_file and compare_file == settings_file:
+        raise InputError("--compare names the same file as --settings")
+    trials = {
+        str(path or "the defaults"): load_config(path, BacktestSettings) if path else BacktestSettings()
+        for path in [settings_file, *filter(None, [compare_file])]
+    }
     profiles: dict[str, Path] = {}
     remembered = []
     for path in profile_files or ():
@@ -89,17 +108,27 @@ def backtest(
         with Progress(
             console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
         ) as progress:
-            captures = progress.track(archive, archive.captures, description="Backtesting")
-            outcome = run.backtest(plant, captures, profiles)
+            outcomes = {
+                name: run.backtest(
+                    plant,
+                    progress.track(archive, archive.captures, description="Backtesting"),
+                    profiles,
+                    settings,
+                )
+                for name, settings in trials.items()
+            }
     finally:
         logging.disable(logging.NOTSET)
-    for sentence in outcome.problems:
+    problems = list(dict.fromkeys(sentence for outcome in outcomes.values() for sentence in outcome.problems))
+    for sentence in problems:
         terminal.say(f"warning: {sentence}")
     if as_json:
-        for alert in outcome.alerts:
-            typer.echo(orjson.dumps(alert._asdict(), option=orjson.OPT_UTC_Z))
+        print_json(outcomes)
     elif archive.captures:
-        _print_table(outcome.alerts, archive.captures, zone)
+        print_outcomes(outcomes, archive.captures, zone)
+    if report and archive.captures:
+        machines = [machine.name for each in trials.values() for machine in (each.plant or plant).machines]
+        write_report(report, outcomes, list(dict.fromkeys(machines)), zone, [*map(str, unread), *problems])
     raise typer.Exit(2 if unread else 0)
 
 
@@ -108,28 +137,3 @@ def _zone(name: str) -> tzinfo:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise InputError(f"--time-zone: {name!r:.60} is not a time zone, such as Europe/Oslo") from None
-
-
-def _print_table(alerts: Sequence["PastAlert"], captures: int, zone: tzinfo) -> None:
-    from rotorwatch.cli.reading_output import print_columns
-    from rotorwatch.verdicts.wording import spoken
-
-    def when(time: datetime | None, otherwise: str = "") -> str:
-        return f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S}" if time else otherwise
-
-    rows = [
-        (
-            when(alert.opened_at),
-            str(alert.peak_grade),
-            when(alert.first_notified_at, "nobody"),
-            when(alert.ended_at, "still standing"),
-            alert.title + (f" ({' then '.join(map(spoken, alert.faults))})" if alert.faults[1:] else ""),
-        )
-        for alert in alerts
-    ]
-    if rows:
-        print_columns((f"opened ({zone})", "peak grade", "notified", "ended", "alert"), rows)
-    notified = sum(alert.first_notified_at is not None for alert in alerts)
-    typer.echo(
-        f"{len(alerts):,} alert{'s' * (len(alerts) != 1)} from {captures:,} captures; {notified:,} notified."
-    )

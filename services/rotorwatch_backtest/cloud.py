@@ -9,16 +9,20 @@ from typing import Any, NamedTuple
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT, Manifest, Report
+from rotorwatch.verdicts.levels import PointLevels
+from rotorwatch_backtest.settings import BacktestSettings
+from rotorwatch_backtest.timeline import Timelines
 from rotorwatch_cloud.alerts.faults import FAULT
 from rotorwatch_cloud.alerts.machines import alert_machines
 from rotorwatch_cloud.detection.events import SENSOR_CONDITIONS
 from rotorwatch_cloud.detection.service import detect
+from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.diagnosis.service import diagnose
+from rotorwatch_cloud.health.assessment import recommended_action
 from rotorwatch_cloud.health.retention import DAY_S, MACHINES_AT_ONCE, prune
 from rotorwatch_cloud.health.service import assess_health
 from rotorwatch_cloud.ingest.decoding import Arrival
 from rotorwatch_cloud.ingest.storing import store_arrivals
-from rotorwatch_cloud.notifications.tables import DEFAULT_MIN_GRADE
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.work import Stage, Step, work_once
 from rotorwatch_cloud.settings import Settings
@@ -37,7 +41,7 @@ _NEVER_S = 1e12
 
 
 class PastAlert(NamedTuple):
-    """Field names are those of `--json`."""
+    """Field names up to `title` are those of `--json`."""
 
     machine: str
     condition: str
@@ -47,6 +51,9 @@ class PastAlert(NamedTuple):
     ended_at: datetime | None
     first_notified_at: datetime | None
     title: str
+    evidence: Sequence[PointEvidence] = ()
+    """What each point showed when the alert was at its worst."""
+    advice: str | None = None
 
 
 class SteppedCloud:
@@ -54,14 +61,21 @@ class SteppedCloud:
 
     durable = True
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, chosen: BacktestSettings) -> None:
         # Not from the environment, which may point at a real plant's database. A gap in an archive is no
         # alert.
-        settings = Settings.model_construct(data_dir=folder, silent_after_s=_NEVER_S, keep_readings_days=8)
+        settings = Settings.model_construct(
+            data_dir=folder,
+            silent_after_s=_NEVER_S,
+            keep_readings_days=8,
+            **chosen.cloud.model_dump(exclude_none=True),
+        )
         self.cloud = Cloud(settings, lambda: self._now)
         sql.event.listen(
             self.cloud.engines.writer, "connect", lambda db, _: db.execute("PRAGMA synchronous=OFF")
         )
+        self._min_grade, self.timelines = chosen.min_grade, Timelines()
+        self._levels: dict[str, dict[str, PointLevels]] = {}
         self._now = self._pruned_at = 0.0
         self._waiting: list[Report | Manifest] = []
         self._readings = self._machines = self._declared = 0
@@ -70,6 +84,7 @@ class SteppedCloud:
         # The edge makes it ahead of reports that it has yet to hand over, so only its turn is kept as its
         # time.
         self._machines, self._declared = len(manifest.plant.machines), self._declared + 1
+        self._levels = manifest.levels
         issued_at = EARLIEST_MEASUREMENT + timedelta(microseconds=self._declared)
         self._waiting.append(manifest.model_copy(update={"issued_at": issued_at}))
 
@@ -78,6 +93,7 @@ class SteppedCloud:
             if report.kind == "change" and report.measured_at.timestamp() > self._now:
                 self.settle()
             self._waiting.append(report)
+            self.timelines.add(report, self._levels[report.machine])
             self._now, self._readings = (
                 max(self._now, report.measured_at.timestamp()),
                 self._readings + len(report.readings),
@@ -107,7 +123,7 @@ class SteppedCloud:
 
     def alerts(self) -> list[PastAlert]:
         notified = sql.select(sql.func.min(audit.c.at)).where(
-            audit.c.alert_id == alerts.c.id, audit.c.page, audit.c.grade >= DEFAULT_MIN_GRADE
+            audit.c.alert_id == alerts.c.id, audit.c.page, audit.c.grade >= self._min_grade
         )
         # Summaries are taken in batches, so it is the events that know when an alert ended.
         ended = sql.select(sql.func.max(events.c.settled_at)).where(
@@ -128,6 +144,7 @@ class SteppedCloud:
 
 
 def _past(row: Any) -> PastAlert:
+    worst = (row.peak or row.detail.get("diagnosis")) if row.condition == FAULT else None
     return PastAlert(
         machine=row.name,
         condition=row.condition,
@@ -137,4 +154,6 @@ def _past(row: Any) -> PastAlert:
         ended_at=None if row.active else datetime.fromtimestamp(row.ended_at or row.returned_at, UTC),
         first_notified_at=row.notified_at and datetime.fromtimestamp(row.notified_at, UTC),
         title=row.title,
+        evidence=worst["evidence"] if worst else (),
+        advice=recommended_action(worst) if worst else row.detail.get("advice"),
     )

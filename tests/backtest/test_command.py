@@ -49,7 +49,7 @@ def test_json_gives_each_alert_with_its_times(run):
 def test_the_table_is_by_date_in_the_zone_asked_for(run):
     lines = run("backtest day.rwc --plant plant.yaml --time-zone Asia/Tokyo").out.splitlines()
     assert [line[:16] for line in lines[1:3]] == ["2026-01-01 11:04", "2026-01-01 12:04"]
-    assert "still standing" in lines[2] and lines[-1] == "3 alerts from 960 captures; 3 notified."
+    assert "still standing" in lines[2] and lines[-2] == "3 alerts from 960 captures; 3 notified."
 
 
 def test_files_in_any_order_give_the_same_and_an_unreadable_one_costs_only_itself(run):
@@ -81,7 +81,7 @@ def test_a_gap_is_no_alert_and_memory_does_not_grow_with_the_archive():
         archive = (record(rng, START + 3 * DAY * day + 60 * i) for day in range(days) for i in range(300))
         tracemalloc.start()
         try:
-            assert backtest(Plant(machines=[compressor()]), archive) == ([], [])
+            assert backtest(Plant(machines=[compressor()]), archive)[:2] == ([], [])
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import time
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from rotorwatch.errors import InputError
@@ -57,3 +58,13 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path}: not writable")
     if path.exists() and is_recording(path.name):
         raise InputError(f"{path}: looks like a recording, so it is not overwritten")
+
+
+def check_page(path: Path) -> None:
+    """A page may replace a page, and never a profile, a plant file or a model that a slip has named."""
+    check_output(path)
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(256).removeprefix(BOM_UTF8).lstrip()
+        if start and not start.startswith(b"<"):
+            raise InputError(f"{path}: is not an HTML page, so --report does not overwrite it")
