@@ -100,3 +100,14 @@ def test_a_status_bit_marks_the_channel_not_ok(word, when, ok):
 def test_word_order_is_never_guessed(tmp_path):
     with pytest.raises(ValueError, match="word_order"):
         SourceRig(PLANT, Player(whirling(), Place(1)).source() | {"word_order": None}, tmp_path)
+
+
+def test_a_map_of_holding_registers_is_read_with_function_3(tmp_path):
+    rack = Watched(whirling(), Place(free_port()))
+    rack.functions, settings = set(), rack.source() | QUICK
+    thrust = {"position": settings["points"]["ZT-7"]["position"] | {"table": "holding"}}
+    settings |= {"points": {"ZT-7": thrust}, "speeds": {}, "process": {}}
+    with rack, SourceRig(PLANT, settings, tmp_path) as rig:
+        wait_until(lambda: rig.captures)
+    truth = whirling().capture(0.0).status["ZT-7"].position_um
+    assert (rack.functions, rig.captures[0].status["ZT-7"].position_um) == ({3}, pytest.approx(truth))
