@@ -1,9 +1,8 @@
-"""Notification routes, what was sent on them, and the sites' operator checks. No answer holds a URL.
+"""Notification routes, and what was sent on them. No answer holds a URL.
 
 `delivery` is imported where it is needed, since Apprise is slow to load.
 """
 
-from contextlib import suppress
 from typing import Annotated, Any
 from zoneinfo import available_timezones
 
@@ -13,29 +12,25 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from rotorwatch.config import Strict
 from rotorwatch.errors import InputError
-from rotorwatch.protocol.broker import is_loopback
+from rotorwatch_cloud.api import mail_server, operator_checks
 from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
-from rotorwatch_cloud.api.alert_actions import Words
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Time, columns_as, equal
 from rotorwatch_cloud.notifications import queue, routing
-from rotorwatch_cloud.notifications.checks import DEFAULT_CHECKS, checks_of
-from rotorwatch_cloud.notifications.destinations import MAIL, WEBHOOK, MailAccount, MailServer, mail_account
-from rotorwatch_cloud.notifications.keys import ENCRYPTED, Keys, WrongKey
+from rotorwatch_cloud.notifications.destinations import WEBHOOK
+from rotorwatch_cloud.notifications.keys import ENCRYPTED, Keys
 from rotorwatch_cloud.notifications.summary import Weekday
 from rotorwatch_cloud.notifications.tables import (
     DEFAULT_MIN_GRADE,
-    mail_server,
     notifications,
-    operator_checks,
     routes,
 )
 from rotorwatch_cloud.refusals import Refused, found
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
-from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.fields import Grade
-from rotorwatch_cloud.store.schema import sites
 
 router = APIRouter(tags=["notifications"])
+router.include_router(mail_server.router)
+router.include_router(operator_checks.router)
 
 
 def _known_zone(name: str) -> str:
@@ -102,10 +97,6 @@ class Route(BaseModel):
     )
 
 
-class MailSetting(BaseModel):
-    server: MailServer | None
-
-
 class Notification(BaseModel):
     id: int
     route_id: int
@@ -122,17 +113,6 @@ class Notification(BaseModel):
     reason: str | None = Field(description="Why it was dropped, why the last attempt failed, or who refused.")
 
 
-class Check(BaseModel):
-    condition: str = Field(examples=["oil_whirl"])
-    text: str
-    edited: bool
-
-
-class CheckChange(Strict):
-    condition: Line
-    text: Words | None = Field(description="Null brings back the default.")
-
-
 _SHOWN = routes.c[*(name for name in Route.model_fields if name not in ("encrypted", "signing_secret"))]
 _ROUTES = Listing(
     sql.select(*_SHOWN, routes.c.url.startswith(ENCRYPTED).label("encrypted")),
@@ -147,10 +127,6 @@ _NOTIFICATIONS = Listing(
 
 def _route(cloud: Cloud, route_id: int) -> Route:
     return found(_ROUTES.all(cloud, routes.c.id == route_id), "route")
-
-
-def _require_site(db: sql.Connection, site_id: int) -> None:
-    found(list(db.scalars(sql.select(sites.c.id).where(sites.c.id == site_id))), "site")
 
 
 def _save(cloud: Cloud, values: dict[str, Any], route_id: int | None = None) -> Route:
@@ -184,7 +160,7 @@ def _save(cloud: Cloud, values: dict[str, Any], route_id: int | None = None) -> 
 
 def _check_route(tx: Transaction, values: dict[str, Any], route_id: int) -> None:
     if values.get("site_id") is not None:
-        _require_site(tx.db, values["site_id"])
+        operator_checks.require_site(tx.db, values["site_id"])
     namesake = sql.select(routes.c.id).where(routes.c.name == values.get("name"), routes.c.id != route_id)
     if tx.db.scalar(namesake):
         raise InputError(f"there is already a route named {values['name']}")
@@ -256,47 +232,6 @@ def send_summary(cloud: TheCloud, id: Id) -> Notification:
     return _send(cloud, route, "summary")
 
 
-def _mail_account(db: sql.Connection, keys: Keys) -> MailAccount | None:
-    with suppress(WrongKey):  # it must be entered again, which its routes say
-        return mail_account(db, keys)
-    return None
-
-
-@router.get("/mail-server", dependencies=[ADMIN])
-def get_mail_server(cloud: TheCloud) -> MailSetting:
-    """The one for routes that are plain mail addresses."""
-    with cloud.read() as db:
-        account = _mail_account(db, Keys(cloud.settings))
-    return MailSetting(server=MailServer(**account.model_dump(exclude={"password"})) if account else None)
-
-
-@router.post("/mail-server", dependencies=[ADMIN])
-def set_mail_server(cloud: TheCloud, body: MailAccount) -> MailSetting:
-    from rotorwatch_cloud.notifications.delivery import mail_addresses
-
-    keys = Keys(cloud.settings)
-    if mail_addresses(body.sender) != [body.sender]:
-        raise InputError("sender: give one mail address")
-    with cloud.write() as tx:
-        routing.lock(tx)
-        old, same_place = _mail_account(tx.db, keys), {"host", "port", "security", "user"}
-        if (
-            old
-            and not body.password
-            and old.model_dump(include=same_place) == body.model_dump(include=same_place)
-        ):
-            body = body.model_copy(update={"password": old.password})
-        if bool(body.user) != bool(body.password):
-            raise InputError("give both a user and a password, or neither")
-        if body.password and body.security == "none" and not (is_loopback(body.host) or tx.settings.insecure):
-            raise InputError("a password is sent only over TLS: choose STARTTLS or TLS")
-        dialect.upsert(tx.db, mail_server, [{"id": 1, "account": keys.encrypt(body.model_dump_json())}])
-        routing.review(tx, routes.c.service == MAIL)
-        for route_id in tx.db.scalars(sql.select(routes.c.id).where(routes.c.service == MAIL)).all():
-            queue.retry_now(tx, route_id)
-    return get_mail_server(cloud)
-
-
 @router.get("/notifications", dependencies=[VIEWER])
 def list_notifications(
     cloud: TheCloud,
@@ -308,27 +243,3 @@ def list_notifications(
     """Who was told of what, newest first."""
     columns = notifications.c["alert_id", "route_id", "state"]
     return _NOTIFICATIONS.page(cloud, paging, *equal(*zip(columns, (alert_id, route_id, state), strict=True)))
-
-
-@router.get("/sites/{id}/checks", dependencies=[VIEWER])
-def list_checks(cloud: TheCloud, id: Id) -> Page[Check]:
-    """What the site's operators are asked to check, by fault type or condition."""
-    with cloud.read() as db:
-        _require_site(db, id)
-        checks = checks_of(db, id).items()
-    items = [Check(condition=key, text=text, edited=text != DEFAULT_CHECKS[key]) for key, text in checks]
-    return Page(items=items, next=None)
-
-
-@router.post("/sites/{id}/checks", dependencies=[ADMIN])
-def change_check(cloud: TheCloud, id: Id, body: CheckChange) -> Page[Check]:
-    if body.condition not in DEFAULT_CHECKS:
-        raise InputError(f"condition: use one of {', '.join(DEFAULT_CHECKS)}")
-    with cloud.write() as tx:
-        _require_site(tx.db, id)
-        if body.text:
-            dialect.upsert(tx.db, operator_checks, [{"site_id": id, **body.model_dump()}])
-        else:
-            own = operator_checks.c.site_id == id, operator_checks.c.condition == body.condition
-            tx.db.execute(operator_checks.delete().where(*own))
-    return list_checks(cloud, id)

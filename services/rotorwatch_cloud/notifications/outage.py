@@ -25,14 +25,14 @@ TELL_AFTER_S = 25.0
 """Longer than a restart of Postgres, or the longest write to SQLite."""
 RETRY_S = 30.0
 LONGEST_RETRY_S = 600.0
-_FROZEN, _READ_ONLY, _AWAY = "does not answer", "takes no writes", "cannot be reached"
+_SILENT, _READ_ONLY = "does not answer", "takes no writes"
 
 
 @dataclass
 class _Outage:
     since: float
     began: float = field(default_factory=time.monotonic)
-    cause: str = _FROZEN
+    cause: str = _SILENT
     until: float = 0.0
     over: Event = field(default_factory=Event)
 
@@ -53,7 +53,7 @@ class DatabaseWatch:
     def _keep_probing(self) -> None:
         while not self._stop.is_set():
             outage = self._outage = self._outage or _Outage(self._cloud.clock())
-            cause = _AWAY
+            cause = _SILENT
             try:
                 self._learn_routes()
                 cause = _READ_ONLY

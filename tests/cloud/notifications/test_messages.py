@@ -1,9 +1,14 @@
 """What a notification says."""
 
+import threading
+
+import httpx
 import pytest
 
+from rotorwatch_cloud import services
 from tests.cloud.notifications.steps import add_route, notify
 from tests.cloud.rig import MINUTE, Edge, Rig, train, verdict
+from tests.servers.processes import wait_until
 
 MARKUP = '<a href="x">K-1</a> **b** [c](d)'
 
@@ -25,6 +30,17 @@ def test_a_mail_gives_the_tag_the_level_against_its_trip_the_rise_a_check_and_a_
         "Since: 2026-01-01 01:06 CET",
         "Alert 1: https://watch.example.com/#/alerts/1",
     } <= set(mail.get_content().splitlines())
+
+
+def test_one_process_on_loopback_as_in_the_demo_links_to_its_own_dashboard(tmp_path, webhook, monkeypatch):
+    monkeypatch.setattr(services, "_tune_interpreter", lambda: None)  # this interpreter is the tests'
+    with Rig(data_dir=tmp_path, port=0) as rig:
+        rig.send(rig.edge.manifest())
+        add_route(rig, webhook.url())
+        rig.run(1, verdict("P0", "rub"))
+        with services.hosting(rig.cloud, ["notifications", "api"], threading.Event()):
+            link = wait_until(lambda: webhook.received)[0]["message"].split()[-1]
+            assert link.endswith("/#/alerts/1") and "<title>Rotorwatch" in httpx.get(link, timeout=60).text
 
 
 def test_a_steady_rise_is_given_an_hour_with_how_soon_it_may_trip(lite, webhook):

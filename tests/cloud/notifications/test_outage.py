@@ -53,7 +53,7 @@ def frozen(server):
 def away(server):
     server.stop(signal.SIGINT)
     try:
-        yield "cannot be reached"
+        yield "does not answer"
     finally:
         server.start()
 

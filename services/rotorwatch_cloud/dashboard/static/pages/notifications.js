@@ -76,7 +76,7 @@ const sentRow = (sent) =>
         ? h("a", { href: link("alerts", sent.alert_id) }, `${ABOUT[sent.kind]} ${sent.alert_id}`)
         : ABOUT[sent.kind],
     ),
-    h("td.words", sent.route),
+    h("td", sent.route),
     h("td.words", outcome(sent)),
   );
 
