@@ -1,5 +1,6 @@
 """Gathers one machine's steady, warm running until there is enough to commission from."""
 
+import errno
 import math
 import shutil
 from collections import Counter
@@ -24,8 +25,11 @@ from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reading, Vector
 from rotorwatch_edge.config import CommissioningSettings
+from rotorwatch_edge.host.storage import RESERVE_BYTES, is_nearly_full
 
 SLOW_ROLL_RECORDS = 8
+FEWEST_RECORDS = 20
+"""Large captures are learned from fewer records, to fit the quota, but never from fewer than this."""
 FIRST_RECORDS = (3, 5)
 """From so many records on, and of at most so many, a point's first levels guard its learning."""
 GROWN = 1.3
@@ -72,19 +76,29 @@ class Learner:
         self.first_levels: dict[str, PointLevels] = {}
         self._first: dict[str, list[tuple[float, float, float]]] = {}
         self._units = {point.name: point.unit for point in machine.points if point.acts_as != "axial"}
+        self._stored_bytes = 0
+        self._record_bytes: dict[str, int] = {}
         self._count_stored()
         self._cold = after is not None and not self._counts["steady"]
         self._warming_since_s: float | None = None
 
     @property
+    def _records(self) -> int:
+        """How many a point learns from. Points not yet seen are taken to be like the others."""
+        sizes = self._record_bytes.values()
+        round_bytes = 1.05 * len(self.points) * sum(sizes) / len(sizes) if sizes else 1
+        fitting = int(self._settings.max_mb * 1e6 / max(round_bytes, 1)) - SLOW_ROLL_RECORDS
+        return min(self._settings.records, max(fitting, FEWEST_RECORDS))
+
+    @property
     def progress(self) -> float:
-        return min(self._counts["steady"].total() / (self._settings.records * len(self.points)), 1.0)
+        return min(self._counts["steady"].total() / (self._records * len(self.points)), 1.0)
 
     @property
     def ready(self) -> set[str]:
         """The points to commission now. A dead, faulty or long silent one does not hold the others up."""
-        counts = self._counts["steady"]
-        done = {point for point, count in counts.items() if count >= self._settings.records}
+        counts, records = self._counts["steady"], self._records
+        done = {point for point, count in counts.items() if count >= records}
         if not done or self.first_at is None:
             return set()
         awaited = (
@@ -102,7 +116,8 @@ class Learner:
             return
         self._now_s = now_s = capture.measured_at.timestamp()
         warm = self._warm(readings)
-        spacing_s = self._settings.duration_s / self._settings.records
+        records = self._records
+        spacing_s = self._settings.duration_s / records
         steady, slow = set(), set()
         for reading in readings:
             if (point := reading.point) not in self.points:
@@ -118,7 +133,7 @@ class Learner:
             elif warm and reading.state in ("healthy", "fault"):
                 self._usable_s[point] = now_s
                 due = abs(now_s - self._taken_s.get(point, 0.0)) >= spacing_s
-                steady |= {point} if due and self._counts["steady"][point] < self._settings.records else set()
+                steady |= {point} if due and self._counts["steady"][point] < records else set()
         self._keep("slow", capture, slow)
         self._keep("steady", capture, steady)
 
@@ -140,6 +155,7 @@ class Learner:
         self._count_stored()
 
     def _count_stored(self) -> None:
+        self._stored_bytes = sum(path.stat().st_size for path in self._folder.glob("*.rwc"))
         for kind, counts in self._counts.items():
             counts.clear()
             for capture in self._stored(kind, self.points):
@@ -183,7 +199,13 @@ class Learner:
         if points:
             kept = _only(capture, points)
             self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / f"{kind}-{self._now_s:017.6f}-{uuid4().hex[:8]}.rwc").write_bytes(pack([kept]))
+            content = pack([kept])
+            if self._stored_bytes + len(content) > self._settings.max_mb * 1e6:
+                raise OSError(errno.EDQUOT, "its records need more room than commissioning.max_mb")
+            if is_nearly_full(self._folder, RESERVE_BYTES + len(content)):  # the rest is the outbox's
+                raise OSError(errno.ENOSPC, "the data disk is nearly full")
+            (self._folder / f"{kind}-{self._now_s:017.6f}-{uuid4().hex[:8]}.rwc").write_bytes(content)
+            self._stored_bytes += len(content)
             self._count(kind, kept)
 
     def _stored(self, kind: Kind, points: Collection[str]) -> Iterator[Capture]:
@@ -197,6 +219,7 @@ class Learner:
         assert capture.measured_at is not None
         if kind == "steady":
             self._note_first_levels(capture)
+            self._record_bytes |= {each.point: each.samples.nbytes for each in capture.waveforms}
         self.first_at = min(self.first_at or capture.measured_at, capture.measured_at)
         for point in {waveform.point for waveform in capture.waveforms} | capture.status.keys():
             self._counts[kind][point] += 1

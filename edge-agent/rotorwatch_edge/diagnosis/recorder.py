@@ -1,6 +1,6 @@
 """Keeps the waveforms from before and after each change of verdict, on the edge's own disk."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
@@ -11,6 +11,13 @@ from rotorwatch.signals.waveform import Capture
 from rotorwatch_edge.config import RecorderSettings
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.host.storage import RESERVE_BYTES, folder_name, is_nearly_full
+
+MEMORY_BYTES = 48_000_000
+"""Of the samples that wait for a change, over all machines, beside each one's latest capture."""
+
+
+def _bytes(capture: Capture) -> int:
+    return sum(waveform.samples.nbytes for waveform in capture.waveforms)
 
 
 @dataclass(slots=True)
@@ -25,7 +32,10 @@ class Recorder:
 
     def __init__(self, folder: Path, settings: RecorderSettings, notices: Notices) -> None:
         self._folder, self._settings, self._notices = folder, settings, notices
-        self._recent: defaultdict[str, deque[Capture]] = defaultdict(lambda: deque(maxlen=settings.before))
+        self._recent: defaultdict[str, deque[Capture]] = defaultdict(deque)
+        self._held: Counter[str] = Counter()
+        """Bytes by machine, of all but its latest capture."""
+        self._held_total = 0
         self._open: dict[str, _Recording] = {}
         kept = sorted(((path.stat(), path) for path in folder.glob("*/*.rwc")), key=lambda f: f[0].st_mtime)
         self._sizes = {path: stat.st_size for stat, path in kept}
@@ -40,7 +50,23 @@ class Recorder:
             recording.captures_left -= 1
             if not recording.captures_left:
                 del self._open[capture.machine]
-        self._recent[capture.machine].append(capture)
+        self._remember(capture)
+
+    def _remember(self, capture: Capture) -> None:
+        """The machine that holds most gives way, so large captures cost a small one nothing."""
+        recent = self._recent[capture.machine]
+        if recent:
+            self._hold(capture.machine, _bytes(recent[-1]))
+        recent.append(capture)
+        if len(recent) > self._settings.before:
+            self._hold(capture.machine, -_bytes(recent.popleft()))
+        while self._held_total > MEMORY_BYTES:
+            ((machine, _),) = self._held.most_common(1)
+            self._hold(machine, -_bytes(self._recent[machine].popleft()))
+
+    def _hold(self, machine: str, more_bytes: int) -> None:
+        self._held[machine] += more_bytes
+        self._held_total += more_bytes
 
     def keep(self, change: Report) -> None:
         """Start a recording at a change that the last capture seen brought, unless one as grave is
