@@ -12,10 +12,11 @@ import numpy as np
 import psutil
 import sqlalchemy as sql
 
-from rotorwatch_cloud.health.rollups import HOUR_S, summarised
+from rotorwatch_cloud.health.rollups import summarised
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.runtime.work import mark
 from rotorwatch_cloud.store import schema
+from rotorwatch_cloud.store.hours import HOUR_S
 from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.cloud_throughput import POINTS, cpu_s, summary
 from tests.cloud.rig import DAY, Edge, Rig, train, utc

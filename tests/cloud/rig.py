@@ -16,10 +16,12 @@ from rotorwatch.verdicts.reading import Evidence, Fault, Level, Vector
 from rotorwatch_backtest.cloud import STAGES
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.alerts.platform import alert_platform
+from rotorwatch_cloud.history.packing import pack_due
 from rotorwatch_cloud.ingest.service import ingest
 from rotorwatch_cloud.ingest.statuses import note_listening
 from rotorwatch_cloud.ingest.storing import release_waiting
 from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.runtime.uptime import watch_clock
 from rotorwatch_cloud.runtime.work import work_once
 from rotorwatch_cloud.settings import Settings
 from rotorwatch_cloud.store import schema
@@ -156,6 +158,17 @@ class Rig:
         for _ in range(0, minutes, step):
             self.now += step * MINUTE
             self.send(self.edge.report(self.now, *verdicts))
+
+    def live(self, seconds):
+        """Time passes while the cloud runs. Moving `now` alone is a leap of the clock."""
+        with self.cloud.write() as tx:
+            watch_clock(tx)
+            self.now += seconds
+            tx.db.execute(schema.installation.update().values(clock_seen_at=self.now))
+
+    def pack(self):
+        while pack_due(self.cloud):
+            pass
 
     def watch_platform(self):
         alert_platform(self.cloud, started_at=START)

@@ -142,7 +142,7 @@ def test_retention_keeps_roll_ups_and_evidence_and_counts_no_replayed_report_twi
     change = rig.edge.report(START + 30 * MINUTE, verdict("P0", "rub", level=45), kind="change")
     rig.now = START + 4 * HOUR
     rig.send(*old, change)
-    rig.now += 92 * DAY
+    rig.live(92 * DAY)
     rig.run(1)
     before = trend(), rig.get("alerts/1"), rig.items("events")
     prune(rig.cloud)
@@ -159,7 +159,7 @@ def test_retention_keeps_roll_ups_and_evidence_and_counts_no_replayed_report_twi
 
 
 def test_retention_gives_an_old_recording_that_was_just_imported_its_full_time(lite):
-    lite.now += 400 * DAY
+    lite.live(400 * DAY)
     lite.send(*(lite.edge.report(START + hour * HOUR) for hour in range(5)))
     prune(lite.cloud)
     assert len(lite.rows(schema.reports)) == 5

@@ -15,13 +15,17 @@ from rotorwatch.verdicts.reading import Fault
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import Id, Line, Listing, Page, Paging, Period, Time, equal
 from rotorwatch_cloud.api.machines import LiveState
-from rotorwatch_cloud.api.readings import READINGS, Reading
+from rotorwatch_cloud.api.readings import PLAIN, Reading, as_readings
 from rotorwatch_cloud.detection.silence import allowed_silence_s
-from rotorwatch_cloud.health.rollups import HOUR_S, bucket, hour_of, summarised
+from rotorwatch_cloud.health.rollups import summarised
+from rotorwatch_cloud.history.block import Wanted
+from rotorwatch_cloud.history.search import levels_between, newest, packed_before
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.runtime.cloud import Cloud
-from rotorwatch_cloud.store.dialect import Selection
+from rotorwatch_cloud.store.dialect import Selection, snapshot
 from rotorwatch_cloud.store.fields import Grade
+from rotorwatch_cloud.store.hours import HOUR_S, bucket, hour_of
+from rotorwatch_cloud.store.scales import in_present_unit
 from rotorwatch_cloud.store.schema import edges, health, machines, points, readings, rollups
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])
@@ -29,6 +33,7 @@ router = APIRouter(dependencies=[VIEWER], tags=["plant"])
 DAY_S = 86_400.0
 RAW_TREND_S = 2 * DAY_S
 """Longer trends come from hourly roll-ups."""
+_LEVELS = "low", "high", "mean", "running_mean", "one_x", "two_x"
 
 
 class Point(BaseModel):
@@ -75,14 +80,19 @@ class PointTrend(BaseModel):
     items: list[Bucket] = Field(description="Oldest first. A bucket with no readings is left out.")
 
 
-_LATEST = sql.select(readings.c.id).where(readings.c.point_id == points.c.id)
+# As a range, or the planner may walk all readings by time in search of a point that has none.
+_LATEST = (
+    sql.select(readings.c.id)
+    .where(readings.c.point_id.between(points.c.id, points.c.id))
+    .order_by(readings.c.point_id.desc(), readings.c.measured_at.desc())
+)
 _ROWS: Listing[Any] = Listing(
     sql.select(
         points,
         machines.c.name.label("machine"),
         machines.c.layout,
         edges.c.online,
-        _LATEST.order_by(readings.c.measured_at.desc()).limit(1).scalar_subquery().label("latest_id"),
+        _LATEST.limit(1).scalar_subquery().label("latest_id"),
     ).select_from(points.join(machines).join(edges)),
     [points.c.id],
     lambda row: row,
@@ -90,10 +100,17 @@ _ROWS: Listing[Any] = Listing(
 
 
 def _points(cloud: Cloud, rows: list[Any]) -> list[Point]:
-    latest = {
-        reading.id: reading for reading in READINGS.all(cloud, readings.c.id.in_([r.latest_id for r in rows]))
-    }
-    return [_point(cloud, row, latest.get(row.latest_id)) for row in rows]
+    plain = PLAIN.all(cloud, readings.c.id.in_([row.latest_id for row in rows]))
+    records = {record["point_id"]: record for record in plain}
+    with cloud.read() as db:
+        before = packed_before(db, {row.machine_id for row in rows})
+        for row in rows:
+            at = records[row.id]["measured_at"] if row.id in records else 0.0
+            if at < before.get(row.machine_id, 0.0):
+                for record in newest(db, Wanted(row.machine_id, row.id, since=at), 1):
+                    records[row.id] = record
+    latest = dict(zip(records, as_readings(cloud, list(records.values())), strict=True))
+    return [_point(cloud, row, latest.get(row.id)) for row in rows]
 
 
 def _point(cloud: Cloud, row: Any, latest: Reading | None) -> Point:
@@ -151,19 +168,25 @@ def get_trend(
         .select_from(points.join(machines).outerjoin(health, health.c.machine_id == machines.c.id))
         .where(points.c.id == id)
     )
-    with cloud.read() as db:
+    with snapshot(cloud.engines) as db:
         point = found(list(db.execute(about)), "point")
-        own = readings.c.point_id == id, readings.c.measured_at < until
         if until - since <= RAW_TREND_S and since >= point.pruned_before:
             width_s = float(math.ceil((until - since) / buckets))
-            query = summarised(width_s).where(*own, readings.c.measured_at >= since)
+            query = summarised(width_s, levels_between(db, Wanted(point_id=id, since=since, until=until)))
         else:
             width_s = HOUR_S * max(math.ceil(round((until - since) / buckets / HOUR_S, 3)), 1)
             since, rolled_until = hour_of(since), point.rolled_until or 0.0
-            closed = sql.select(rollups).where(
-                rollups.c.point_id == id, rollups.c.at >= since, rollups.c.at < until
+            columns = [
+                in_present_unit(each).label(each.name) if each.name in _LEVELS else each for each in rollups.c
+            ]
+            closed = (
+                sql.select(*columns)
+                .join(points, points.c.id == rollups.c.point_id)
+                .where(rollups.c.point_id == id, rollups.c.at >= since, rollups.c.at < until)
             )
-            recent = summarised(HOUR_S).where(*own, readings.c.measured_at >= max(since, rolled_until))
+            recent = summarised(
+                HOUR_S, levels_between(db, Wanted(point_id=id, since=max(since, rolled_until), until=until))
+            )
             query = _merged(
                 sql.union_all(closed.where(rollups.c.at < rolled_until), recent).subquery(), width_s
             )

@@ -1,7 +1,12 @@
 """Readings (changes and summaries, not every waveform), and the events that detection made of them."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from operator import itemgetter
 from typing import Annotated, Any, Literal, get_args
 
+import orjson
 import sqlalchemy as sql
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
@@ -10,13 +15,19 @@ from rotorwatch.protocol.messages import PointReport
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.reading import Fault, Reason, State
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Id, Listing, Page, Paging, Period, Time, equal
+from rotorwatch_cloud.api.listing import Id, Listing, Page, Paging, Period, Time, Window, equal
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
+from rotorwatch_cloud.history.block import Record, Wanted
+from rotorwatch_cloud.history.search import newest
+from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.fields import Grade
-from rotorwatch_cloud.store.schema import events, machines, points, readings
+from rotorwatch_cloud.store.schema import NOTABLE, events, machines, points, readings
 
 router = APIRouter(dependencies=[VIEWER], tags=["readings"])
 EventCondition = FaultType | Literal["bad_signal", "silent"]
+EXPORTED_AT_ONCE = 5000
+_ORDER = itemgetter("measured_at", "id")
 
 
 class Reading(PointReport):
@@ -55,15 +66,8 @@ def _name(table: sql.Table, key: Any, label: str) -> Any:
     return sql.select(table.c.name).where(table.c.id == key).scalar_subquery().label(label)
 
 
-READINGS = Listing(
-    sql.select(
-        *(column for column in readings.c if column.name not in ("one_x", "two_x")),
-        _name(machines, readings.c.machine_id, "machine"),
-        _name(points, readings.c.point_id, "point"),
-    ),
-    [readings.c.measured_at, readings.c.id],
-    lambda row: Reading.model_validate({**row.detail, **row._mapping}),
-    descending=True,
+PLAIN: Listing[Record] = Listing(
+    sql.select(readings), [readings.c.measured_at, readings.c.id], lambda row: row._asdict(), descending=True
 )
 _EVENTS = Listing(
     sql.select(events, _name(points, events.c.point_id, "point")),
@@ -87,31 +91,79 @@ def _reading_filters(
     kind: Literal["change", "summary"] | None = None,
     state: State | None = None,
     fault: FaultType | None = None,
-) -> list[Any]:
-    columns = readings.c["machine_id", "point_id", "kind", "state", "fault"]
-    return equal(*zip(columns, (machine_id, point_id, kind, state, fault), strict=True)) + period.around(
-        readings.c.measured_at
+) -> Wanted:
+    since, until = (time.timestamp() if time else None for time in (period.since, period.until))
+    return Wanted(machine_id, point_id, kind, state, fault, since, until)
+
+
+ReadingFilters = Annotated[Wanted, Depends(_reading_filters)]
+
+
+def as_readings(cloud: Cloud, records: Sequence[Record]) -> list[Reading]:
+    query = sql.select(points.c.id, points.c.name, machines.c.name).join(machines)
+    with cloud.read() as db:
+        own = dialect.among(db, points.c.id, list({record["point_id"] for record in records}))
+        names = {
+            key: {"point": point, "machine": machine} for key, point, machine in db.execute(query.where(own))
+        }
+    return [
+        Reading.model_validate(each | each["detail"] | names[each["point_id"]] | _vectors(each))
+        for each in records
+    ]
+
+
+def _vectors(record: Record) -> Record:
+    """The columns of these names hold the amplitudes alone."""
+    return {name: record["detail"].get(name) for name in ("one_x", "two_x")}
+
+
+def _page(cloud: Cloud, paging: Window, wanted: Wanted) -> Page[Reading]:
+    """Plain rows first, so that one that is packed meanwhile is met twice and never missed."""
+    where = equal(
+        (readings.c.machine_id, wanted.machine_id), *((readings.c[n], v) for n, v in wanted.values.items())
     )
+    where += [readings.c.measured_at >= wanted.since] if wanted.since is not None else []
+    where += [readings.c.measured_at < wanted.until] if wanted.until is not None else []
+    where += [sql.text(f"({NOTABLE})")] if wanted.notable else []
+    plain = PLAIN.page(cloud, paging, *where)
+    if plain.next:
+        wanted = replace(wanted, since=plain.items[-1]["measured_at"])
+    if paging.cursor:
+        at, key = orjson.loads(urlsafe_b64decode(paging.cursor + "=="))  # `PLAIN` has checked it
+        wanted = replace(wanted, before=(float(at), int(key)))
+    with cloud.read() as db:
+        both = {each["id"]: each for each in plain.items + newest(db, wanted, paging.limit + 1)}
+    found, cursor = sorted(both.values(), key=_ORDER, reverse=True)[: paging.limit], None
+    if plain.next or len(both) > paging.limit:
+        cursor = urlsafe_b64encode(orjson.dumps(_ORDER(found[-1]))).decode().rstrip("=")
+    return Page(items=as_readings(cloud, found), next=cursor)
 
 
-ReadingFilters = Annotated[list[Any], Depends(_reading_filters)]
+def _every(cloud: Cloud, wanted: Wanted) -> Iterator[list[Reading]]:
+    paging = Window(limit=EXPORTED_AT_ONCE)
+    while True:
+        page = _page(cloud, paging, wanted)
+        yield page.items
+        if page.next is None:
+            return
+        paging.cursor = page.next
 
 
 @router.get("/readings")
-def list_readings(cloud: TheCloud, paging: Paging, where: ReadingFilters) -> Page[Reading]:
+def list_readings(cloud: TheCloud, paging: Paging, wanted: ReadingFilters) -> Page[Reading]:
     """Newest first, by measurement time."""
-    return READINGS.page(cloud, paging, *where)
+    return _page(cloud, paging, wanted)
 
 
 @router.get("/readings.csv", response_class=CsvResponse, status_code=200)
-def export_readings(cloud: TheCloud, where: ReadingFilters) -> CsvResponse:
+def export_readings(cloud: TheCloud, wanted: ReadingFilters) -> CsvResponse:
     columns = [
         "id", "machine", "point", "measured_at", "received_at", "kind", "count", "state", "reason", "basis",
         "fault", "grade", "rpm", "overall.value", "overall.unit", "overall.detector", "overall_mean",
         "one_x.amplitude", "one_x.phase_deg", "two_x.amplitude", "two_x.phase_deg", "position", "gap_v",
         "model", "profile",
     ]  # fmt: skip
-    return as_csv("readings", READINGS.every(cloud, *where), columns)
+    return as_csv("readings", _every(cloud, wanted), columns)
 
 
 @router.get("/events")

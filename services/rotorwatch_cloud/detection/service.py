@@ -8,11 +8,14 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch_cloud.detection.events import SILENT, Detection, Event, advance, blank, open_events
+from rotorwatch_cloud.detection.revision import keep_state, revise, state_at
 from rotorwatch_cloud.detection.silence import allowed_silence_s, silent_points
 from rotorwatch_cloud.runtime.cloud import Transaction
-from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, by_machine, mark
+from rotorwatch_cloud.runtime.uptime import STEP_S
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, by_machine, mark, mark_hours, take_hours
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
+from rotorwatch_cloud.store.hours import HOUR_S, bucket, hour_of
 from rotorwatch_cloud.store.schema import (
     checkpoints,
     detections,
@@ -23,7 +26,7 @@ from rotorwatch_cloud.store.schema import (
     reports,
 )
 
-CHECKPOINT_S = 3600.0
+CHECKPOINT_S = HOUR_S
 """A checkpoint holds the state before any report at or after its time."""
 REPORTS_AT_ONCE = 200
 """A machine with more new reports than this is streamed by itself."""
@@ -35,12 +38,19 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     states = {key: stored.get(key) or blank() for key in changes}
     starts = {key: since for key, since in changes.items() if since < NO_NEW_REPORTS}
     late = {key: since for key, since in starts.items() if since <= states[key]["through"]}
+    hours, changes = take_hours(tx, "detection", changes), dict(changes)
+    event_rows: list[dict[str, Any]] = []
+    for key, since in late.items():
+        if since < (open_hour := hour_of(states[key]["through"])):
+            ended = _revise(tx, key, since, hours[key], open_hour)
+            event_rows += [_event_row(key, event) for event in ended]
+            late[key] = open_hour
+            changes[key] = min([open_hour, *(event["settled_at"] or open_hour for event in ended)])
     starts |= _rewind(tx, late, states)
 
     new_reports = defaultdict(list)
     for row in dialect.for_each(tx.db, starts, _first_reports):
         new_reports[row[0]].append(row)
-    event_rows: list[dict[str, Any]] = []
     checkpoint_rows: list[dict[str, Any]] = []
     for key, start in starts.items():
         rows: Iterable[Any] = new_reports[key]
@@ -61,6 +71,25 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     dialect.upsert(tx.db, detections, [{"machine_id": key, "body": state} for key, state in states.items()])
     mark(tx, "diagnosis", changes)
     return due
+
+
+def _revise(tx: Transaction, key: int, since: float, hours: set[float], open_hour: float) -> list[Event]:
+    if hour_of(since) not in hours:  # whoever marked it did not say which
+        own = reports.c.machine_id == key, reports.c.measured_at >= since
+        hours |= set(tx.db.scalars(sql.select(bucket(reports.c.measured_at, HOUR_S)).where(*own).distinct()))
+    pruned_before = by_machine(tx, machines.c.pruned_before, [key])[key]
+    closed = [hour for hour in hours if pruned_before <= hour < open_hour]
+    mark_hours(tx, "health", [(key, hour) for hour in closed])
+    return revise(tx, key, closed, open_hour)
+
+
+def forget_from(tx: Transaction, machine_id: int, hour: float) -> None:
+    """Go back to the state at the start of an hour, because the reports after it have changed their times."""
+    if found := state_at(tx.db, machine_id, hour):
+        keep_state(tx.db, machine_id, hour, found.body)
+        states = by_machine(tx, detections.c.body, [machine_id])
+        _rewind(tx, {machine_id: hour}, states)
+        dialect.upsert(tx.db, detections, [{"machine_id": machine_id, "body": states[machine_id]}])
 
 
 def _reports(machine_id: Any, start: Any) -> Selection:
@@ -123,11 +152,11 @@ def _watch_silence(
     for key, layout, retired, heard_at, link_changed_at in tx.db.execute(query).all():
         state, allowed_s = states[key], allowed_silence_s(layout, tx.settings)
         silent, deadline = silent_points(
-            state,
+            _heard_by(state, tx.now),
             () if retired else layout["points"],
             allowed_s=allowed_s,
             watched_since=max(listening_since, link_changed_at),
-            edge_heard_at=heard_at,
+            edge_heard_at=min(heard_at, tx.now),
         )
         for point, since in silent.items() ^ state["silent"].items():
             ended_at = None if silent.get(point) == since else tx.now
@@ -136,6 +165,14 @@ def _watch_silence(
         if deadline is not None:
             due[key] = max(deadline, tx.now + min(SILENCE_RECHECK_S, allowed_s))
     return due
+
+
+def _heard_by(state: Detection, now: float) -> Detection:
+    """A point that was heard while the clock was ahead must still be able to fall silent, and to return."""
+    for point, (name, at, heard_at, rpm, level) in state["latest"].items():
+        if heard_at > now + STEP_S:
+            state["latest"][point] = name, at, now, rpm, level
+    return {**state, "silent": {point: at for point, at in state["silent"].items() if at <= now + STEP_S}}
 
 
 def _event_row(machine_id: int, event: Event) -> dict[str, Any]:

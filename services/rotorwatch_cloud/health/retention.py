@@ -1,15 +1,19 @@
 """Dropping old readings, which their hourly roll-ups then stand for."""
 
-from typing import get_args
+from dataclasses import replace
+from typing import Any, get_args
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.health.rollups import hour_of
+from rotorwatch_cloud.detection.revision import keep_state, state_at
+from rotorwatch_cloud.history.block import SPAN_S, span_of
+from rotorwatch_cloud.history.packing import drop_forgotten, forget_blocks
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
+from rotorwatch_cloud.runtime.uptime import lived_before
 from rotorwatch_cloud.runtime.work import Stage, by_machine
 from rotorwatch_cloud.snapshots.retention import expire_snapshots
-from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import (
+    blocks,
     checkpoints,
     health,
     machines,
@@ -22,22 +26,35 @@ from rotorwatch_cloud.store.schema import (
 
 DAY_S = 86_400.0
 MACHINES_AT_ONCE = 4
-"""So that pruning never keeps the health stage from its work for long."""
+"""So that pruning never keeps packing from its work for long."""
 
 
-def prune(cloud: Cloud) -> None:
-    """Events, alerts with their evidence, and the reading behind each change to a fault are never dropped."""
+def prune(cloud: Cloud, *, trust_clock: bool = False) -> None:
+    """Events, alerts with their evidence, and the reading behind each change to a fault are never dropped.
+
+    Age counts only while the cloud runs, unless `trust_clock`: a backtest's clock leaps by design.
+    """
+    keep_s = cloud.settings.keep_readings_days * DAY_S
     with cloud.write() as tx:
-        tx.db.execute(updates.delete().where(updates.c.at < tx.now - DAY_S))
-        tx.db.execute(tokens.delete().where(tokens.c.expires_at < tx.now - DAY_S))
-        expire_snapshots(tx)
-    horizon = cloud.clock() - cloud.settings.keep_readings_days * DAY_S
-    oldest = sql.select(reports.c.received_at).where(reports.c.machine_id == machines.c.id)
+        yesterday, horizon = (
+            tx.now - age_s if trust_clock else lived_before(tx, age_s) for age_s in (DAY_S, keep_s)
+        )
+    with cloud.write() as tx:
+        tx.db.execute(updates.delete().where(updates.c.at < yesterday))
+        tx.db.execute(tokens.delete().where(tokens.c.expires_at < yesterday))
+        expire_snapshots(replace(tx, now=horizon + keep_s))
+
+    def oldest_is_overdue(table: sql.Table, time: Any) -> Any:
+        oldest = sql.select(table.c.received_at).where(table.c.machine_id == machines.c.id).order_by(time)
+        return oldest.limit(1).scalar_subquery() < horizon - DAY_S
+
     overdue = (
         sql.select(machines.c.id)
         .join(health, health.c.machine_id == machines.c.id)
-        .where(machines.c.pruned_before < health.c.rolled_until)
-        .where(oldest.order_by(reports.c.measured_at).limit(1).scalar_subquery() < horizon - DAY_S)
+        .where(machines.c.pruned_before + SPAN_S <= health.c.rolled_until)
+        .where(
+            oldest_is_overdue(reports, reports.c.measured_at) | oldest_is_overdue(blocks, blocks.c.last_at)
+        )
     )
     with cloud.read() as db:
         due = db.scalars(overdue.order_by(sql.func.random()).limit(MACHINES_AT_ONCE)).all()
@@ -45,6 +62,8 @@ def prune(cloud: Cloud) -> None:
         with cloud.write() as tx:
             if _is_idle(tx, machine_id):
                 _prune_machine(tx, machine_id, horizon)
+    with cloud.write() as tx:
+        drop_forgotten(tx)
 
 
 def _is_idle(tx: Transaction, machine_id: int) -> bool:
@@ -60,17 +79,16 @@ def _prune_machine(tx: Transaction, machine_id: int, horizon: float) -> None:
     first_kept_at = tx.db.scalar(first_kept.order_by(reports.c.measured_at).limit(1)) or horizon
     rolled_until = by_machine(tx, health.c.rolled_until, [machine_id])[machine_id]
     was = by_machine(tx, machines.c.pruned_before, [machine_id])[machine_id]
-    cut = max(was, hour_of(min(horizon, first_kept_at, rolled_until)))
-
-    # Every hour with reports has a checkpoint, so the next one also holds the state at the cut.
-    mine = checkpoints.c.machine_id == machine_id
-    following = sql.select(checkpoints.c.body).where(mine, checkpoints.c.at >= cut).order_by(checkpoints.c.at)
-    state = tx.db.execute(following.limit(1)).scalar_one()
-    dialect.upsert(tx.db, checkpoints, [{"machine_id": machine_id, "at": cut, "body": state}])
+    still_kept = blocks.c.machine_id == machine_id, blocks.c.received_at >= horizon
+    first_block_at = tx.db.scalar(sql.select(sql.func.min(blocks.c.first_at)).where(*still_kept)) or horizon
+    cut = max(was, span_of(min(horizon, first_kept_at, first_block_at, rolled_until)))
+    if checkpoint := state_at(tx.db, machine_id, cut):
+        keep_state(tx.db, machine_id, cut, checkpoint.body)
 
     evidence = (readings.c.kind == "change") & (readings.c.grade > 0)
     old = (readings.c.measured_at >= was) & (readings.c.measured_at < cut)
     tx.db.execute(readings.delete().where(readings.c.machine_id == machine_id, old, ~evidence))
     tx.db.execute(reports.delete().where(own, reports.c.measured_at < cut))
-    tx.db.execute(checkpoints.delete().where(mine, checkpoints.c.at < cut))
+    forget_blocks(tx, machine_id, cut)
+    tx.db.execute(checkpoints.delete().where(checkpoints.c.machine_id == machine_id, checkpoints.c.at < cut))
     tx.db.execute(machines.update().where(machines.c.id == machine_id).values(pruned_before=cut))

@@ -1,54 +1,59 @@
 """Hourly roll-ups of readings. An hour is always worked out anew from all its readings, never added to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import sqlalchemy as sql
 
+from rotorwatch_cloud.history.block import Wanted
+from rotorwatch_cloud.history.search import levels_between
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
-from rotorwatch_cloud.store.schema import readings, rollups
+from rotorwatch_cloud.store.hours import HOUR_S as HOUR_S
+from rotorwatch_cloud.store.hours import bucket
+from rotorwatch_cloud.store.scales import in_present_unit
+from rotorwatch_cloud.store.schema import points, readings, rollups
 
-HOUR_S = 3600.0
-RUNNING = readings.c.state.in_(("healthy", "fault"))
-
-
-def hour_of(time: float) -> float:
-    return time - time % HOUR_S
-
-
-def bucket(time: Any, width_s: float) -> Any:
-    """The start of the bucket that a time falls in. The width is inlined, so that GROUP BY matches it."""
-    width = sql.literal_column(repr(float(width_s)), sql.Double)
-    return sql.func.floor(time / width, type_=sql.Double) * width
+RUNNING_STATES = "healthy", "fault"
+RUNNING = readings.c.state.in_(RUNNING_STATES)
 
 
-def summarised(width_s: float) -> Selection:
+def summarised(width_s: float, source: Any = readings) -> Selection:
     """Readings in buckets, with the columns of `rollups`."""
-    at, level = bucket(readings.c.measured_at, width_s), readings.c.level
-    return sql.select(
-        readings.c.point_id,
+    at, level = bucket(source.c.measured_at, width_s), in_present_unit(source.c.level)
+    query = sql.select(
+        source.c.point_id,
         at.label("at"),
         sql.func.count().label("readings"),
-        sql.func.sum(readings.c["count"]).label("waveforms"),
-        sql.func.max(readings.c.grade).label("grade"),
+        sql.func.sum(source.c["count"]).label("waveforms"),
+        sql.func.max(source.c.grade).label("grade"),
         sql.func.min(level).label("low"),
         sql.func.max(level).label("high"),
         sql.func.avg(level).label("mean"),
-        sql.func.avg(sql.case((RUNNING, level))).label("running_mean"),
-        sql.func.avg(readings.c.rpm).label("rpm"),
-        sql.func.max(readings.c.one_x).label("one_x"),
-        sql.func.max(readings.c.two_x).label("two_x"),
-    ).group_by(readings.c.point_id, at)
+        sql.func.avg(sql.case((source.c.state.in_(RUNNING_STATES), level))).label("running_mean"),
+        sql.func.avg(source.c.rpm).label("rpm"),
+        sql.func.max(in_present_unit(source.c.one_x)).label("one_x"),
+        sql.func.max(in_present_unit(source.c.two_x)).label("two_x"),
+        points.c.unit,
+    )
+    return query.join_from(source, points, points.c.id == source.c.point_id).group_by(
+        source.c.point_id, points.c.unit, at
+    )
 
 
 def roll_up(db: sql.Connection, spans: Mapping[int, tuple[float, float]]) -> None:
-    """Work out each machine's whole hours from the first time up to the second."""
-
+    """Work out each machine's whole hours from the first time up to the second. None of them is packed."""
     names = rollups.c.keys()
     found = dialect.for_each(db, {key: start for key, (start, _) in spans.items()}, _hours)
     closed = [dict(zip(names, row[:-1], strict=True)) for row in found if row.at < spans[row.machine_id][1]]
     dialect.upsert(db, rollups, closed)
+
+
+def roll_up_again(db: sql.Connection, machine_id: int, hours: Collection[float]) -> None:
+    """Hours that had closed before some of their reports came."""
+    for hour in hours:
+        source = levels_between(db, Wanted(machine_id, since=hour, until=hour + HOUR_S))
+        dialect.upsert(db, rollups, [row._asdict() for row in db.execute(summarised(HOUR_S, source))])
 
 
 def _hours(machine_id: Any, start: Any) -> Selection:

@@ -9,12 +9,16 @@ import sqlalchemy as sql
 from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.assessment import Health, assess, silent_since
 from rotorwatch_cloud.health.index import point_index
-from rotorwatch_cloud.health.rollups import HOUR_S, RUNNING, hour_of, roll_up
+from rotorwatch_cloud.health.rollups import RUNNING, RUNNING_STATES, roll_up, roll_up_again
 from rotorwatch_cloud.health.trend import Trend, fit_trend
+from rotorwatch_cloud.history.block import Wanted
+from rotorwatch_cloud.history.search import newest, packed_before
 from rotorwatch_cloud.runtime.cloud import Transaction
-from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, Changes, mark
+from rotorwatch_cloud.runtime.work import Changes, mark, take_hours
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
+from rotorwatch_cloud.store.hours import HOUR_S, hour_of
+from rotorwatch_cloud.store.scales import convert, in_present_unit
 from rotorwatch_cloud.store.schema import (
     detections,
     diagnoses,
@@ -53,9 +57,12 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     )
     found = {row.id: row for row in tx.db.execute(query).all()}
     open_hours = {key: hour_of(row.detection["through"]) for key, row in found.items()}
-    spans = {}
+    spans, changed = {}, take_hours(tx, "health", changes)
     for key, row in found.items():
-        start = max(min(hour_of(changes[key]), row.rolled_until or NO_NEW_REPORTS), row.pruned_before)
+        start = max(row.rolled_until or 0.0, row.pruned_before)
+        roll_up_again(
+            tx.db, key, [hour for hour in changed.get(key, ()) if row.pruned_before <= hour < start]
+        )
         if start < open_hours[key]:
             spans[key] = (start, open_hours[key])
     roll_up(tx.db, spans)
@@ -64,7 +71,7 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     stale_trends = {
         key: row
         for key, row in found.items()
-        if key in spans or row.conclusion or (row.before and row.before["conclusion"])
+        if key in spans or key in changed or row.conclusion or (row.before and row.before["conclusion"])
     }
     trends = _trends(tx.db, stale_trends, open_hours)
     rows = []
@@ -130,6 +137,20 @@ def _trends(
         db, raw_from, _readings
     ):
         series[point_id].append((at, level))
+    few = {
+        key: point
+        for key, point in watched.items()
+        if point in raw_from and len(series[point]) < YOUNG_FAULT_READINGS
+    }
+    for key in packed_before(db, few) if few else ():  # a slow source's latest readings go back days
+        point_id, unit = few[key], found[key].layout["points"].get(str(few[key]), {}).get("unit")
+        wanted, count = Wanted(key, point_id, since=starts[key]), YOUNG_FAULT_READINGS - len(series[point_id])
+        series[point_id] += [
+            (each["measured_at"], level)
+            for each in newest(db, wanted, count, ("state", "level", "unit"))
+            if each["state"] in RUNNING_STATES
+            and (level := convert(each["level"], each["unit"], unit)) is not None
+        ]
     trends = {}
     for key, point_id in watched.items():
         if (point := found[key].layout["points"].get(str(point_id))) and series[point_id]:
@@ -139,20 +160,20 @@ def _trends(
 
 
 def _hours(point_id: Any, start: Any) -> Selection:
-    return sql.select(
-        rollups.c.point_id, (rollups.c.at + HOUR_S / 2).label("at"), rollups.c.running_mean
-    ).where(rollups.c.point_id == point_id, rollups.c.at >= start, rollups.c.running_mean.is_not(None))
+    level = in_present_unit(rollups.c.running_mean)
+    return (
+        sql.select(rollups.c.point_id, (rollups.c.at + HOUR_S / 2).label("at"), level.label("level"))
+        .join(points, points.c.id == rollups.c.point_id)
+        .where(rollups.c.point_id == point_id, rollups.c.at >= start, level.is_not(None))
+    )
 
 
 def _readings(point_id: Any, start: Any) -> Selection:
+    level = in_present_unit(readings.c.level)
     return (
-        sql.select(readings.c.point_id, readings.c.measured_at, readings.c.level)
-        .where(
-            readings.c.point_id == point_id,
-            readings.c.measured_at >= start,
-            RUNNING,
-            readings.c.level.is_not(None),
-        )
+        sql.select(readings.c.point_id, readings.c.measured_at, level.label("level"))
+        .join(points, points.c.id == readings.c.point_id)
+        .where(readings.c.point_id == point_id, readings.c.measured_at >= start, RUNNING, level.is_not(None))
         .order_by(readings.c.measured_at.desc())
         .limit(YOUNG_FAULT_READINGS)
     )
@@ -172,7 +193,7 @@ def _worst_points(
 
 def _last_closed_hour(key: Any, open_hour: Any) -> Selection:
     level = (
-        sql.select(rollups.c.running_mean)
+        sql.select(in_present_unit(rollups.c.running_mean))
         .where(rollups.c.point_id == points.c.id, rollups.c.at < open_hour)
         .order_by(rollups.c.at.desc())
         .limit(1)

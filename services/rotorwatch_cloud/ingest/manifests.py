@@ -1,23 +1,32 @@
 """Manifests create machines and points. The first edge to declare a machine owns it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sql
 
 from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
-from rotorwatch.protocol.messages import Manifest
+from rotorwatch.protocol.messages import Manifest, Report
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_cloud.baselines.approved import vet
 from rotorwatch_cloud.baselines.decisions import recover
-from rotorwatch_cloud.ingest.decoding import plausible
+from rotorwatch_cloud.ingest.decoding import Arrival, plausible
 from rotorwatch_cloud.ingest.plant_changes import note_changes
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.layout import lay_out
-from rotorwatch_cloud.store.schema import bindings, edges, machines, manifests, points, sites
+from rotorwatch_cloud.store.schema import (
+    bindings,
+    edges,
+    machines,
+    manifests,
+    points,
+    readings,
+    rollups,
+    sites,
+)
 
 MISSED_SUMMARIES = 3
 YEAR_S = 366 * 86_400.0
@@ -27,11 +36,41 @@ def store_manifest(tx: Transaction, edge_id: int, manifest: Manifest, received_a
     """Returns the machines that it changed. A manifest older than the edge's current one only binds names."""
     dialect.lock(tx.db, "plant")
     issued_at = manifest.issued_at.timestamp()
-    issued_at = issued_at if plausible(issued_at, received_at) else received_at
+    return _store(tx, edge_id, manifest, issued_at if plausible(issued_at, received_at) else received_at)
+
+
+def follow_reports(
+    tx: Transaction, arrivals: Sequence[tuple[Arrival, Report]], edge_ids: Mapping[str, int]
+) -> list[int]:
+    """A slow clock dates a new manifest before the old. A report made under it since shows it in force."""
+    latest = {
+        edge_ids[arrival.edge]: (report.manifest, min(report.measured_at.timestamp(), arrival.received_at))
+        for arrival, report in sorted(arrivals, key=lambda pair: pair[1].measured_at)
+    }
+    doubtful = (
+        sql.select(manifests.c.edge_id, manifests.c.version, edges.c.manifest_issued_at)
+        .join(edges, edges.c.id == manifests.c.edge_id)
+        .where(manifests.c.passed_over, dialect.among(tx.db, manifests.c.edge_id, list(latest)))
+    )
+    changed = []
+    for edge_id, version, current_at in tx.db.execute(doubtful).all():
+        if version == latest[edge_id][0] and latest[edge_id][1] > current_at:
+            dialect.lock(tx.db, "plant")
+            own = manifests.c.edge_id == edge_id, manifests.c.version == version
+            content = tx.db.execute(sql.select(manifests.c.content).where(*own)).scalar_one()
+            changed += _store(tx, edge_id, Manifest.model_validate_json(content), latest[edge_id][1])
+    return changed
+
+
+def _store(tx: Transaction, edge_id: int, manifest: Manifest, issued_at: float) -> list[int]:
     row = {"edge_id": edge_id, "version": manifest.version, "content": manifest.model_dump_json()}
     is_new = dialect.upsert(tx.db, manifests, [row], update=False, returning=("version",))
     edge = tx.db.execute(sql.select(edges).where(edges.c.id == edge_id)).one()
     current = edge.manifest is None or issued_at >= edge.manifest_issued_at
+    own = manifests.c.edge_id == edge_id, manifests.c.version == manifest.version
+    tx.db.execute(
+        manifests.update().where(*own).values(passed_over=not current and edge.manifest != manifest.version)
+    )
     if current:
         values = {"manifest": manifest.version, "manifest_issued_at": issued_at}
         tx.db.execute(edges.update().where(edges.c.id == edge_id).values(values))
@@ -128,10 +167,25 @@ def _store_points(
         for key, machine in owned.items()
         for point in machine.points
     ]
+    if current:
+        _label_former_levels(db, theirs, rows)
     dialect.upsert(db, points, rows, key=("machine_id", "name"), update=current)
     stored = db.execute(sql.select(*points.c["machine_id", "name", "id"]).where(theirs)).all()
     ids = {(row.machine_id, row.name): row.id for row in stored}
     return {key: {p.name: ids[key, p.name] for p in machine.points} for key, machine in owned.items()}
+
+
+def _label_former_levels(db: sql.Connection, theirs: Any, rows: Sequence[Mapping[str, Any]]) -> None:
+    """A level stored without a unit is in its point's, so it must be given that before the point changes."""
+    units = {(row["machine_id"], row["name"]): row["unit"] for row in rows}
+    for was in db.execute(sql.select(*points.c["id", "machine_id", "name", "unit"]).where(theirs)).all():
+        if units.get((was.machine_id, was.name), was.unit) != was.unit:
+            for table in (readings, rollups):
+                db.execute(
+                    table.update()
+                    .where(table.c.point_id == was.id, table.c.unit.is_(None))
+                    .values(unit=was.unit)
+                )
 
 
 def _point(machine: Machine, point: Point, manifest: Manifest) -> dict[str, Any]:
@@ -144,7 +198,12 @@ def _point(machine: Machine, point: Point, manifest: Manifest) -> dict[str, Any]
     }
     levels = manifest.levels.get(machine.name, {}).get(point.name) or PointLevels(limits=point.limits)
     definition = point.model_dump(mode="json") | resolved
-    return {"name": point.name, "definition": definition, "levels": levels.model_dump(mode="json")}
+    return {
+        "name": point.name,
+        "unit": point.unit,
+        "definition": definition,
+        "levels": levels.model_dump(mode="json"),
+    }
 
 
 def _description(machine: Machine, point_ids: Mapping[str, int], manifest: Manifest) -> dict[str, Any]:

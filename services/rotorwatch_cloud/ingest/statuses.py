@@ -7,7 +7,9 @@ import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import Status
 from rotorwatch_cloud.detection.edges import DEAF_AFTER_S, MISSED_HEARTBEATS, status_problems
+from rotorwatch_cloud.ingest.clock_steps import restart_timers
 from rotorwatch_cloud.runtime.cloud import Transaction
+from rotorwatch_cloud.runtime.uptime import STEP_S, watch_clock
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import bindings, edges, installation, machines
 
@@ -108,6 +110,10 @@ def _changes(edge: Mapping[str, Any], status: Status, now: float) -> dict[str, A
 
 def note_listening(tx: Transaction) -> None:
     """Silence counts only while some replica listens, so an outage here is not blamed on the edges."""
-    interrupted = installation.c.listening_until < tx.now - DEAF_AFTER_S
+    watch_clock(tx)
+    stepped_back = installation.c.listening_until > tx.now + STEP_S
+    if tx.db.scalar(sql.select(stepped_back)):
+        restart_timers(tx)
+    interrupted = (installation.c.listening_until < tx.now - DEAF_AFTER_S) | stepped_back
     since = sql.case((interrupted, tx.now), else_=installation.c.listening_since)
     tx.db.execute(installation.update().values(listening_since=since, listening_until=tx.now))

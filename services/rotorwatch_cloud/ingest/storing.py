@@ -9,12 +9,13 @@ import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import MAX_PACKET_BYTES, Manifest, Report
 from rotorwatch_cloud.ingest.decoding import Arrival, decode, plausible
-from rotorwatch_cloud.ingest.manifests import store_manifest
-from rotorwatch_cloud.ingest.reports import store_reports
+from rotorwatch_cloud.ingest.manifests import follow_reports, store_manifest
+from rotorwatch_cloud.ingest.reports import MANIFEST_LOST_S, store_reports
 from rotorwatch_cloud.ingest.statuses import hear_edges
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
-from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
+from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark, mark_hours
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import hour_of
 from rotorwatch_cloud.store.schema import dead_letters, edges, manifests
 
 log = logging.getLogger(__name__)
@@ -66,15 +67,19 @@ def _store(
     if replacing:
         tx.db.execute(dead_letters.delete().where(dead_letters.c.id.in_(replacing)))
     changes: dict[int, float] = {}
+    new: list[tuple[int, float]] = []
     for arrival in sorted(arrivals, key=lambda arrival: arrival.edge):
         if isinstance(arrival.message, Manifest):
             described = store_manifest(tx, edge_ids[arrival.edge], arrival.message, arrival.received_at)
             changes |= dict.fromkeys(described, NO_NEW_REPORTS)
     if reports := [(arrival, arrival.message) for arrival in arrivals if isinstance(arrival.message, Report)]:
-        changes |= store_reports(tx, reports, edge_ids)
+        changes |= dict.fromkeys(follow_reports(tx, reports, edge_ids), NO_NEW_REPORTS)
+        new = store_reports(tx, reports, edge_ids)
+        changes |= dict(reversed(new))
     if failed := [arrival for arrival in arrivals if arrival.problem]:
         _bury(tx, failed, edge_ids)
     mark(tx, "detection", changes)
+    mark_hours(tx, "detection", {(key, hour_of(at)) for key, at in new})  # under the locks that `mark` took
 
 
 def _bury(tx: Transaction, arrivals: Sequence[Arrival], edge_ids: dict[str, int]) -> None:
@@ -127,8 +132,10 @@ def replay(cloud: Cloud, *which: Any) -> tuple[int, int]:
 
 
 def release_waiting(cloud: Cloud) -> None:
-    """Store the reports whose manifest has since arrived, through this replica or another."""
+    """Store the reports whose manifest has since arrived, through this replica or another, or is lost."""
     arrived = sql.exists().where(
         manifests.c.edge_id == dead_letters.c.edge_id, manifests.c.version == dead_letters.c.waits_for
     )
-    replay(cloud, dead_letters.c.waits_for.is_not(None), arrived)
+    described = sql.exists().where(edges.c.id == dead_letters.c.edge_id, edges.c.manifest.is_not(None))
+    lost = described & (dead_letters.c.received_at < cloud.clock() - MANIFEST_LOST_S - 1)
+    replay(cloud, dead_letters.c.waits_for.is_not(None), arrived | lost)

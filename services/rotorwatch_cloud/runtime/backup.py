@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.runtime.cloud import Cloud, renew_epoch
-from rotorwatch_cloud.store import dialect, postgres
+from rotorwatch_cloud.store import dialect, partitions, postgres, schema
 from rotorwatch_cloud.store.migrate import migrate_to
 
 _REVISION_TABLE = "alembic_version"
@@ -28,7 +28,7 @@ class _Header(BaseModel):
 def _tables(db: sql.Connection) -> dict[str, sql.Table]:
     """As the database has them, which may be an older schema than the code's. Parents come first."""
     found = sql.MetaData()
-    found.reflect(db)
+    found.reflect(db, only=lambda name, _: not partitions.is_partition(name))
     return {table.name: table for table in found.sorted_tables}
 
 
@@ -38,11 +38,14 @@ def dump(cloud: Cloud) -> Iterator[bytes]:
         tables = _tables(db)
         if _REVISION_TABLE not in tables:
             raise InputError("the database is empty: check ROTORWATCH_DATABASE_URL or --data-dir")
+        for table in tables.values():  # once it has been read, retention leaves its partitions alone
+            db.execute(table.select().limit(0)).all()
         revision = db.execute(tables.pop(_REVISION_TABLE).select()).scalar_one()
         yield _Header(rotorwatch_backup=1, revision=revision).model_dump_json().encode() + b"\n"
         for name, table in tables.items():
             columns = [str(column) for column in table.c.keys()]  # noqa: SIM118
-            result = db.execute(table.select(), execution_options={"yield_per": _BATCH_ROWS})
+            heavy = any(isinstance(column.type, sql.LargeBinary) for column in table.c)
+            result = db.execute(table.select(), execution_options={"yield_per": 8 if heavy else _BATCH_ROWS})
             for rows in result.partitions():
                 batch = (str(name), columns, [tuple(row) for row in rows])
                 yield orjson.dumps(batch, default=lambda blob: b64encode(blob).decode()) + b"\n"
@@ -69,6 +72,9 @@ def load(cloud: Cloud, lines: Iterable[bytes]) -> int:
                 if isinstance(tables[name].c[column].type, sql.LargeBinary):
                     for row in rows:
                         row[index] = None if row[index] is None else b64decode(row[index])
+            if name == schema.block_contents.name:
+                for week in {row[columns.index("week")] for row in rows}:
+                    partitions.ensure(tx.db, tables[name], week)
             dialect.append(tx.db, tables[name], columns, [tuple(row) for row in rows])
             count += len(rows)
         for table in tables.values():

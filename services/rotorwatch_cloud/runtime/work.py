@@ -5,7 +5,8 @@ mark is lost. Locks are only ever awaited downstream and in machine order, so no
 """
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Literal
 
 import sqlalchemy as sql
@@ -13,7 +14,7 @@ from prometheus_client import Counter
 
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import work
+from rotorwatch_cloud.store.schema import changed_hours, work
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,29 @@ def mark(tx: Transaction, stage: Stage, changes: Changes) -> None:
     dialect.upsert(tx.db, work, rows, update=_keep_earliest)
     if rows:
         tx.wake.add(stage)
+
+
+def mark_hours(tx: Transaction, stage: Stage, hours: Iterable[tuple[int, float]]) -> None:
+    """By machine, the hours that have new reports: one from years ago must not cost all the time since."""
+    rows = [{"stage": stage, "machine_id": key, "at": at} for key, at in sorted(hours)]
+    dialect.upsert(tx.db, changed_hours, rows, update=False)
+
+
+def take_hours(tx: Transaction, stage: Stage, machine_ids: Collection[int]) -> defaultdict[int, set[float]]:
+    own = changed_hours.c.stage == stage, dialect.among(tx.db, changed_hours.c.machine_id, list(machine_ids))
+    hours = defaultdict(set)
+    for key, at in tx.db.execute(
+        changed_hours.delete().where(*own).returning(*changed_hours.c["machine_id", "at"])
+    ):
+        hours[key].add(at)
+    return hours
+
+
+def hold(tx: Transaction, machine_id: int, *stages: Stage) -> None:
+    """Wait for the workers of these stages, given from upstream down, and keep them off until the commit."""
+    for stage in stages:
+        row = work.c.stage == stage, work.c.machine_id == machine_id
+        tx.db.execute(sql.select(work.c.since).where(*row).with_for_update()).all()
 
 
 def _keep_earliest(new: Any) -> dict[str, Any]:

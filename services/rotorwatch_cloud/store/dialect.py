@@ -173,6 +173,20 @@ def append(db: Connection, table: Table, names: Sequence[str], rows: Sequence[Se
 Selection = Select[*tuple[Any, ...]]
 
 
+def rows_like(
+    db: Connection, table: Table, names: Sequence[str], rows: Sequence[Mapping[str, Any]]
+) -> Selection:
+    """A query that gives these rows, as one parameter however many they are."""
+    text = sql.literal(to_json(rows), sql.Text)
+    if is_postgres(db):
+        source = sql.func.json_populate_recordset(
+            sql.literal_column(f"NULL::{table.name}"), sql.cast(text, sql.JSON)
+        )
+        return sql.select(source.table_valued(*names))
+    row = sql.func.json_each(text).table_valued("value").c.value
+    return sql.select(*(sql.func.json_extract(row, f"$.{name}") for name in names))
+
+
 def for_each(
     db: Connection, times: Mapping[int, float], query: Callable[[Any, Any], Selection]
 ) -> list[Row[*tuple[Any, ...]]]:

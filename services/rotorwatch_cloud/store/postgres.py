@@ -122,7 +122,8 @@ def be_patient(db: sql.Connection) -> None:
 def answers(url: str) -> bool:
     """Whether a server takes connections, whether or not ours would be let in."""
     try:
-        parameters = _parameters(_address(url)) | {"connect_timeout": 3, "target_session_attrs": "any"}
+        parameters = _parameters(_address(url))
+        parameters.update(connect_timeout=3, target_session_attrs="any")
         parameters.pop("context", None)
         conninfo = make_conninfo(**parameters).encode()
     except (ValueError, sql.exc.ArgumentError, psycopg.ProgrammingError):

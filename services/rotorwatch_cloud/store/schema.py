@@ -67,6 +67,10 @@ def _key(name: str, kind: Any = BigInteger) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
+def _partial(name: str, column: str, where: str) -> Index:
+    return Index(name, column, postgresql_where=text(where), sqlite_where=text(where))
+
+
 # One row. `listening_*` is the span over which some ingest replica has been connected to the broker.
 installation = Table(
     "installation",
@@ -75,6 +79,8 @@ installation = Table(
     _required("epoch", Text),
     _required("listening_since", Double),
     _required("listening_until", Double),
+    _required("clock_seen_at", Double, server_default=text("0")),
+    Column("clock_leaps", Json),  # from and to, of each outage and each step of the clock
 )
 
 # --- The plant, as the edges' manifests describe it ---
@@ -95,7 +101,14 @@ edges = _table(
     Column("manifest_issued_at", Double),
     _flag("retired"),
 )
-manifests = Table("manifests", metadata, _key("edge_id"), _key("version", Text), _required("content", Text))
+manifests = Table(
+    "manifests",
+    metadata,
+    _key("edge_id"),
+    _key("version", Text),
+    _required("content", Text),
+    _flag("passed_over"),  # it arrived after the edge's current one, with an earlier date
+)
 sites = _table("sites", _required("name", Text, unique=True))
 machines = _table(
     "machines",
@@ -114,6 +127,7 @@ points = _table(
     _required("name", Text),
     _required("definition", Json),
     _required("levels", Json),
+    Column("unit", Text),
     Column("baseline", Json),  # the last approved one, which outlives its edge
     _flag("baseline_missing"),  # its edge is judging it without that one
     _flag("retired"),
@@ -146,6 +160,7 @@ reports = Table(
     Column("claimed_at", Double),  # the edge's time, where it was too wrong to use
     Index(None, "machine_id", "measured_at"),
 )
+NOTABLE = "kind = 'change' OR state <> 'healthy'"
 readings = _table(
     "readings",
     _required("report_id", Text),
@@ -163,6 +178,8 @@ readings = _table(
     Column("one_x", Double),
     Column("two_x", Double),
     _required("detail", Json),
+    Column("unit", Text),  # of the levels, here and in `rollups`; null is the point's
+    _partial("readings_notable", "measured_at", NOTABLE),
     Index(None, "point_id", "measured_at"),
     Index(None, "machine_id", "measured_at"),
     Index(None, "measured_at"),
@@ -176,7 +193,33 @@ rollups = Table(
     _required("waveforms", BigInteger),
     _required("grade", Integer),
     *(Column(name, Double) for name in ("low", "high", "mean", "running_mean", "rpm", "one_x", "two_x")),
+    Column("unit", Text),
 )
+# Older reports and readings, packed: see `history`. Contents are partitioned by their week of arrival.
+blocks = _table(
+    "blocks",
+    _required("machine_id", BigInteger),
+    _required("first_at", Double),
+    _required("last_at", Double, index=True),
+    _required("received_at", Double),  # the latest
+    _required("week", Integer, index=True),
+    _required("readings", Integer),
+    _required("tags", Text),
+    _required("notable", Boolean),
+    Index(None, "machine_id", "last_at"),
+    _partial("blocks_notable", "last_at", "notable"),
+)
+block_contents = Table(
+    "block_contents",
+    metadata,
+    _key("week", Integer),
+    _key("id"),
+    _required("content", LargeBinary),
+    postgresql_partition_by="LIST (week)",
+)
+packed = Table("packed", metadata, _key("machine_id"), _required("before", Double))
+# Packed reports that are not under the time that they claim, so that a repeat is still known.
+refiled = Table("refiled", metadata, _key("id", Text), _required("block_id", BigInteger, index=True))
 dead_letters = _table(
     "dead_letters",
     _required("edge_id", BigInteger),
@@ -203,6 +246,7 @@ work = Table(
     Column("retry_at", Double),
     Column("error", Text),
 )
+changed_hours = Table("changed_hours", metadata, _key("stage", Text), _key("machine_id"), _key("at", Double))
 detections = Table("detections", metadata, _key("machine_id"), _required("body", Json))
 checkpoints = Table("checkpoints", metadata, _key("machine_id"), _key("at", Double), _required("body", Json))
 events = Table(
