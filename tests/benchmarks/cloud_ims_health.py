@@ -1,4 +1,4 @@
-"""The health index and the time to the next limit over the IMS run to failure (real data).
+"""The health index over the IMS run to failure (real data).
 
 A real edge diagnoses the recording; its reports then reach the cloud one by one, as they would have.
 """
@@ -8,10 +8,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from rotorwatch.protocol.messages import STORED, Manifest, unpack
-from rotorwatch_cloud.store import schema
 from tests.cloud.rig import HOUR, Rig
 from tests.conftest import RECORDINGS
 from tests.end_to_end import ims
@@ -45,7 +42,6 @@ def main():
             rig.now = report.measured_at.timestamp()
             rig.send(report)
             history[rig.now] = rig.health
-        levels = [(r.measured_at, r.level) for r in rig.rows(schema.readings) if r.level]
         alerts, pages = [(a.condition, a.fault) for a in rig.alerts()], rig.pages()
 
     start, end = min(history), max(history)
@@ -54,24 +50,7 @@ def main():
         health = history[max(at for at in history if at <= end - hours * HOUR)]
         fault = health["conclusion"]["fault"] if health["conclusion"] else "none"
         print(f"| {hours} | {health['index']:.0f} | {health['grade']} | {fault} |")
-    print(f"\n{(end - start) / HOUR:.0f} hours; alerts {alerts}; pages {pages}\n")
-
-    outcomes = {"alert": [], "danger": []}
-    for at, health in history.items():
-        if outlook := health["trend"] and health["trend"]["time_to_limit"]:
-            made_at = health["trend"]["at"]
-            crossing = min(time for time, level in levels if level >= outlook["value"])
-            if crossing > at:
-                held = outlook["earliest_s"] <= crossing - made_at <= (outlook["latest_s"] or np.inf)
-                late_s = made_at + outlook["expected_s"] - crossing
-                outcomes[outlook["limit"]].append(((crossing - at) / HOUR, late_s / HOUR, held))
-    print("| limit | forecasts | median time left, h | median error, h (+ is late) | interval held |")
-    print("| --- | --- | --- | --- | --- |")
-    for limit, rows in outcomes.items():
-        if rows:
-            left, error, held = np.array(rows).T
-            figures = f"{np.median(left):.0f} | {np.median(error):+.0f} | {held.mean():.0%}"
-            print(f"| {limit} | {len(rows)} | {figures} |")
+    print(f"\n{(end - start) / HOUR:.0f} hours; alerts {alerts}; pages {pages}")
 
 
 if __name__ == "__main__":

@@ -125,7 +125,8 @@ class Learner:
             (self._broken.add if reading.state == "bad_signal" else self._broken.discard)(point)
             self.blocked.pop(point, None)
             if self._rolling_slowly(reading):
-                slow |= {point} if self._counts["slow"][point] < SLOW_ROLL_RECORDS else set()
+                wanted = self._counts["slow"][point] < SLOW_ROLL_RECORDS
+                slow |= {point} if wanted and reading.state != "fault" else set()  # a bow is not runout
             elif reading.state == "fault" and not self.reviewed:
                 self.blocked[point] = reading.faults[0].type
                 if self._counts["steady"][point] > FIRST_RECORDS[1] and self._has_grown(reading):

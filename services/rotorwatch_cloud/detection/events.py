@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
-from rotorwatch.verdicts.catalogue import NEED_A_BASELINE
+from rotorwatch.verdicts.catalogue import FAULTS, NEED_A_BASELINE
 from rotorwatch_cloud.settings import Settings
 
 BAD_SIGNAL = "bad_signal"
@@ -196,6 +196,10 @@ def _speaks_against(event: Event, verdict: Verdict, settings: Settings) -> bool:
     """Whether a reading that lacks the event's condition would have shown it, were it still there."""
     if event["condition"] == BAD_SIGNAL:
         return True
+    # The name rests on days of history, which a restarted edge has forgotten.
+    symptoms = FAULTS["shaft_crack"].symptoms if event["condition"] == "shaft_crack" else ()
+    if any(fault["type"] in symptoms for fault in verdict.faults):
+        return False
     unsteady, comparable = event.get("unsteady"), _comparable(event, verdict, settings)
     gross = event["basis"] != "baseline" and event["condition"] in NEED_A_BASELINE
     if event["basis"] != "baseline" and (is_level_alone(event) or (gross and grade_of(event) >= 3)):

@@ -1,4 +1,4 @@
-"""What the recorder and learning hold is bounded in bytes, whatever a capture's size."""
+"""What the recorder and learning keep: bounded in bytes, and never a fault as normal."""
 
 import tracemalloc
 from datetime import UTC, datetime, timedelta
@@ -59,3 +59,12 @@ def test_a_quota_too_small_to_learn_in_is_kept_and_named(tmp_path):
         with pytest.raises(OSError, match=r"commissioning\.max_mb"):
             learn(tmp_path, 1)
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1e6
+
+
+@pytest.mark.parametrize(("state", "kept"), [("healthy", 1), ("fault", 0)])
+def test_slow_roll_is_not_learned_from_a_bowed_rotor(tmp_path, state, kept):
+    machine = Machine(name="P", shafts=[{"rpm": 6000}], points=[{"name": "A", "unit": "um"}])
+    learner = Learner(tmp_path, machine, ["A"], CommissioningSettings(), after=None, reviewed=True)
+    each = capture("P", 0, 1024)
+    learner.offer(each, [Reading("P", "A", each.measured_at, 200.0, state, "learning")])
+    assert len(list(tmp_path.glob("slow-*"))) == kept
