@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from rotorwatch_cloud.history.block import Wanted
-from rotorwatch_cloud.history.search import levels_between
+from rotorwatch_cloud.history.search import RUNNING_STATES, levels_between
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.hours import HOUR_S as HOUR_S
@@ -14,7 +14,6 @@ from rotorwatch_cloud.store.hours import bucket
 from rotorwatch_cloud.store.scales import in_present_unit
 from rotorwatch_cloud.store.schema import points, readings, rollups
 
-RUNNING_STATES = "healthy", "fault"
 RUNNING = readings.c.state.in_(RUNNING_STATES)
 
 

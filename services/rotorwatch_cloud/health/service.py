@@ -9,16 +9,16 @@ import sqlalchemy as sql
 from rotorwatch_cloud.detection.silence import allowed_silence_s
 from rotorwatch_cloud.health.assessment import Health, assess, silent_since
 from rotorwatch_cloud.health.index import point_index
-from rotorwatch_cloud.health.rollups import RUNNING, RUNNING_STATES, roll_up, roll_up_again
+from rotorwatch_cloud.health.rollups import RUNNING, roll_up, roll_up_again
 from rotorwatch_cloud.health.trend import Trend, fit_trend
 from rotorwatch_cloud.history.block import Wanted
-from rotorwatch_cloud.history.search import newest, packed_before
+from rotorwatch_cloud.history.search import packed_before, running_levels
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes, mark, take_hours
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.hours import HOUR_S, hour_of
-from rotorwatch_cloud.store.scales import convert, in_present_unit
+from rotorwatch_cloud.store.scales import in_present_unit
 from rotorwatch_cloud.store.schema import (
     detections,
     diagnoses,
@@ -71,7 +71,11 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     stale_trends = {
         key: row
         for key, row in found.items()
-        if key in spans or key in changed or row.conclusion or (row.before and row.before["conclusion"])
+        if key in spans
+        or key in changed
+        or changes[key] < open_hours[key]
+        or row.conclusion
+        or (row.before and row.before["conclusion"])
     }
     trends = _trends(tx.db, stale_trends, open_hours)
     rows = []
@@ -143,14 +147,8 @@ def _trends(
         if point in raw_from and len(series[point]) < YOUNG_FAULT_READINGS
     }
     for key in packed_before(db, few) if few else ():  # a slow source's latest readings go back days
-        point_id, unit = few[key], found[key].layout["points"].get(str(few[key]), {}).get("unit")
-        wanted, count = Wanted(key, point_id, since=starts[key]), YOUNG_FAULT_READINGS - len(series[point_id])
-        series[point_id] += [
-            (each["measured_at"], level)
-            for each in newest(db, wanted, count, ("state", "level", "unit"))
-            if each["state"] in RUNNING_STATES
-            and (level := convert(each["level"], each["unit"], unit)) is not None
-        ]
+        own = series[few[key]]
+        own += running_levels(db, Wanted(key, few[key], since=starts[key]), YOUNG_FAULT_READINGS - len(own))
     trends = {}
     for key, point_id in watched.items():
         if (point := found[key].layout["points"].get(str(point_id))) and series[point_id]:

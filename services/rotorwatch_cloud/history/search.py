@@ -11,8 +11,10 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.history.block import SPAN_S, Block, Record, Wanted, span_of
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.scales import convert
 from rotorwatch_cloud.store.schema import block_contents, blocks, packed, points, readings, refiled, reports
 
+RUNNING_STATES = "healthy", "fault"
 _LISTED_AT_ONCE = 32
 _SUMMARISED = "point_id", "state", "grade", "count", "rpm", "level", "one_x", "two_x", "unit"
 
@@ -70,6 +72,18 @@ def newest(db: sql.Connection, wanted: Wanted, limit: int, names: Sequence[str] 
     return [found[key] for _, key, _, _ in best]
 
 
+def running_levels(db: sql.Connection, wanted: Wanted, limit: int) -> list[tuple[float, float]]:
+    """The times and levels, in the point's unit, of those of its last packed readings in which it ran."""
+    unit = db.execute(sql.select(points.c.unit).where(points.c.id == wanted.point_id)).scalar_one()
+    found = [
+        each
+        for each in newest(db, wanted, limit, ("state", "level", "unit"))
+        if each["state"] in RUNNING_STATES
+    ]
+    levels = [(each["measured_at"], convert(each["level"], each["unit"], unit)) for each in found]
+    return [(at, level) for at, level in levels if level is not None]
+
+
 def levels_between(db: sql.Connection, wanted: Wanted) -> Any:
     """A table of the wanted readings, plain and packed, with the columns that roll-ups are made of."""
     names = ["measured_at", *_SUMMARISED]
@@ -83,9 +97,9 @@ def levels_between(db: sql.Connection, wanted: Wanted) -> Any:
     )
     opened = (open_block(db, entry) for entry in _entries(db, wanted))
     found = [each for block in opened for each in block.readings(block.find(wanted), _SUMMARISED)]
-    return (
-        sql.union_all(plain, dialect.rows_like(db, readings, names, found)) if found else plain
-    ).subquery()
+    return (sql.union_all(plain, dialect.rows_like(db, readings, names, found)) if found else plain).subquery(
+        "levels"
+    )
 
 
 def reports_between(db: sql.Connection, machine_id: int, since: float, until: float) -> list[Record]:

@@ -6,20 +6,22 @@ from typing import Any, get_args
 import sqlalchemy as sql
 
 from rotorwatch.signals.units import Unit, conversion, quantity
-from rotorwatch_cloud.store.schema import points
 
 FACTORS = {
     f"{source}>{target}": conversion(source, target)
     for source, target in permutations(get_args(Unit), 2)
     if quantity(source) == quantity(target)
 }
+_CHOICES = " ".join(f"WHEN '{pair}' THEN {factor!r}" for pair, factor in FACTORS.items())
 
 
 def in_present_unit(level: Any) -> Any:
     """For a query that joins `points`. What a sensor of another kind measured is null."""
-    unit = level.table.c.unit
-    factor = sql.case(FACTORS, value=unit + ">" + points.c.unit)
-    return sql.case((unit != points.c.unit, level * factor), else_=level)
+    value, unit = f"{level.table.name}.{level.name}", f"{level.table.name}.unit"
+    factor = f"CASE {unit} || '>' || points.unit {_CHOICES} END"
+    # As text, since building it from parts for each request took longer than running it.
+    text = f"CASE WHEN {unit} <> points.unit THEN {value} * {factor} ELSE {value} END"
+    return sql.literal_column(f"({text})", sql.Double)
 
 
 def convert(level: float | None, source: str | None, target: str) -> float | None:
