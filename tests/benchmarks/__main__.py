@@ -8,6 +8,7 @@ SPEED = (
     "monitor_speed",
     "edge_agent",
     "files",
+    "plant",
     "cloud_throughput",
     "cloud_queries",
     "backlog",
