@@ -106,7 +106,7 @@ class SteppedCloud:
         if self._now - self._pruned_at > DAY_S:
             self._pruned_at = self._now
             for _ in range(math.ceil(self._machines / MACHINES_AT_ONCE)):
-                prune(self.cloud)
+                prune(self.cloud, trust_clock=True)
 
     def settle(self) -> None:
         if not self._readings:
