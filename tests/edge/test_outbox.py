@@ -4,6 +4,8 @@ from contextlib import closing
 import pytest
 
 from rotorwatch.errors import InputError
+from rotorwatch.protocol.messages import RunPart
+from rotorwatch.verdicts.runs import Step
 from rotorwatch_edge.config import OutboxSettings
 from rotorwatch_edge.delivery.outbox import Outbox
 from rotorwatch_edge.host import storage
@@ -230,3 +232,11 @@ def test_a_damaged_manifest_is_sent_again(reopen):
     waiting(outbox)
     assert [getattr(message, "version", message) for message in waiting(outbox)] == [made, "v1"]
     assert outbox.backlog().shed == 0
+
+
+def test_a_summary_that_carries_a_start_outlasts_plain_ones(reopen):
+    outbox, plain = reopen(max_mb=0.25), report()
+    part = RunPart(began_at=plain.measured_at, steps=[Step(0.0, 500.0, {})])
+    outbox.add([start := plain.model_copy(update={"runs": (part,)})], {}, 0)
+    outbox.add([report() for _ in range(1000)], {}, 0)
+    assert outbox.backlog().shed and waiting(outbox)[0].id == start.id

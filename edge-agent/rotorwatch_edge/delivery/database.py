@@ -37,6 +37,11 @@ Marks = Mapping[tuple[str, str], str | None]
 """By source and key. None deletes."""
 
 
+def _kind(message: Report | Manifest) -> int:
+    """A start or a stop is never said again, so it is kept as long as a change."""
+    return CHANGE if isinstance(message, Report) and message.runs else _KINDS[message.kind]
+
+
 class Backlog(NamedTuple):
     waiting: int
     oldest_queued_at: float | None
@@ -71,7 +76,7 @@ class OutboxDatabase:
         return self._db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
 
     def add(self, messages: Sequence[Report | Manifest], marks: Marks, now: float) -> None:
-        rows = [(message.id.bytes, _KINDS[message.kind], now, pack(message)) for message in messages]
+        rows = [(message.id.bytes, _kind(message), now, pack(message)) for message in messages]
         reports = [message for message in messages if isinstance(message, Report)]
         with self._db:
             added = self._db.executemany(
