@@ -68,10 +68,9 @@ def _diagnosis(host: Host) -> Callable[[], None]:
 
 
 def _health(host: Host) -> Callable[[], None]:
-    from rotorwatch_cloud.health.retention import prune
-    from rotorwatch_cloud.health.service import assess_health
+    from rotorwatch_cloud.health.upkeep import run
 
-    return partial(run_stage, host.cloud, "health", assess_health, host.stop, Chore(prune, 10.0))
+    return partial(run, host.cloud, host.stop)
 
 
 def _alerts(host: Host) -> Callable[[], None]:
