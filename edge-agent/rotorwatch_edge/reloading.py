@@ -60,6 +60,9 @@ class ConfigWatch(threading.Thread):
             return validated(config_file, content, EdgeConfig)
         except InputError as error:
             return error
+        except Exception as error:  # the next save must still be noticed
+            log.exception("reading %s failed", config_file)
+            return InputError(f"{config_file}: {error!r:.200}")
 
 
 def _version(path: Path) -> object:

@@ -148,3 +148,9 @@ def test_a_file_padded_with_nul_is_refused_unread(tmp_path, start):
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_short_heading_above_very_long_rows(tmp_path):
+    row = ";".join(f"{value:.7f}".replace(".", ",") for value in np.tile(SIGNAL, 5))
+    captures = read(tmp_path / "a.csv", f"unit;g\n{row}\n{row}\n", rpm=1480, sample_rate=RATE_HZ)
+    assert [len(capture.waveforms[0].samples) for capture in captures] == [5 * len(SIGNAL)] * 2

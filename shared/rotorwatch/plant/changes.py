@@ -13,7 +13,7 @@ class Change(NamedTuple):
 
     machine: str
     part: str | None
-    """Such as "point VT-1X". None is the machine itself."""
+    """Such as "point VT-1X", or "plant" for what all machines share. None is the machine itself."""
     key: str | None
     before: Any
     after: Any
@@ -27,11 +27,12 @@ class Change(NamedTuple):
 
 def changes(before: Plant, after: Plant) -> Iterator[Change]:
     then, now = ({machine.name: machine for machine in plant.machines} for plant in (before, after))
+    shared = [plant.model_dump(mode="json", exclude={"machines"}) for plant in (before, after)]
     for name in then | now:
         if name not in then or name not in now:
             yield Change(name, None, None, name if name in then else None, name if name in now else None)
-        elif then[name] != now[name]:
-            old, new = _parts(then[name]), _parts(now[name])
+        elif then[name] != now[name] or shared[0] != shared[1]:
+            old, new = _parts(then[name]) | {"plant": shared[0]}, _parts(now[name]) | {"plant": shared[1]}
             for part in old | new:
                 if part not in old or part not in new:
                     yield Change(name, part, None, *(each.get(part, {}).get("name") for each in (old, new)))

@@ -30,10 +30,11 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
                 "or its extension names no other format that is read"
             )
         refuse_above(MAX_FILE_BYTES, size := size + len(block), "bytes")
-        if end := block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1:
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+        if end and (unended or end > len(block) / 2):  # a heading alone would not show the dialect
             yield b"".join([*unended, block[:end]])
-            unended = []
-        unended.append(block[end:])
+            unended, block = [], block[end:]
+        unended.append(block)
         refuse_above(MAX_LINE_BYTES, sum(map(len, unended)), "bytes in one line")
     if rest := b"".join(unended):
         yield rest
