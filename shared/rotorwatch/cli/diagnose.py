@@ -81,10 +81,11 @@ def diagnose(
             if page:
                 page.add_unread(str(error))
 
-        for terminal.file in files_in(files, refuse):
+        groups = diagnosis.groups(paths := list(files_in(files, refuse)))
+        for terminal.file in paths:
             name = os.fsencode(terminal.file).decode(errors="replace")
             try:
-                for plant, readings, records, captures in diagnosis.of(terminal.file):
+                for plant, readings, records, captures in diagnosis.of(terminal.file, groups[terminal.file]):
                     output.add(name, records, readings)
                     if page:
                         page.add(name, plant, records, captures, readings)

@@ -1,7 +1,7 @@
 """Files through the `Monitor`, a batch at a time, with whatever is known of their machine."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.formats.assembly.description import load_plant, machine_from, overridden
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.formats.options import SignalOptions
+from rotorwatch.formats.partners import accompanied, with_partners
 from rotorwatch.formats.reading import read_captures
 from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.measure.batch import batches
@@ -92,25 +93,36 @@ class FileDiagnosis:
             None if self._plant else (capture.machine, tuple([(w.point, w.unit) for w in capture.waveforms]))
         )
 
-    def of(self, path: Path) -> Iterator[Diagnosed]:
-        """If the file goes bad part of the way, what came before is diagnosed first."""
+    def groups(self, paths: Iterable[Path]) -> dict[Path, list[Path]]:
+        return {path: group for group in with_partners(paths, self._plant) for path in group}
+
+    def of(self, path: Path, group: Sequence[Path] = ()) -> Iterator[Diagnosed]:
+        """If the file goes bad part of the way, what came before is diagnosed first.
+
+        The `group`'s other files lend the other half of an X/Y pair."""
         failure: list[InputError] = []
-        captures = read_captures(path, self._options, remembered=self._remembered, plant=self._plant)
+        read = partial(read_captures, options=self._options, remembered=self._remembered, plant=self._plant)
+        borrowed: set[str] = set()
+        captures = accompanied(path, group, read, borrowed)
         first = 0
         try:
             for layout, alike in groupby(_until_failure(captures, failure), self._layout):
                 for batch in batches(alike):
                     if not layout or layout[1]:
-                        yield self._diagnosed(layout, batch, first)
+                        yield self._diagnosed(layout, batch, first, borrowed)
                     first += len(batch)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         if failure:
             raise failure[0]
 
-    def _diagnosed(self, layout: Layout, captures: list[Capture], first: int) -> Diagnosed:
+    def _diagnosed(
+        self, layout: Layout, captures: list[Capture], first: int, borrowed: set[str]
+    ) -> Diagnosed:
         plant, monitor = self._monitor(layout)
         by_capture = monitor.by_capture(captures)
+        if borrowed:
+            by_capture = [[each for each in some if each.point not in borrowed] for some in by_capture]
         readings = [reading for some in by_capture for reading in some]
         if self._smooth:
             if layout not in self._histories:
