@@ -15,7 +15,11 @@ def least_role(method, path):
         return "admin"
     if path in ("logout", "me/password", "stream/ticket") or (method == "get" and path != "assignees"):
         return "viewer"
-    return "operator" if re.match(r"alerts/|assignees|machines/{id}/(overhauls|profiles)", path) else "admin"
+    return (
+        "operator"
+        if re.match(r"alerts/|assignees|machines/{id}/(overhauls|profiles|capture|proposal)", path)
+        else "admin"
+    )
 
 
 def test_every_route_refuses_a_missing_token_a_wrong_one_and_too_low_a_role(lite):

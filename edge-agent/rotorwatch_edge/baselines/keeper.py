@@ -10,11 +10,12 @@ from rotorwatch.monitor.commissioning import commission
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.plant.schema import Machine, Plant
-from rotorwatch.protocol.messages import KnownBaseline, MachineIntent
+from rotorwatch.protocol.messages import KnownBaseline, MachineIntent, Proposal
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.learner import Learner
+from rotorwatch_edge.baselines.proposed import proposed_profile
 from rotorwatch_edge.baselines.store import ProfileStore
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.host.notices import Notices
@@ -66,14 +67,41 @@ class BaselineKeeper:
             self._post("learning", f"commissioning waits for the disk: {error.strerror}", 60)
 
     def follow(self, intent: MachineIntent, now: datetime) -> None:
-        if intent == self.store.intent or self.store.intent.supersedes(intent):
+        before = self.store.intent
+        known = before.proposal and intent.proposal and before.proposal.at == intent.proposal.at
+        if known:  # it may bear this edge's refusal
+            intent = intent.model_copy(update={"proposal": before.proposal})
+        if intent == before or before.supersedes(intent):
             return
         self._notices.clear(f"choice {self._machine.name}")
         try:
             self.store.follow(intent)
         except InputError as error:
             self._post("choice", f"the chosen profile cannot be used: {error}")
+        if intent.proposal and not known:
+            self._propose(intent.proposal, now)
         self._settle(now)
+
+    def _propose(self, proposal: Proposal, now: datetime) -> None:
+        try:
+            profile, shown = proposed_profile(
+                self._config.data_dir, self._machine, self.store.in_use(now), proposal
+            )
+            levels = _levels(self._machine, profile)
+            # The comparison must show what is being accepted, which the widened profile's levels understate.
+            for name, seen in _levels(self._machine, shown.profile).items():
+                levels[name] = seen if seen.has_baseline else levels[name]
+        except InputError as error:
+            self.store.refuse_proposal(str(error))
+        else:
+            self.store.add(
+                profile,
+                "proposal",
+                now=now,
+                learned_after=None,
+                levels=levels,
+                warnings=tuple(shown.warnings),
+            )
 
     def inherit(self, known: KnownBaseline, now: datetime) -> None:
         self.store.inherit(known, now, partial(_levels, self._machine))

@@ -23,7 +23,7 @@ MAX_LISTED = 12
 INDEXES = ("index.json", "index.spare.json")
 """Written alike, so that one damaged file loses nothing."""
 
-Origin = Literal["file", "learned", "overhaul"]
+Origin = Literal["file", "learned", "overhaul", "proposal"]
 
 
 class _Entry(BaseModel):
@@ -38,6 +38,8 @@ class _Entry(BaseModel):
     """By a person: in the cloud, or in the config."""
     replaces: bool = False
     """It was learned for points whose baseline was lost, and so waits for approval."""
+    proposed_at: AwareDatetime | None = None
+    """Of the proposal that it answers. It waits for approval while that stands."""
 
 
 class _Index(BaseModel):
@@ -143,7 +145,7 @@ class ProfileStore:
     ) -> None:
         """Keep a profile, and use it unless it follows an overhaul or `replaces` one, and so awaits
         approval."""
-        if origin == "learned" and self._index.active and not replaces:  # new points beside older ones
+        if origin in ("learned", "proposal") and self._index.active and not replaces:  # it builds on this one
             older = self._index.entries[self._index.active]
             learned_after, warnings = older.learned_after, (*older.warnings, *warnings)
         profile_id = profile.id
@@ -154,11 +156,12 @@ class ProfileStore:
             levels=levels,
             warnings=warnings,
             replaces=replaces,
+            proposed_at=self.intent.proposal.at if origin == "proposal" and self.intent.proposal else None,
         )
         self._unsaved[profile_id], self._dirty = profile, True
         if origin == "file":
             self._index.configured = profile_id
-        if origin != "overhaul" and not replaces:
+        if origin not in ("overhaul", "proposal") and not replaces:
             self.activate(profile_id, chosen=origin == "file")
 
     def activate(self, profile_id: str, *, chosen: bool = False) -> None:
@@ -230,6 +233,11 @@ class ProfileStore:
         if intent.profile and (intent.profile, intent.chosen_at) != (before.profile, before.chosen_at):
             self.activate(intent.profile, chosen=True)
 
+    def refuse_proposal(self, reason: str) -> None:
+        assert self.intent.proposal
+        refused = self.intent.proposal.model_copy(update={"refusal": reason[:300]})
+        self._index.intent, self._dirty = self.intent.model_copy(update={"proposal": refused}), True
+
     def summaries(self, now: datetime) -> tuple[ProfileSummary, ...]:
         active = self._index.active
         voided = self.in_use(now) if self._predates_overhaul(active, now) else None
@@ -253,6 +261,10 @@ class ProfileStore:
 
     def _waits(self, profile_id: str, now: datetime) -> bool:
         entry = self._index.entries[profile_id]
+        if entry.origin == "proposal":
+            return not entry.used and bool(
+                self.intent.proposal and self.intent.proposal.at == entry.proposed_at
+            )
         wanted = self._index.lost if entry.replaces else self.overhaul(now)
         return bool(wanted) and not entry.used and not self._predates_overhaul(profile_id, now)
 

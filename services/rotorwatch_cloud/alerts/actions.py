@@ -11,8 +11,10 @@ class Act(NamedTuple):
     actor: str
     now: float
     comment: str | None = None
+    request_id: str | None = None
 
     def record(self, alert: Alert, action: str, **detail: str | float | None) -> None:
+        detail |= {"request_id": self.request_id} if self.request_id else {}
         alert.record(action, self.now, page=False, actor=self.actor, comment=self.comment, **detail)
 
 
@@ -65,14 +67,38 @@ def comment(alert: Alert, act: Act) -> None:
     act.record(alert, "commented")
 
 
-def close(alert: Alert, act: Act, finding: Verdict, actual_fault: str | None) -> None:
-    _require(alert, finding != "wrong_type" or alert.fault is not None, "the alert names no fault type")
-    _require(
-        alert,
-        finding != "wrong_type" or actual_fault != alert.fault,
-        "that is the fault that the alert names",
-    )
+class Finding(NamedTuple):
+    verdict: Verdict
+    actual_fault: str | None = None
+    actual_text: str | None = None
+
+
+def close(alert: Alert, act: Act, finding: Finding) -> None:
+    _require(alert)
+    _check(alert, finding)
     alert.acknowledged, alert.owes_page, alert.shelved_until, alert.out_of_service = True, False, None, False
-    alert.closed_at, alert.finding = act.now, finding
-    alert.actual_fault = {"confirmed": actual_fault or alert.fault, "wrong_type": actual_fault}.get(finding)
-    act.record(alert, "closed", finding=finding, actual_fault=alert.actual_fault)
+    alert.closed_at = act.now
+    _find(alert, act, "closed", finding)
+
+
+def correct_finding(alert: Alert, act: Act, finding: Finding) -> None:
+    """What a machine really had is often known only once it is opened."""
+    if alert.closed_at is None:
+        raise Refused("the alert is not closed, and so has no finding to correct")
+    _check(alert, finding)
+    _find(alert, act, "corrected", finding)
+
+
+def _check(alert: Alert, finding: Finding) -> None:
+    if finding.verdict == "wrong_type" and alert.fault is None:
+        raise Refused("the alert names no fault type")
+    if finding.verdict == "wrong_type" and finding.actual_fault == alert.fault and not finding.actual_text:
+        raise Refused("that is the fault that the alert names")
+
+
+def _find(alert: Alert, act: Act, action: str, finding: Finding) -> None:
+    alert.finding, alert.actual_text = finding.verdict, finding.actual_text
+    actual = {"confirmed": alert.fault, "wrong_type": finding.actual_fault or "unknown"}
+    alert.actual_fault = actual.get(finding.verdict)
+    words = {"actual_text": alert.actual_text} if alert.actual_text else {}
+    act.record(alert, action, finding=alert.finding, actual_fault=alert.actual_fault, **words)

@@ -120,6 +120,10 @@ class Alert:
     assignee: str | None = None
     finding: Verdict | None = None
     actual_fault: str | None = None
+    actual_text: str | None = None
+    """What it was, where no fault type says it."""
+    follows: int | None = None
+    """The alert that was closed while this same condition went on."""
     version: int = 0
     """The number of entries in its audit trail."""
     entries: list[Entry] = field(default_factory=list)

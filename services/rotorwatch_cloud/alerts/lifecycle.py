@@ -21,10 +21,11 @@ def follow(alert: Alert | None, condition: Condition, now: float, settings: Sett
     worst = _worst_unseen(alert, condition)
     if alert is None or _deserves_its_own(alert, condition, worst.grade, now, settings):
         news = news_of(alert, condition) if alert and alert.active else None
+        follows = alert.id if alert and alert.active else None
         if alert is not None:
             alert.active = False
         alert, action = open_alert(condition, now, worst), "opened"
-        alert.detail["news"] = news
+        alert.detail["news"], alert.follows = news, follows
     elif alert.closed_at is not None:
         alert.last_seen_at = max(alert.last_seen_at, condition.last_seen_at)
         cover(alert, condition)

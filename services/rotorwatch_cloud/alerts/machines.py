@@ -15,7 +15,7 @@ from rotorwatch_cloud.health.assessment import SENSORS_ALONE, Health, SensorProb
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes, by_machine
 from rotorwatch_cloud.store import dialect
-from rotorwatch_cloud.store.schema import alerts, detections, health, machines
+from rotorwatch_cloud.store.schema import alerts, detections, edges, health, machines
 
 _SENSOR_WORDS = {
     BAD_SIGNAL: (
@@ -35,9 +35,11 @@ def alert_machines(tx: Transaction, changes: Changes) -> Mapping[int, float]:
             machines.c.site_id,
             machines.c.retired,
             machines.c.layout,
+            edges.c.retired.label("edge_retired"),
             health.c.silent_since,
             health.c.body,
         )
+        .join(edges, edges.c.id == machines.c.edge_id)
         .join(health, health.c.machine_id == machines.c.id)
         .where(dialect.among(tx.db, machines.c.id, list(changes)))
     )
@@ -121,9 +123,10 @@ def _held(known: Sequence[Alert], found: Mapping[int, Any], present: set[Key]) -
     held = set()
     for alert in unbacked:
         machine = found[alert.machine_id or 0]
-        if alert.condition == FAULT:  # taking a point out of the config is not healthy running
+        # Taking a point out of the config is not healthy running, but retiring an edge is a person's word.
+        if alert.condition == FAULT:
             lead = str(alert.detail["diagnosis"]["evidence"][0]["point_id"])
-            stays = machine.retired or lead not in machine.layout["points"]
+            stays = not machine.edge_retired and (machine.retired or lead not in machine.layout["points"])
         else:  # its points now count under another key
             stays = not machine.retired and any(
                 problem["condition"] == alert.condition

@@ -21,7 +21,7 @@ from rotorwatch_cloud.api.listing import Id, Line, Page
 from rotorwatch_cloud.refusals import Refused, found
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
-from rotorwatch_cloud.store.schema import alerts, users
+from rotorwatch_cloud.store.schema import alerts, audit, users
 
 router = APIRouter(tags=["alerts"])
 
@@ -36,8 +36,15 @@ Words = Annotated[
 
 class Action(Strict):
     comment: Words | None = None
+    seen_fault: FaultType | None = Field(
+        default=None, description="The `fault` that you saw; 409 if it now names another."
+    )
     version: Id | None = Field(
         default=None, description="The `version` that you saw; 409 if it has moved on."
+    )
+    request_id: Line | None = Field(
+        default=None,
+        description="Your own. A request that repeats it is answered, and not carried out again.",
     )
 
 
@@ -55,12 +62,19 @@ class Assignment(Action):
 
 class Closing(Action):
     finding: Verdict
-    actual_fault: FaultType | None = Field(default=None, description="What it was: needed with `wrong_type`.")
+    actual_fault: FaultType | None = Field(default=None, description="With `wrong_type`: what it was.")
+    actual_text: Line | None = Field(
+        default=None, description="The same in your own words, where no type fits."
+    )
+
+    @property
+    def found(self) -> actions.Finding:
+        return actions.Finding(self.finding, self.actual_fault, self.actual_text)
 
     @model_validator(mode="after")
     def _names_the_fault(self) -> Self:
-        if (self.finding == "wrong_type") != (self.actual_fault is not None):
-            raise ValueError("actual_fault goes with the finding wrong_type, and only with it")
+        if (self.finding == "wrong_type") != bool(self.actual_fault or self.actual_text):
+            raise ValueError("actual_fault or actual_text goes with the finding wrong_type, and only with it")
         return self
 
 
@@ -74,11 +88,20 @@ def _act(
             mark(tx, "alerts", {machine_id: NO_NEW_REPORTS})
         ledger = Ledger(tx, alerts.c.id == alert_id)
         alert = found(ledger.alerts, "alert")
-        if body.version not in (None, alert.version):
-            raise Refused(f"the alert has changed since version {body.version}: it is now {alert.state}")
-        action(alert, actions.Act(caller.name, tx.now, body.comment))
-        ledger.save()
+        if not (body.request_id and _already_done(tx.db, alert_id, caller, body.request_id)):
+            if body.version not in (None, alert.version):
+                state = alert.state.replace("_", " ")
+                raise Refused(f"the alert has changed since you saw it: it is now {state}")
+            if body.seen_fault not in (None, alert.fault):
+                raise Refused(f"the diagnosis has changed since you saw it: it is now {alert.title}")
+            action(alert, actions.Act(caller.name, tx.now, body.comment, body.request_id))
+            ledger.save()
     return get_alert(cloud, alert_id)
+
+
+def _already_done(db: sql.Connection, alert_id: int, caller: Caller, request_id: str) -> bool:
+    own = sql.select(audit.c.detail).where(audit.c.alert_id == alert_id, audit.c.actor == caller.name)
+    return any(detail and detail.get("request_id") == request_id for detail in db.scalars(own).all())
 
 
 def _plain_route(path: str, action: Callable[..., None], meaning: str) -> None:
@@ -112,6 +135,8 @@ def assign(cloud: TheCloud, caller: Operator, id: Id, body: Assignment) -> Alert
             user = find_user(db, body.assignee)
         if user is None or user.disabled:
             raise InputError(f"there is no user named {body.assignee}")
+        if user.role == "viewer":
+            raise InputError(f"{user.name} is a viewer, and cannot act on an alert")
         assignee = user.name
     return _act(cloud, id, caller, body, partial(actions.assign, assignee=assignee))
 
@@ -123,14 +148,19 @@ def comment(cloud: TheCloud, caller: Operator, id: Id, body: Comment) -> Alert:
 
 @router.post("/alerts/{id}/close")
 def close(cloud: TheCloud, caller: Operator, id: Id, body: Closing) -> Alert:
-    """Final. If the condition worsens, changes or outlasts the repair, a new alert opens."""
-    return _act(
-        cloud, id, caller, body, partial(actions.close, finding=body.finding, actual_fault=body.actual_fault)
-    )
+    """Final. If the condition worsens, changes or outlasts the repair, a new alert opens and `follows` it."""
+    return _act(cloud, id, caller, body, partial(actions.close, finding=body.found))
+
+
+@router.post("/alerts/{id}/finding")
+def correct_finding(cloud: TheCloud, caller: Operator, id: Id, body: Closing) -> Alert:
+    """Of a closed alert. The earlier finding stays in the audit trail."""
+    return _act(cloud, id, caller, body, partial(actions.correct_finding, finding=body.found))
 
 
 @router.get("/assignees")
 def list_assignees(cloud: TheCloud, _: Operator) -> Page[str]:
+    """The users who can act on an alert."""
+    able = sql.select(users.c.name).where(~users.c.disabled, users.c.role != "viewer")
     with cloud.read() as db:
-        names = db.scalars(sql.select(users.c.name).where(~users.c.disabled).order_by(users.c.name))
-        return Page(items=list(names), next=None)
+        return Page(items=list(db.scalars(able.order_by(users.c.name))), next=None)

@@ -61,6 +61,8 @@ class Alert(BaseModel):
     assignee: str | None
     finding: Verdict | None
     actual_fault: FaultType | None
+    actual_text: str | None = Field(description="What it was, in the words of who closed it.")
+    follows: int | None = Field(description="The alert that was closed while this same condition went on.")
     version: int = Field(
         description="Send it with an action to have it refused if the alert has since changed."
     )
@@ -99,9 +101,12 @@ def _alert_listing(*keys: Any) -> Listing[Alert]:
 
 
 ALERTS = _alert_listing(alerts.c.id)
-_STANDING = {"unacknowledged": 3, "acknowledged": 2, "returned_unacknowledged": 1}
+_STANDING = {"unacknowledged": 3, "returned_unacknowledged": 2, "acknowledged": 1}
 _BY_PRIORITY = _alert_listing(sql.case(_STANDING, value=alerts.c.state, else_=0), alerts.c.grade, alerts.c.id)
 _AUDIT = Listing(sql.select(audit), [audit.c.id], columns_as(AuditEntry))
+
+
+_SEPARATORS = " -_."
 
 
 def _alert_filters(
@@ -115,12 +120,23 @@ def _alert_filters(
     fault: FaultType | None = None,
     assignee: Line | None = None,
     min_grade: Grade = 0,
+    min_peak_grade: Grade = 0,
+    finding: Verdict | None = None,
+    search: Annotated[
+        Line | None, Query(description="Words of the title, in any case or hyphenation.")
+    ] = None,
 ) -> list[Any]:
     columns = alerts.c["active", "site_id", "machine_id", "edge_id", "condition", "fault", "assignee"]
     where = equal(
         *zip(columns, (active, site_id, machine_id, edge_id, condition, fault, assignee), strict=True)
     )
     where += [alerts.c.state.in_(state)] if state else []
+    where += [*equal((alerts.c.finding, finding)), alerts.c.peak_grade >= min_peak_grade]
+    title: Any = alerts.c.title
+    for separator in _SEPARATORS:
+        title = sql.func.replace(title, separator, "")
+    words = (search or "").translate(str.maketrans("", "", _SEPARATORS.strip())).split()
+    where += [title.icontains(word, autoescape=True) for word in words]
     return [*where, alerts.c.grade >= min_grade, *period.around(alerts.c.onset_at, alerts.c.last_seen_at)]
 
 
@@ -131,7 +147,7 @@ AlertFilters = Annotated[list[Any], Depends(_alert_filters)]
 def list_alerts(
     cloud: TheCloud, paging: Paging, where: AlertFilters, order: Literal["newest", "priority"] = "newest"
 ) -> Page[Alert]:
-    """`priority` puts unacknowledged alerts first, and the highest grade first among them."""
+    """`priority` puts unacknowledged alerts first, those that have returned next, and each by grade."""
     return (ALERTS if order == "newest" else _BY_PRIORITY).page(cloud, paging, *where)
 
 
@@ -140,6 +156,7 @@ def export_alerts(cloud: TheCloud, where: AlertFilters) -> CsvResponse:
     columns = [
         "id", "title", "machine", "edge", "condition", "fault", "grade", "state", "onset_at", "opened_at",
         "returned_at", "closed_at", "assignee", "finding", "actual_fault", "peak_grade",
+        "actual_text", "follows",
     ]  # fmt: skip
     return as_csv("alerts", ALERTS.every(cloud, *where), columns)
 
@@ -169,8 +186,13 @@ _JUDGED = alerts.c.finding.is_not(None) & alerts.c.fault.is_not(None)
 
 @router.get("/findings/precision")
 def get_precision(cloud: TheCloud, where: AlertFilters) -> Page[Precision]:
-    """For each fault type, how its closed alerts turned out."""
-    query = sql.select(alerts.c.fault, alerts.c.finding, sql.func.count()).where(_JUDGED, *where)
+    """For each fault type, how its closed alerts turned out. One that outlasted its alert counts once."""
+    later = alerts.alias()
+    judged_again = sql.select(later.c.follows, later.c.fault).where(
+        later.c.follows.is_not(None), later.c.finding.is_not(None), later.c.fault.is_not(None)
+    )
+    last_word = sql.tuple_(alerts.c.id, alerts.c.fault).not_in(judged_again)
+    query = sql.select(alerts.c.fault, alerts.c.finding, sql.func.count()).where(_JUDGED, last_word, *where)
     tallies: dict[FaultType, Counter[str]] = defaultdict(Counter)
     with cloud.read() as db:
         for fault, finding, count in db.execute(query.group_by(alerts.c.fault, alerts.c.finding)):

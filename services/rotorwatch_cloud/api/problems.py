@@ -36,6 +36,37 @@ def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None)
     return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
 
 
+_PLAINLY = {
+    "missing": "is needed",
+    "extra_forbidden": "is not known here",
+    "string_too_short": "must not be empty",
+    "string_too_long": "must have at most {max_length} characters",
+    "string_pattern_mismatch": "has characters that are not allowed there",
+    "string_type": "must be text",
+    "greater_than": "must be more than {gt:g}",
+    "greater_than_equal": "must be at least {ge:g}",
+    "less_than": "must be less than {lt:g}",
+    "less_than_equal": "must be at most {le:g}",
+    "literal_error": "must be {expected}",
+    "timezone_aware": "needs a time zone",
+    "json_invalid": "is not JSON",
+}
+
+
+def in_plain_words(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as a clause that names the field."""
+    field = ".".join(part for part in error["loc"][1:] if isinstance(part, str)) or "the request"
+    if error["type"] == "value_error":
+        message = error["msg"].removeprefix("Value error, ")
+        return f"{field}: {message}" if error["loc"][1:] else str(message)
+    if error.get("input", "") is None:
+        return f"{field} is needed"
+    if plainly := _PLAINLY.get(error["type"]):
+        return f"{field} {plainly.format_map(error.get('ctx', {}))}"
+    clause = error["msg"].replace("Input should", "must").replace(" a valid ", " a ")
+    return f"{field} {clause.partition(', ')[0]}"
+
+
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(AnyHttpException)
     def refused(_: Request, error: AnyHttpException) -> JSONResponse:
@@ -44,8 +75,7 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         """The input is never echoed: it may be a password."""
-        first = error.errors()[0]
-        return _problem(422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"[:300])
+        return _problem(422, in_plain_words(error.errors()[0])[:300])
 
     app.add_exception_handler(InputError, lambda _, error: _problem(422, str(error)))
     app.add_exception_handler(NotFound, lambda _, error: _problem(404, str(error)))

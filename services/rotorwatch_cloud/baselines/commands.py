@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from datetime import UTC, datetime
 
 import sqlalchemy as sql
 
@@ -12,6 +13,7 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch_cloud.baselines.approved import Approved
 from rotorwatch_cloud.baselines.decisions import intent_of
 from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.snapshots.tables import capture_requests
 from rotorwatch_cloud.store.schema import bindings, decisions, edges, intents, machines, points
 
 REREAD_S = 30.0
@@ -19,8 +21,9 @@ REREAD_S = 30.0
 _LATEST = sql.select(
     sql.select(sql.func.max(decisions.c.id)).scalar_subquery(),
     sql.select(sql.func.sum(points.c.id)).where(points.c.baseline_missing).scalar_subquery(),
+    sql.select(sql.func.sum(capture_requests.c.at)).scalar_subquery(),
 )
-"""Changes with a decision, or with the points whose baseline is missing."""
+"""Changes with a decision, a request for a capture, or with the points whose baseline is missing."""
 
 
 def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
@@ -36,6 +39,15 @@ def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
     states: dict[str, DesiredState] = defaultdict(DesiredState)
     for row in db.execute(query):
         states[row.edge].machines[row.name] = intent_of(row)
+    asked = (
+        sql.select(edges.c.name.label("edge"), bindings.c.name, capture_requests.c.at)
+        .select_from(
+            machines.join(edges).join(capture_requests, capture_requests.c.machine_id == machines.c.id)
+        )
+        .join(bindings, current & (bindings.c.machine_id == machines.c.id))
+    )
+    for row in db.execute(asked):
+        states[row.edge].captures[row.name] = datetime.fromtimestamp(row.at, UTC)
     missing = (
         sql.select(
             edges.c.name.label("edge"),

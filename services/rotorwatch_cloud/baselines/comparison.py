@@ -8,7 +8,7 @@ import orjson
 import sqlalchemy as sql
 from pydantic import BaseModel, Field
 
-from rotorwatch.protocol.messages import MachineIntent, ProfileSummary
+from rotorwatch.protocol.messages import MachineIntent, ProfileSummary, Proposal
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Vector
 from rotorwatch_cloud.baselines.approved import Approved
@@ -38,6 +38,10 @@ class Baseline(BaseModel):
     learning: float | None = Field(description="Progress, 0-1, of a first baseline or a candidate.")
     profiles: list[ProfileSummary] = Field(description="Newest first.")
     candidate: Candidate | None
+    proposal: Proposal | None = Field(description="That something is normal, with any `refusal` of the edge.")
+    outlasts_overhaul: bool = Field(
+        description="The profile in use is younger than the latest overhaul, so no candidate follows."
+    )
     unapproved: list[Candidate] = Field(
         description="Past profiles that nobody approved. Restoring one is an approval."
     )
@@ -80,6 +84,13 @@ def baseline_of(db: sql.Connection, machine_id: int) -> Baseline:
 
     # Until the edge has heard of a further overhaul, it still offers what it learned before that one.
     offered = newest.get("candidate") if applied.overhauled_at == intent.overhauled_at else None
+    heard = (
+        applied.proposal
+        if applied.proposal and intent.proposal and applied.proposal.at == intent.proposal.at
+        else None
+    )
+    if offered and offered.origin == "proposal" and not heard:
+        offered = None
     candidate = offered and compared(offered)
     chosen = set(db.scalars(sql.select(decisions.c.profile).where(decisions.c.machine_id == machine_id)))
     never_approved = [
@@ -98,6 +109,18 @@ def baseline_of(db: sql.Connection, machine_id: int) -> Baseline:
         learning=(row.status or {}).get("learning", {}).get(row.name),
         profiles=profiles,
         candidate=candidate,
+        proposal=heard or intent.proposal,
+        outlasts_overhaul=bool(
+            intent.overhauled_at
+            and applied.overhauled_at == intent.overhauled_at
+            and "active" in newest
+            and not newest["active"].void_as
+            and not (
+                intent.chosen_at
+                and intent.chosen_at > intent.overhauled_at
+                and newest["active"].origin in ("overhaul", "proposal")
+            )
+        ),
         unapproved=[compared(profile, "It was never approved.") for profile in never_approved],
     )
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import MachineIntent
-from rotorwatch_cloud.health.rollups import HOUR_S
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import by_machine, mark
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import HOUR_S
 from rotorwatch_cloud.store.schema import decisions, health, intents
 
-Action = Literal["overhaul", "withdraw", "approve", "restore", "recover"]
+Action = Literal["overhaul", "withdraw", "approve", "restore", "recover", "propose", "retract"]
 """`recover` is a decision that a restored database had lost, taken back from the edge."""
 
 
@@ -37,6 +37,13 @@ def overhauls(db: sql.Connection, machine_id: int) -> list[datetime]:
     return [datetime.fromtimestamp(date, UTC) for date in standing]
 
 
+def recording_of(db: sql.Connection, machine_id: int, overhauled_at: datetime) -> Any:
+    """The decision that recorded a standing overhaul."""
+    own = decisions.c.machine_id == machine_id, decisions.c.overhauled_at == overhauled_at.timestamp()
+    query = sql.select(decisions).where(*own, decisions.c.action.in_(("overhaul", "recover")))
+    return db.execute(query.order_by(decisions.c.action == "recover", decisions.c.id.desc())).first()
+
+
 def record(
     tx: Transaction,
     machine_id: int,
@@ -44,6 +51,7 @@ def record(
     intent: MachineIntent,
     actor: str | None = None,
     comment: str | None = None,
+    detail: dict[str, Any] | None = None,
 ) -> None:
     """The caller holds the `plant` lock. Ingest publishes the intent within a second of the commit."""
     state = {
@@ -52,7 +60,7 @@ def record(
     }
     dialect.upsert(tx.db, intents, [{**state, "intent": intent.model_dump_json()}])
     entry = {"at": tx.now, "actor": actor, "action": action, "profile": intent.profile, "comment": comment}
-    tx.db.execute(decisions.insert().values(**state, **entry))
+    tx.db.execute(decisions.insert().values(**state, **entry, detail=detail))
     tx.updates.add(("machine", machine_id))
 
 

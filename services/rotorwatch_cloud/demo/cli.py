@@ -45,7 +45,7 @@ def demo(
         token, narrator = demo_token(cloud, data_dir / "token"), Narrator(cloud)
         with hosting(cloud, list(SERVICES), Event()) as host:
             assert host.broker and host.url
-            with running_edge(data_dir, host.broker) as edge:
+            with running_edge(data_dir, host.broker, host.url) as edge:
                 narrator.welcome(host.url, token, data_dir)
                 ends_at = time.monotonic() + (float("inf") if duration is None else duration)
                 while not interrupted.wait(0.25) and time.monotonic() < ends_at:

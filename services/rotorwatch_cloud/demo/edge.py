@@ -12,7 +12,7 @@ from rotorwatch.protocol.broker import BrokerSettings
 from rotorwatch.simulation.demo_plant import DEMO_FAULTS, DEMO_PLANT, DEMO_SCHEDULES
 
 
-def _config(broker: BrokerSettings) -> dict[str, object]:
+def _config(broker: BrokerSettings, url: str) -> dict[str, object]:
     """Quicker than a plant's in every way, with five minutes of healthy history to learn from."""
     faults = {
         machine: [fault.model_dump(mode="json", exclude_defaults=True) for fault in own]
@@ -27,6 +27,7 @@ def _config(broker: BrokerSettings) -> dict[str, object]:
         "reporting": {"summary_interval_s": 10, "recovery_hold_s": 10},
         "outbox": {"resend_after_s": 3, "max_mb": 200},
         "recorder": {"max_mb": 100},
+        "snapshots": {"url": url},
         "commissioning": {"records": 40, "duration_s": 80, "warm_up_s": 0},
         "sources": [
             {
@@ -42,9 +43,9 @@ def _config(broker: BrokerSettings) -> dict[str, object]:
 
 
 @contextmanager
-def running_edge(data_dir: Path, broker: BrokerSettings) -> Iterator[subprocess.Popen[bytes]]:
+def running_edge(data_dir: Path, broker: BrokerSettings, url: str) -> Iterator[subprocess.Popen[bytes]]:
     config = data_dir / "edge.yaml"
-    config.write_text(yaml.safe_dump(_config(broker), sort_keys=False))
+    config.write_text(yaml.safe_dump(_config(broker, url), sort_keys=False))
     command = [sys.executable, "-m", "rotorwatch_cloud.demo.tether", "edge", "run", str(config)]
     # In a session of its own, Ctrl-C reaches only the demo, which then ends the edge before its broker.
     with (

@@ -52,7 +52,7 @@ def response(steps: Sequence[Step], machine: Machine, point: Point, unit: Unit) 
         ]
         runout = "Runout is not subtracted: neither this run nor the baseline has a slow roll."
         if slow.any():
-            slowest = lines[slow][: max(3, slow.sum() // 3)]
+            slowest = lines[slow][:3]
             lines = lines - phased * complex(np.median(slowest.real), np.median(slowest.imag))
             runout = "Runout is subtracted, as this run's slow roll shows it."
         elif learned:

@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from rotorwatch_cloud.api.app import create_app
 from rotorwatch_cloud.api.server import ApiServer
+from tests.cloud.rig import Edge
 from tests.servers.processes import wait_until
 
 FLAGS = [
@@ -76,3 +77,48 @@ def fill_in(page, verb, **fields):
         else:
             control.fill(value)
     press(dialog, verb)
+
+
+def start(plant, *machines):
+    """An edge comes online, and reports two healthy minutes."""
+    plant.edge = Edge(machines=machines)
+    plant.send(plant.edge.status(plant.now), plant.edge.manifest(plant.now))
+    plant.run(2)
+
+
+def poll(page):
+    """Instead of waiting for the next."""
+    page.evaluate("dispatchEvent(new Event('online'))")
+
+
+def drawn(within, kind):
+    chart = within.locator(f".chart.{kind}")
+    chart.locator(".main-svg").first.wait_for()
+    return chart
+
+
+def trace(chart, name):
+    return chart.evaluate("(chart, name) => chart.data.find((trace) => trace.name === name)", name)
+
+
+def x_range(chart):
+    return chart.evaluate("chart => chart.layout.xaxis.range")
+
+
+def plot_area(chart):
+    chart.scroll_into_view_if_needed()
+    return chart.locator(".nsewdrag").first.bounding_box()
+
+
+def zoom(chart, left, right):
+    """Drag between two shares of the chart's width."""
+    box, mouse = plot_area(chart), chart.page.mouse
+    mouse.move(box["x"] + left * box["width"], box["y"] + box["height"] / 2)
+    mouse.down()
+    mouse.move(box["x"] + right * box["width"], box["y"] + box["height"] / 2, steps=3)
+    mouse.up()
+
+
+def double_click(chart):
+    box = plot_area(chart)
+    chart.page.mouse.dblclick(box["x"] + 9, box["y"] + 9, delay=20)

@@ -18,9 +18,17 @@ def browser(chromium_path):
 
 
 @pytest.fixture
-def plant(tmp_path):
+def store(request, tmp_path):
+    """SQLite, or Postgres for a test that also asks for that fixture."""
+    if "postgres" in request.fixturenames:
+        return {"database_url": request.getfixturevalue("postgres").url}
+    return {"data_dir": tmp_path}
+
+
+@pytest.fixture
+def plant(store):
     """An empty rig whose clock starts an hour ago, so that what it reports lies in the charts' past."""
-    with Rig(data_dir=tmp_path, silent_after_s=600) as rig:
+    with Rig(**store, silent_after_s=600) as rig:
         rig.now = time.time() - HOUR
         yield rig
 
@@ -32,10 +40,15 @@ def site(plant):
 
 
 @pytest.fixture
-def page(browser, site):
+def zone():
+    return "Asia/Tokyo"
+
+
+@pytest.fixture
+def page(browser, site, zone):
     """Any script error, breach of the content policy or request to another server fails the test."""
     faults = []
-    with browser.new_context(timezone_id="Asia/Tokyo", locale="en-GB") as context:
+    with browser.new_context(timezone_id=zone, locale="en-GB") as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))

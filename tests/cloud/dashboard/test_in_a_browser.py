@@ -15,17 +15,12 @@ from rotorwatch.verdicts.reading import Vector
 from rotorwatch_cloud import accounts
 from rotorwatch_cloud.baselines.commands import desired_states
 from rotorwatch_cloud.store.schema import tokens
-from tests.cloud.dashboard.browser import fill_in, press, region, sign_in
+from tests.cloud.dashboard.browser import fill_in, poll, press, region, sign_in, start
 from tests.cloud.rig import HOUR, Edge, new_token, train, utc, verdict
+from tests.servers.processes import wait_until
 
 WHIRL = verdict("P1", "oil_whirl", 3, level=50.8)
 MARKUP = "<img src=x onerror=go()><b>K</b>"
-
-
-def start(plant, *machines):
-    plant.edge = Edge(machines=machines)
-    plant.send(plant.edge.status(plant.now), plant.edge.manifest(plant.now))
-    plant.run(2)
 
 
 def test_an_operator_signs_in_sees_a_fault_appear_reads_why_acknowledges_shelves_and_closes(
@@ -61,11 +56,11 @@ def test_an_operator_signs_in_sees_a_fault_appear_reads_why_acknowledges_shelves
     expect(region(page, "Evidence").get_by_role("row").last).to_contain_text(
         re.compile("0.44X.*30.8 µm0.2 µm")
     )
-    expect(region(page, "Trend").locator(".chart")).to_contain_text("Trip 70")
+    expect(region(page, "Trend").locator(".chart.trend")).to_contain_text("Trip 70")
     expect(region(page, "1X polar plot").locator(".chart")).to_contain_text("Latest")
     page.get_by_label("Displacement unit").select_option("mil")
     expect(region(page, "Train")).to_contain_text("P12 mil")
-    expect(region(page, "Trend").locator(".chart")).to_contain_text("Trip 2.76")
+    expect(region(page, "Trend").locator(".chart.trend")).to_contain_text("Trip 2.76")
 
     press(conclusion, "Acknowledge")
     conclusion.get_by_role("link", name="Acknowledged", exact=True).click()
@@ -104,7 +99,7 @@ def test_an_operator_signs_in_sees_a_fault_appear_reads_why_acknowledges_shelves
         fill_in(page, "Change", password="twelve letters", new_password="thirteen more")
     press(page, "Sign out")
     expect(page.get_by_label("Password")).to_be_visible()
-    assert all(token.revoked for token in plant.rows(tokens, tokens.c.name == "sign-in"))
+    wait_until(lambda: all(token.revoked for token in plant.rows(tokens, tokens.c.name == "sign-in")))
     assert plant.client().post("login", json={"name": "kim", "password": "thirteen more"}).is_success
 
 
@@ -190,7 +185,7 @@ def test_an_action_on_an_alert_that_a_colleague_has_changed_is_refused_and_keeps
     sign_in(page, site, new_token(plant.cloud, "operator"), "alerts/1")
     press(region(page, "Alert"), "Close")
     plant.act("shelve")
-    fill_in(page, "Close alert", finding="Confirmed", comment="Pads worn")
+    fill_in(page, "Close alert", finding="Confirmed: oil whirl", comment="Pads worn")
     expect(page.get_by_role("dialog")).to_contain_text(re.compile("Not done: .* it is now shelved"))
     fill_in(page, "Close alert")
     expect(page.get_by_label("Audit trail")).to_contain_text("Pads worn")
@@ -218,7 +213,7 @@ def test_an_analyst_records_an_overhaul_compares_and_approves_its_baseline_and_r
         plant.now += 1
         said = {"profiles": {"K-1": profiles}, "applied": {"K-1": intent}}
         plant.send(plant.edge.manifest(plant.now, f"v{plant.now}", **said))
-        page.evaluate("dispatchEvent(new Event('online'))")  # instead of waiting for the next poll
+        poll(page)
         return intent
 
     start(plant)
@@ -228,7 +223,7 @@ def test_an_analyst_records_an_overhaul_compares_and_approves_its_baseline_and_r
     press(baseline, "Record an overhaul")
     fill_in(page, "Record overhaul", ended=f"{ended:%Y-%m-%dT%H:%M}", comment="New rotor")
     expect(baseline).to_contain_text("has not yet taken in")
-    expect(region(page, "Trend").locator(".chart")).to_contain_text("Overhaul")
+    expect(region(page, "Trend").locator(".chart.trend")).to_contain_text("Overhaul")
     assert edge_answers(new="candidate", old="active").overhauled_at == ended
 
     expect(candidate).to_contain_text("P0 shows misalignment.")

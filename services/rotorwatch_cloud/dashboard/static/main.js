@@ -6,23 +6,26 @@ import { edgesPage } from "./pages/edges.js";
 import { fleetPage } from "./pages/fleet.js";
 import { machinePage } from "./pages/machine/page.js";
 import { notificationsPage } from "./pages/notifications.js";
-import { signInPage } from "./pages/sign-in.js";
+import { signInPage, whenSessionIsLost } from "./pages/sign-in.js";
+import { usersPage } from "./pages/users.js";
 import { OPEN_STATES } from "./parts/words.js";
 import { all, get } from "./shell/api.js";
 import { drawBar, drawConnection } from "./shell/bar.js";
 import { h, patch } from "./shell/dom.js";
 import { listenForKeys } from "./shell/keys.js";
-import { keepFresh, refresh } from "./shell/live.js";
+import { keepFresh, refresh, stopRefreshing } from "./shell/live.js";
 import { currentPlace, link } from "./shell/place.js";
 import { may, session, takeTokenFromLink } from "./shell/session.js";
 
-/** A page has `load(place)`, which fetches, and `draw(data)`, which builds its nodes and fetches nothing. */
+/** A page has `load(place)`, which fetches, and `draw(data)`, which builds its nodes and fetches nothing.
+ * It may have `leave()`, to forget what was typed into it. */
 const PAGES = {
   fleet: fleetPage,
   machines: machinePage,
   alerts: alertsPage,
   edges: edgesPage,
   notifications: notificationsPage,
+  users: usersPage,
 };
 /** Plotly is most of the first machine page's time, so it is loaded while the fleet is being read. */
 const PRELOAD_AFTER_MS = 3000;
@@ -42,10 +45,12 @@ async function load() {
       return { refusal: error.message };
     }),
   ]);
-  if (address !== location.hash) return;
+  if (address !== location.hash || !session.token) return;
   session.user = user;
   const key = page === machinePage ? `${place.page}/${place.id}` : place.page;
   const arrived = key !== shown?.key;
+  const picked = place.id != null && place.id !== shown?.data.place.id;
+  if (arrived) shown?.page.leave?.();
   shown = { key, page, data: { ...data, open, place, unrouted: routing.routes_on === 0 } };
   if (arrived) main.replaceChildren();
   draw();
@@ -53,6 +58,13 @@ async function load() {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }
+  if (picked) showDetail();
+}
+
+/** On a narrow screen what was picked lies above its list, and may be out of sight. */
+function showDetail() {
+  const detail = main.querySelector(".detail");
+  if (detail && getComputedStyle(detail).position === "static") scrollTo(0, 0);
 }
 
 function draw() {
@@ -77,7 +89,19 @@ function follow() {
   refresh();
 }
 
+function askForSignIn(reason) {
+  stopRefreshing();
+  shown = null;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
+  for (const id of ["bar", "connection", "notice"]) document.getElementById(id).replaceChildren();
+  document.body.className = "";
+  main.replaceChildren(signInPage(reason));
+  main.querySelector("input").focus();
+}
+
 takeTokenFromLink();
+addEventListener("signed-out", (event) => askForSignIn(event.detail));
+addEventListener("session-lost", whenSessionIsLost);
 addEventListener("hashchange", follow);
 addEventListener("redraw", draw);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
@@ -86,6 +110,5 @@ if (session.token) {
   keepFresh(load, drawConnection);
   setTimeout(plotly, PRELOAD_AFTER_MS);
 } else {
-  patch(main, signInPage());
-  main.querySelector("input").focus();
+  askForSignIn();
 }

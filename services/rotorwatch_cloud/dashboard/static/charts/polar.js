@@ -5,7 +5,7 @@ import { scale, speed } from "../parts/units.js";
 import { chart, colour } from "./plot.js";
 
 /** `readings` have a 1X phase, and the newest comes first. */
-export function polarChart(point, readings, rotation) {
+export function polarChart(point, readings, rotation, current) {
   const units = scale(point.unit);
   const dots = (name, vectors, marker, text) => ({
     type: "scatterpolar",
@@ -25,7 +25,7 @@ export function polarChart(point, readings, rotation) {
   const traces = [
     dots("Earlier", vectors.slice(1), { color: colour("faint"), size: 4, opacity: 0.45 }, when.slice(1)),
     dots("Baseline", baseline, { color: colour("faint"), size: 15, symbol: "diamond-open" }),
-    dots("Latest", vectors.slice(0, 1), { color: colour("ink"), size: 9 }, when),
+    dots(current ? "Latest" : "Last measured", vectors.slice(0, 1), { color: colour("ink"), size: 9 }, when),
   ];
   return chart("polar", `1X polar plot of ${point.name}`, traces, {
     polar: {

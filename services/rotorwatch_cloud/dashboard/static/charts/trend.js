@@ -1,13 +1,15 @@
 // A point's level over time, on its zones.
 
 import { limitNames } from "../parts/diagnosis.js";
-import { now } from "../shell/api.js";
-import { wallTime, zone } from "../parts/times.js";
+import { time } from "../parts/times.js";
 import { scale } from "../parts/units.js";
 import { axis, chart, colour } from "./plot.js";
+import { timeAxis } from "./timeline.js";
 
 /** A silence of this many usual intervals breaks the line. */
 const GAP_INTERVALS = 4;
+/** Wide enough for any label, so that the charts under a trend line up with it. */
+const TIMELINE_MARGIN = { l: 60, r: 12, t: 8, b: 32 };
 
 function withGaps(buckets) {
   const times = buckets.map((bucket) => Date.parse(bucket.at));
@@ -72,25 +74,39 @@ const overhaulMark = (at) => ({
   yref: "paper",
   y0: 0,
   y1: 1,
-  x0: wallTime(at),
-  x1: wallTime(at),
+  x0: Date.parse(at),
+  x1: Date.parse(at),
   line: { color: colour("ink"), width: 1, dash: "dash" },
   label: { text: "Overhaul", textposition: "end", font: { size: 11, color: colour("ink") }, yanchor: "top" },
 });
 
-export function trendChart(point, buckets, overhauls, view) {
+/** A bucket may be half a day wide. One in which a fault began is drawn where it began. */
+export function atOnsets({ items, bucket_s }, events) {
+  const spans = events.map((event) => [Date.parse(event.started_at), Date.parse(event.last_seen_at)]);
+  return items.map((bucket) => {
+    const start = Date.parse(bucket.at);
+    const within = bucket.grade > 0 ? spans.filter(([from, to]) => from < start + 1000 * bucket_s && to >= start) : [];
+    const began = Math.min(...within.map(([from]) => from));
+    return within.length && began > start ? { ...bucket, at: new Date(began).toISOString() } : bucket;
+  });
+}
+
+/** `view` has a `range` in milliseconds, and a `key` that changes only when someone changes the view. */
+export function trendChart(point, buckets, overhauls, view, on) {
   const units = scale(point.unit);
   const axial = point.role === "axial";
   const rows = withGaps(buckets);
-  const x = rows.map((row) => wallTime(row.at));
+  const x = rows.map((row) => Date.parse(row.at));
+  const text = x.map(time);
   const line = (name, key, style, more) => ({
     name,
     x,
+    text,
     y: rows.map((row) => units.convert(row[key])),
     mode: rows.length > 30 ? "lines" : "lines+markers",
     line: style,
     marker: { size: 3 },
-    hovertemplate: `%{y:.3~r} ${units.symbol}`,
+    hovertemplate: `%{y:.3~r} ${units.symbol}, %{text}`,
     ...more,
   });
   const faulty = rows.filter((row) => row.grade > 0);
@@ -117,10 +133,10 @@ export function trendChart(point, buckets, overhauls, view) {
       name: "Fault diagnosed",
       yaxis: "y2",
       mode: "markers",
-      hovertemplate: "grade %{text}",
-      x: faulty.map((row) => wallTime(row.at)),
+      hovertemplate: "%{text}",
+      x: faulty.map((row) => Date.parse(row.at)),
       y: faulty.map(() => 0),
-      text: faulty.map((row) => row.grade),
+      text: faulty.map((row) => `Grade ${row.grade}, ${time(row.at)}`),
       marker: {
         symbol: "square",
         size: faulty.map((row) => 3 + 2 * row.grade),
@@ -135,18 +151,39 @@ export function trendChart(point, buckets, overhauls, view) {
     ...buckets.flatMap((row) => [Math.abs(row.high), Math.abs(row.low)]),
   );
   const top = units.convert((axial ? 1.35 : 1.18) * peak);
-  // The axis runs to the present, so that data which has stopped is seen to have stopped.
-  const until = Math.max(Math.ceil(now() / 10_000) * 10_000, Date.parse(buckets.at(-1).at));
-  return chart("trend", `Trend of ${point.name}`, traces.flat().filter(Boolean), {
-    xaxis: axis(`Time, ${zone()}`, { type: "date", range: [x[0], wallTime(until)], anchor: "y2" }),
+  const layout = {
+    xaxis: timeAxis(...view.range, { anchor: "y2" }),
     yaxis: axis(axial ? units.symbol : units.withDetector, {
       range: [axial ? -top : 0, top],
       domain: [0.06, 1],
+      fixedrange: true,
     }),
     yaxis2: { domain: [0, 0.05], visible: false, fixedrange: true },
     shapes: [...zones(point, units, top), ...overhauls.map(overhaulMark)],
-    hovermode: "x unified",
-    hoverlabel: { bgcolor: colour("panel") },
-    uirevision: `${view} ${units.symbol}`,
-  });
+    margin: TIMELINE_MARGIN,
+    hoverdistance: 60,
+    uirevision: `${view.key} ${units.symbol}`,
+  };
+  return chart("trend", `Trend of ${point.name}`, traces.flat().filter(Boolean), layout, on);
+}
+
+/** One of speed, gap or a process value, on the trend's own time axis. */
+export function contextChart(name, samples, view, on) {
+  const rows = withGaps(samples);
+  const trace = {
+    x: rows.map((row) => Date.parse(row.at)),
+    y: rows.map((row) => row.value ?? null),
+    text: rows.map((row) => time(row.at)),
+    mode: rows.length > 30 ? "lines" : "lines+markers",
+    line: { color: colour("ink"), width: 1.2 },
+    marker: { size: 3 },
+    hovertemplate: "%{y:.4~r}, %{text}<extra></extra>",
+  };
+  const layout = {
+    xaxis: timeAxis(...view.range, { title: null, showticklabels: false }),
+    yaxis: axis("", { fixedrange: true, nticks: 3 }),
+    margin: { ...TIMELINE_MARGIN, t: 2, b: 4 },
+    uirevision: view.key,
+  };
+  return chart("context", name, [trace], layout, on);
 }

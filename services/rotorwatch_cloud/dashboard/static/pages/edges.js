@@ -11,17 +11,14 @@ const trouble = (edge) => 2 * !edge.online + (edge.problems.length + edge.dead_l
 
 export const edgesPage = {
   async load(place) {
-    const [edges, active] = await Promise.all([all("edges"), all("alerts", { active: true })]);
+    const [edges, active, machines] = await Promise.all([all("edges"), all("alerts", { active: true }), all("machines")]);
     edges.sort((a, b) => trouble(b) - trouble(a));
     const id = place.id ?? edges[0]?.id;
-    const [edge, machines] = id
-      ? await Promise.all([get(`edges/${id}`), all("machines", { edge_id: id })])
-      : [];
-    return { edges, edge, machines, active };
+    return { edges, active, machines: Map.groupBy(machines, (each) => each.edge_id), edge: id && (await get(`edges/${id}`)) };
   },
   draw({ edges, edge, machines, active }) {
     const alerts = Map.groupBy(active, (alert) => alert.edge_id);
-    const rows = edges.map((each) => row(each, each.id === edge.id, alerts.get(each.id) ?? []));
+    const rows = edges.map((each) => row(each, each.id === edge.id, alerts.get(each.id) ?? [], machines.get(each.id) ?? []));
     return [
       h("div.heading", h("h1", "Edges")),
       edge
@@ -32,7 +29,7 @@ export const edgesPage = {
               h("span.faint", edges.length),
               table(["Edge", "Link", "Backlog#", "Model", "Signals", "Problems"], rows),
             ),
-            detail(edge, machines),
+            detail(edge, machines.get(edge.id) ?? []),
           )
         : panel(
             "No edges yet",
@@ -47,14 +44,19 @@ export const edgesPage = {
   },
 };
 
-const linkMark = (edge) => h("span.state", { class: !edge.online && "stale" }, label(edge.link));
+const linkMark = (edge) => h("span.state", { class: !edge.online && "stale" }, edge.retired ? "Retired" : label(edge.link));
 
-function signals(edge, count) {
+const silentOf = (machines) => machines.filter(({ state }) => state === "stale");
+
+function signals(edge, machines, count) {
   if (!edge.online) return h("span.faint", "Not known");
+  const silent = silentOf(machines).length;
+  if (silent === machines.length) return h("span.state.stale", "No data");
+  if (silent && !count) return h("span.state.stale", `No data from ${counted(silent, "machine")}`);
   return count ? h("span.state.bad_signal", `${count} bad or silent`) : "Good";
 }
 
-function row(edge, selected, alerts) {
+function row(edge, selected, alerts, machines) {
   const problems = edge.problems.length + (edge.dead_letters > 0) + (edge.shed > 0);
   return h(
     "tr.linked",
@@ -67,6 +69,7 @@ function row(edge, selected, alerts) {
       "td",
       signals(
         edge,
+        machines,
         new Set(alerts.flatMap((alert) => alert.points.map((point) => `${alert.machine_id} ${point}`))).size,
       ),
     ),
@@ -105,7 +108,9 @@ function detail(edge, machines) {
     "section.panel.detail",
     { "aria-label": "Edge" },
     h("header", h("h2.title", edge.name), linkMark(edge)),
+    edge.retired && h("p.caution", "This edge is retired. Nothing is expected of it or of its machines."),
     !edge.online &&
+      !edge.retired &&
       h("p.caution", `Its machines are not watched from here. What follows is as of ${time(edge.heard_at)}.`),
     problems.map((problem) => h("p.caution", problem)),
     facts({
@@ -128,9 +133,13 @@ function detail(edge, machines) {
     h("h3", "Signal quality"),
     edge.sensor_problems.length
       ? table(["Point", "Problem", "Since"], edge.sensor_problems.map(sensor))
-      : h(
-          "p.faint",
-          edge.online ? "No point has a bad signal or is silent." : "Not known while the edge is away.",
-        ),
+      : h("p.faint", signalWords(edge, machines)),
   );
+}
+
+function signalWords(edge, machines) {
+  const silent = silentOf(machines).map(({ name }) => name);
+  if (!edge.online || edge.retired) return "Not known while the edge is away.";
+  if (silent.length || !machines.length) return `Not known: no data comes from ${silent.join(", ") || "it"}.`;
+  return "No point has a bad signal or is silent.";
 }

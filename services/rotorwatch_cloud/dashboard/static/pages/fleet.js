@@ -1,18 +1,18 @@
 // The fleet: what needs attention, worst first, then everything else in small tiles.
 
 import { levelAgainstLimit, limitName, outlookOf, rate } from "../parts/diagnosis.js";
-import { empty, panel, rowLink, table } from "../parts/layout.js";
+import { empty, panel, picker, rowLink, table } from "../parts/layout.js";
 import { alertMark, gauge, gradeMark, gradeShape, stateMark, unwatched } from "../parts/marks.js";
 import { ago, span, time } from "../parts/times.js";
 import { speed } from "../parts/units.js";
-import { GRADES, plain, unacknowledged } from "../parts/words.js";
+import { GRADES, OPEN_STATES, byName, plain, unacknowledged } from "../parts/words.js";
 import { all } from "../shell/api.js";
-import { choice } from "../shell/dialog.js";
 import { h, redraw } from "../shell/dom.js";
-import { link, linkWith } from "../shell/place.js";
+import { link } from "../shell/place.js";
 
 const HEADINGS = ["Condition", "Machine", "Finding", "Level", "Trend", "Health#", "Alert"];
 const BANNERS = 3;
+const BLINDING = ["edge_offline", "silent", "ingest_down"];
 let search = "";
 
 export const fleetPage = {
@@ -21,6 +21,7 @@ export const fleetPage = {
     return { machines, active };
   },
   draw,
+  leave: () => (search = ""),
 };
 
 function draw({ machines, active, open, place }) {
@@ -36,8 +37,10 @@ function draw({ machines, active, open, place }) {
   const site = sites.has(place.options.site) ? Number(place.options.site) : null;
   const here = (item) => site == null || item.site_id == null || item.site_id === site;
   const onSite = machines.filter(here);
-  const platform = open.filter((alert) => alert.machine_id == null && alert.active && here(alert));
   const standing = new Map([...open, ...active].map((alert) => [alert.id, alert]));
+  // An answer does not bring a machine back into sight, so these stay for as long as they are true.
+  const shown = (alert) => OPEN_STATES.includes(alert.state) || BLINDING.includes(alert.condition);
+  const platform = [...standing.values()].filter((alert) => alert.machine_id == null && alert.active && shown(alert) && here(alert));
   const alerts = Map.groupBy(standing.values(), (alert) => alert.machine_id);
   const own = (machine) => alerts.get(machine.id) ?? [];
 
@@ -56,7 +59,7 @@ function draw({ machines, active, open, place }) {
       "div.heading",
       h("h1", "Fleet"),
       h("div.grow"),
-      sites.size > 1 && sitePicker(sites, site, place),
+      sites.size > 1 && picker("Site", [["", "All sites"], ...sites], site, place, "site"),
       searchBox(),
     ),
     platform.length > 0 && banners(platform),
@@ -71,10 +74,12 @@ function draw({ machines, active, open, place }) {
   ];
 }
 
+/** People type "k101" or "K 101" for K-101. */
+const squashed = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+
 function matchesSearch({ name, description, diagnosis }) {
-  return `${name} ${description} ${diagnosis?.summary ?? ""}`
-    .toLowerCase()
-    .includes(search.trim().toLowerCase());
+  const text = [name, description, diagnosis?.summary ?? ""].map(squashed).join(" ");
+  return search.split(/\s+/).every((word) => text.includes(squashed(word)));
 }
 
 /** Silent machines are tiles, so that a dead edge's do not bury the faults. */
@@ -82,18 +87,6 @@ function groupOf(machine, alerts) {
   if (machine.grade > 0 || machine.state === "bad_signal" || alerts.some(unacknowledged)) return "troubled";
   if (machine.state === "stale") return "silent";
   return machine.advice ? "troubled" : "other";
-}
-
-const NAMES = new Intl.Collator(undefined, { numeric: true });
-const byName = (a, b) => NAMES.compare(a.name, b.name);
-
-function sitePicker(sites, site, place) {
-  const onchange = (event) => (location.hash = linkWith(place, { site: event.target.value }));
-  return choice("site", [["", "All sites"], ...sites], site ?? "", {
-    "aria-label": "Site",
-    "data-key": site,
-    onchange,
-  });
 }
 
 function searchBox() {
@@ -203,7 +196,7 @@ function row(machine, alerts, manySites) {
     h(
       "td.ages.tight",
       machine.trend ? rate(machine.trend) : lead && h("span.faint", "No trend"),
-      outlook && h("small", `${limitName(outlook, machine.trend)} level in about ${span(outlook.expected_s)}`),
+      outlook && h("small", `${limitName(outlook, machine.trend)} level in ${span(outlook.earliest_s)} at the earliest`),
     ),
     h(
       "td.ages.number",

@@ -2,7 +2,7 @@
 
 import { h } from "../shell/dom.js";
 import { table } from "./layout.js";
-import { span } from "./times.js";
+import { span, time } from "./times.js";
 import { figure, scale } from "./units.js";
 import { label } from "./words.js";
 
@@ -12,9 +12,11 @@ export function rate(trend) {
   return `${trend.direction === "rising" ? "↗ +" : "↘ −"}${scale(trend.unit).text(change)}/${perHour ? "h" : "day"}`;
 }
 
-/** A forecast from data that has stopped, or of a machine that has, would mislead. */
-export const outlookOf = (machine) =>
-  ["stale", "stopped"].includes(machine.state) ? null : machine.trend?.time_to_limit;
+/** A forecast from data that has stopped, or of a machine or probe that has, would mislead. */
+export function outlookOf(machine, points = []) {
+  const states = [machine.state, points.find(({ id }) => id === machine.trend?.point_id)?.state];
+  return states.some((state) => ["stale", "stopped", "bad_signal"].includes(state)) ? null : machine.trend?.time_to_limit;
+}
 
 /** An ISO zone stands in for missing setpoints, and trips nothing. */
 export const limitNames = ({ limits_from: source }) =>
@@ -24,8 +26,7 @@ export const limitName = (outlook, trend) => limitNames(trend)[outlook.limit];
 
 export function timeToLimit(trend) {
   const outlook = trend.time_to_limit;
-  const latest = outlook.latest_s == null ? "over a year" : span(outlook.latest_s);
-  return `${limitName(outlook, trend)} level in ${span(outlook.expected_s)} (${span(outlook.earliest_s)} to ${latest})`;
+  return `${limitName(outlook, trend)} level in ${span(outlook.earliest_s)} at the earliest (likely ${span(outlook.expected_s)})`;
 }
 
 export function levelAgainstLimit(seen) {
@@ -38,6 +39,9 @@ const WHOLE_SIGNAL = { overall: "Overall", position: "Position", trend: "Swing" 
 
 export const lineName = (line) =>
   WHOLE_SIGNAL[line.spectrum] ?? `${figure(line.order)}X${line.spectrum === "envelope" ? " envelope" : ""}`;
+
+export const proposalWords = ({ order, since, until }) =>
+  `${order ? `the line at ${figure(order)}X` : "the running"} from ${time(since)} to ${time(until)}`;
 
 /** The lines behind a verdict, each beside its baseline. */
 export function evidenceTable(findings) {

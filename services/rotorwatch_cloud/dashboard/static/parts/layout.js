@@ -1,6 +1,7 @@
 // Pieces that every page is laid out with.
 
-import { h } from "../shell/dom.js";
+import { h, whileBusy } from "../shell/dom.js";
+import { linkWith } from "../shell/place.js";
 
 /** A titled section. `tools` sit beside the title. */
 export const panel = (title, tools, ...body) =>
@@ -37,6 +38,24 @@ export const tabs = (name, links) =>
 export const button = (text, press, primary = false) =>
   h(
     "button",
-    { onclick: (event) => event.detail > 1 || press(event), class: primary && "primary", "data-key": text },
+    {
+      onclick: (event) => event.detail > 1 || whileBusy(event.currentTarget, press),
+      class: primary && "primary",
+      "data-key": text,
+    },
     text,
+  );
+
+export const note = (...text) => h("span.faint", text);
+
+/** A choice that is kept in the address. `resets` are the options that no longer hold after it. */
+export const picker = (name, options, chosen, place, option, resets = {}) =>
+  h(
+    "select",
+    {
+      "aria-label": name,
+      "data-key": name,
+      onchange: (event) => (location.hash = linkWith(place, { ...resets, [option]: event.target.value })),
+    },
+    options.map(([value, text]) => h("option", { value, selected: String(value) === String(chosen ?? "") }, text)),
   );

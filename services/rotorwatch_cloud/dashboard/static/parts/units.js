@@ -1,6 +1,7 @@
 // Levels in the unit that this browser's user chose.
 
 import { redraw } from "../shell/dom.js";
+import { refresh } from "../shell/live.js";
 
 const KEY = "rotorwatch.unit";
 const MICROMETRES = { um: 1, mil: 25.4 };
@@ -16,6 +17,7 @@ export const chosenUnit = () => chosen;
 export function chooseUnit(unit) {
   localStorage.setItem(KEY, (chosen = unit));
   redraw();
+  refresh(); // the server computes some plots
 }
 
 export const figure = (value) =>

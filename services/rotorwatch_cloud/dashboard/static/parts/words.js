@@ -26,3 +26,12 @@ export const unacknowledged = (alert) => alert.state.endsWith("unacknowledged");
 export const plain = (name) => name.replaceAll("_", " ");
 export const label = (name) => plain(name).replace(/^./, (first) => first.toUpperCase());
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The rack's own name, with the commonest unit endings spelled out. */
+export const processName = (name) =>
+  label(name)
+    .replace(/ percent$/, ", %")
+    .replace(/(temperature) c$/i, "$1, °C");
+
+const NAMES = new Intl.Collator(undefined, { numeric: true });
+export const byName = (a, b) => NAMES.compare(a.name, b.name);

@@ -3,8 +3,8 @@
 import { clock, time, zone } from "../parts/times.js";
 import { chooseUnit, chosenUnit } from "../parts/units.js";
 import { unacknowledged } from "../parts/words.js";
-import { send } from "./api.js";
-import { ask, attempt, field } from "./dialog.js";
+import { revoke, send } from "./api.js";
+import { ask, field } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { link } from "./place.js";
 import { beginSession, cameByLink, endSession, may, session } from "./session.js";
@@ -35,7 +35,7 @@ export function drawBar({ open, place }) {
       tab("fleet", "Fleet"),
       tab("alerts", "Alerts", waiting.length > 0 && count),
       tab("edges", "Edges"),
-      may("admin") && tab("notifications", "Notifications"),
+      may("admin") && [tab("notifications", "Notifications"), tab("users", "Users")],
     ),
     h("div.grow", { "data-painted": true, paint: (slot) => slot.append(freshness) }),
     h(
@@ -46,7 +46,7 @@ export function drawBar({ open, place }) {
     cameByLink()
       ? h("span.user", session.user.name)
       : h("button.user", { title: "Change password", onclick: changePassword }, session.user.name),
-    h("button", { onclick: () => attempt(signOut) }, "Sign out"),
+    h("button", { onclick: signOut }, "Sign out"),
   ]);
 }
 
@@ -65,8 +65,8 @@ function changePassword() {
   });
 }
 
-async function signOut() {
-  if (!cameByLink()) await send("logout");
+function signOut() {
+  if (!cameByLink()) revoke(session.token);
   endSession();
 }
 

@@ -1,6 +1,8 @@
 // Asking for something, and saying how it went.
 
-import { h, patch } from "./dom.js";
+import { time, wallTime, zone } from "../parts/times.js";
+import { plain } from "../parts/words.js";
+import { h, patch, whileBusy } from "./dom.js";
 import { refresh } from "./live.js";
 
 const CONFIRMATION_MS = 4000;
@@ -18,8 +20,13 @@ function tell(text, failed = false) {
   if (!failed) fading = setTimeout(clear, CONFIRMATION_MS);
 }
 
-/** With no answer, the server may or may not have done it. */
-const failure = (error) => `${error.status ? "Not done" : "Not confirmed"}: ${error.message}.`;
+const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
+
+/** With no answer, the server may or may not have done it. Its times and field names become people's. */
+export function failure({ status, message }) {
+  const words = message.replace(TIME, time).replace(/^[a-z]+(_[a-z]+)+\b/, (name) => plain(name.replace(/_(s|id)$/, "")));
+  return `${status ? "Not done" : "Not confirmed"}: ${words.replace(/\.$/, "")}.`;
+}
 
 /** Do something that needs no form. */
 export async function attempt(action, confirmation) {
@@ -32,39 +39,45 @@ export async function attempt(action, confirmation) {
   refresh();
 }
 
-/** A modal form. If `submit(values)` fails, the form stays open with the reason and all that was typed. */
-export function ask({ title, about, fields = [], verb, submit, confirmation }) {
+/**
+ * A modal form. If `submit(values)` fails, the form stays open with the reason and all that was typed.
+ * Gives a function that puts another `about` and other `fields` in it.
+ */
+export function ask({ title, about, fields = [], verb, submit, confirmation, onclose }) {
   const problem = h("p.failure", { role: "alert" });
   const go = h("button.primary", verb);
-  async function onsubmit(event) {
-    event.preventDefault();
-    go.disabled = true;
+  const body = h("div.fields");
+  const show = (form) => patch(body, [form.about && h("p.faint", form.about), form.fields]);
+  async function run(form) {
     try {
-      await submit(Object.fromEntries(new FormData(event.target)));
+      await submit(Object.fromEntries(new FormData(form)));
       dialog.close();
-      tell(confirmation);
+      if (confirmation) tell(confirmation);
     } catch (error) {
       problem.textContent = failure(error);
     }
-    go.disabled = false;
     refresh();
   }
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  function onsubmit(event) {
+    event.preventDefault();
+    whileBusy(go, () => run(event.target));
+  }
+  function closed() {
+    dialog.remove();
+    if (document.activeElement === document.body) document.getElementById("page").focus({ preventScroll: true });
+    onclose?.();
+  }
+  const cancel = submit && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  submit ??= () => {};
   const dialog = h(
     "dialog",
-    { "aria-label": title, onclose: () => dialog.remove() },
-    h(
-      "form",
-      { onsubmit },
-      h("h2", title),
-      about && h("p.faint", about),
-      fields,
-      problem,
-      h("div.actions", go, cancel),
-    ),
+    { "aria-label": title, onclose: closed },
+    h("form", { onsubmit }, h("h2", title), body, problem, h("div.actions", go, cancel)),
   );
+  show({ about, fields });
   document.body.append(dialog);
   dialog.showModal();
+  return show;
 }
 
 export const field = (label, control, hint) =>
@@ -78,6 +91,13 @@ export const choice = (name, options, chosen, attributes = {}) =>
     options.map(([value, label]) =>
       h("option", { value, selected: String(value) === String(chosen) }, label),
     ),
+  );
+
+/** In the browser's zone. Its value is read back with `new Date`. */
+export const timeField = (text, name, at, step = 60) =>
+  field(
+    `${text} (${zone(at)})`,
+    h("input", { name, step, type: "datetime-local", value: wallTime(at).slice(0, step < 60 ? 19 : 16), required: true }),
   );
 
 export const commentField = (required = false) =>

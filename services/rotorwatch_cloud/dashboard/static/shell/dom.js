@@ -34,11 +34,34 @@ const present = (children) => [children].flat(Infinity).filter((child) => child 
  */
 export function patch(parent, children) {
   const focused = document.activeElement;
+  const around = [];
+  for (let node = focused; node && parent.contains(node); node = node.parentElement) around.push(node);
   patchChildren(parent, [...h("div", present(children)).childNodes]);
-  if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
+  if (focused !== document.activeElement) refocus(around.find((node) => node.isConnected), focused);
   for (const element of parent.querySelectorAll("[data-painted]")) element.paint(element);
 }
 
+/** A button that has done its job may be gone. Focus then stays where it was, and on no other button. */
+function refocus(nearest, focused) {
+  if (!nearest) return;
+  const target = nearest === focused ? focused : (nearest.closest("tr")?.querySelector("[data-row]") ?? nearest);
+  if (target.tabIndex < 0) target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+}
+
+/** Run one action of a control at a time, and show meanwhile that it waits. */
+export async function whileBusy(control, action) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  try {
+    await action();
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+/** These are set on a live element, and no page draws them. */
+const KEPT = ["aria-busy", "tabindex"];
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
 function patchChildren(parent, wanted) {
@@ -61,12 +84,18 @@ function patchNode(old, fresh) {
   } else if (fresh.paint) {
     old.paint = fresh.paint;
   } else {
-    for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    for (const name of old.getAttributeNames()) {
+      if (!fresh.hasAttribute(name) && !KEPT.includes(name)) old.removeAttribute(name);
+    }
     for (const { name, value } of fresh.attributes) {
       if (old.getAttribute(name) !== value) old.setAttribute(name, value);
     }
     for (const name of EVENTS) if (old[name] || fresh[name]) old[name] = fresh[name];
+    const { value } = fresh;
     patchChildren(old, [...fresh.childNodes]);
+    // Once someone has used a control, its attributes no longer say what it shows.
+    const follows = old.matches("select") || (old.matches("input") && old !== document.activeElement);
+    if (follows && old.value !== value) old.value = value;
   }
   return old;
 }

@@ -23,6 +23,11 @@ export function keepFresh(loadPage, onConnection) {
   refresh();
 }
 
+export function stopRefreshing() {
+  load = null;
+  hangUp();
+}
+
 export async function refresh() {
   if (!load) return;
   if (loading) return void (again = true);
@@ -37,6 +42,7 @@ export async function refresh() {
     if (error.constructor !== Error) reportError(error);
   }
   [loading, finishedAt] = [false, performance.now()];
+  if (!load) return;
   report({ lost, loadedAt });
   timer = setTimeout(refresh, again ? 0 : lost ? RETRY_MS : POLL_MS);
 }
@@ -58,6 +64,7 @@ async function listen() {
   if (stream) return;
   const { ticket } = await send("stream/ticket");
   hangUp();
+  if (!load) return;
   stream = new EventSource(address("stream", { ticket }));
   // `ready` covers whatever changed between the last load and the stream opening.
   for (const event of ["ready", "alert", "machine", "edge"]) stream.addEventListener(event, refreshSoon);

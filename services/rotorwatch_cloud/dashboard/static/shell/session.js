@@ -20,16 +20,29 @@ export function takeTokenFromLink() {
 /** A link's token may also serve other screens and programs, so signing out forgets it and revokes nothing. */
 export const cameByLink = () => localStorage.getItem(FROM_LINK) !== null;
 
-export function beginSession(token) {
+export function keepToken(token) {
   localStorage.removeItem(FROM_LINK);
-  localStorage.setItem(KEY, token);
+  localStorage.setItem(KEY, (session.token = token));
+}
+
+export function beginSession(token) {
+  keepToken(token);
   location.reload();
 }
 
-/** Reloading leaves nothing of the plant on screen or in memory. */
-export function endSession() {
+/** It needs no server: the page is emptied, and asks for a sign-in with the reason. */
+export function endSession(reason) {
   if (localStorage.getItem(KEY) === session.token) localStorage.removeItem(KEY);
-  location.reload();
+  session.token = session.user = null;
+  dispatchEvent(new CustomEvent("signed-out", { detail: reason }));
 }
 
-addEventListener("storage", (event) => event.key === KEY && location.reload());
+/** The token no longer works, or another tab has dropped it. */
+export const loseSession = () => dispatchEvent(new Event("session-lost"));
+
+addEventListener("storage", (event) => {
+  if (event.key !== KEY) return;
+  if (!document.querySelector("dialog")) location.reload();
+  else if (event.newValue) session.token = event.newValue;
+  else loseSession();
+});

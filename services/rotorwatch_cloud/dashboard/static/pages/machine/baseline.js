@@ -1,12 +1,13 @@
 // A machine's baselines: recording an overhaul, judging the candidate that follows it, and going back.
 
 import { button, panel, table } from "../../parts/layout.js";
-import { time, wallTime, zone } from "../../parts/times.js";
+import { time } from "../../parts/times.js";
 import { trail } from "../../parts/trail.js";
 import { scale, speed } from "../../parts/units.js";
+import { proposalWords } from "../../parts/diagnosis.js";
 import { label } from "../../parts/words.js";
 import { get, items, now, send } from "../../shell/api.js";
-import { ask, commentField, field } from "../../shell/dialog.js";
+import { ask, commentField, timeField } from "../../shell/dialog.js";
 import { h } from "../../shell/dom.js";
 import { may } from "../../shell/session.js";
 
@@ -14,6 +15,7 @@ const ORIGINS = {
   file: "From the edge's config",
   learned: "Learned in place",
   overhaul: "Learned after an overhaul",
+  proposal: "Widened to take in what is normal",
 };
 const STATUSES = { active: "In use", candidate: "Candidate", past: "Past" };
 const DECISIONS = {
@@ -21,6 +23,8 @@ const DECISIONS = {
   withdraw: () => "Withdrew an overhaul",
   approve: (decision) => `Approved baseline ${decision.profile}`,
   restore: (decision) => `Restored baseline ${decision.profile}`,
+  propose: ({ detail }) => `Proposed as normal: ${proposalWords(detail.proposal)}`,
+  retract: () => "Withdrew a proposal",
   recover: () => "Took back from the edge what a restored database lacked",
 };
 
@@ -40,26 +44,27 @@ function decide(machine, path, form, bodyOf = () => ({})) {
 }
 
 function recordOverhaul(machine) {
-  const ended = h("input", {
-    name: "ended",
-    type: "datetime-local",
-    value: wallTime(now()).slice(0, 16),
-    required: true,
-  });
   const form = {
     title: `Record an overhaul of ${machine.name}`,
     about:
-      "Trends restart, and slow-roll and phase references are void. Once the machine is warm, the edge learns a candidate baseline for you to approve.",
-    fields: [field(`The work ended (${zone()})`, ended), commentField()],
+      "Trends restart, and slow-roll and phase references are void. Once the machine is warm, the edge learns a candidate baseline for you to approve. A baseline that is younger than this date stands.",
+    fields: [timeField("The work ended", "ended", now()), commentField()],
     verb: "Record overhaul",
   };
   decide(machine, "overhauls", form, (values) => ({ ended_at: new Date(values.ended).toISOString() }));
 }
 
 function withdraw(machine, endedAt) {
-  const about = `For one recorded by mistake. The overhaul of ${time(endedAt)} is taken back, and trends and references return.`;
-  decide(machine, "overhauls/withdraw", { title: "Withdraw the overhaul", about, verb: "Withdraw" });
+  const about = `For one recorded by mistake. The overhaul of ${time(endedAt)} is taken back, and the trends and the baseline from before it return.`;
+  const form = { title: "Withdraw the overhaul", about, verb: "Withdraw" };
+  decide(machine, "overhauls/withdraw", form, () => ({ ended_at: endedAt }));
 }
+
+const withdrawProposal = (machine) =>
+  may("operator") &&
+  button("Withdraw proposal", () =>
+    decide(machine, "proposal/withdraw", { title: "Withdraw the proposal", about: "The baseline stays as it is.", verb: "Withdraw" }),
+  );
 
 function approve(machine, candidate) {
   const doubted = candidate.doubts.length > 0;
@@ -81,7 +86,8 @@ function restore(machine, profile, unapproved) {
   });
 }
 
-export function baselinePanel(machine, { overhauls, pending, learning, profiles, unapproved, decisions, changes }) {
+export function baselinePanel(machine, baseline) {
+  const { overhauls, pending, learning, profiles, unapproved, decisions, changes } = baseline;
   const comparisons = new Map(unapproved.map((each) => [each.id, each]));
   const last = overhauls.at(-1);
   const row = (profile) =>
@@ -111,6 +117,8 @@ export function baselinePanel(machine, { overhauls, pending, learning, profiles,
     "Baseline",
     [last && h("span.faint", `last overhauled ${time(last)}`), h("div.grow"), tools],
     pending && h("p.caution", "The edge has not yet taken in the latest decision."),
+    baseline.outlasts_overhaul &&
+      h("p.caution", `The baseline in use is younger than the overhaul of ${time(last)}, so it stands and no candidate follows.`),
     learning != null && h("p", `The edge is learning a baseline: ${Math.round(100 * learning)} % done.`),
     profiles.length
       ? table(["Status", "Made", "Origin", "Id", ""], profiles.map(row))
@@ -126,8 +134,12 @@ export function baselinePanel(machine, { overhauls, pending, learning, profiles,
 }
 
 /** It waits for a person, so it stands near the top of the page. */
-export function candidatePanel(machine, { candidate, pending }) {
-  if (!candidate) return null;
+export function candidatePanel(machine, { candidate, pending, proposal }) {
+  const proposed = proposal && h("p", `Proposed as normal: ${proposalWords(proposal)}. No limit changes.`);
+  if (!candidate) {
+    const why = proposal?.refusal ? `The edge can make no candidate of it: ${proposal.refusal}.` : "It waits for the edge.";
+    return proposal && panel("Proposal", withdrawProposal(machine), proposed, h("p.caution", why));
+  }
   const { previous, candidate: learned } = candidate.points[0] ?? {};
   return panel(
     "Candidate baseline",
@@ -136,11 +148,14 @@ export function candidatePanel(machine, { candidate, pending }) {
         "span.faint",
         learned?.rpm && `learned at ${speed(learned.rpm)}; the previous at ${speed(previous.rpm)}`,
       ),
+      h("div.grow"),
+      proposal && withdrawProposal(machine),
       may("operator") &&
         !pending &&
         button("Approve", () => approve(machine, candidate), candidate.doubts.length === 0),
     ],
-    h("p", "Compare it before approving: a fault of assembly that is learned as healthy raises no alert."),
+    proposed,
+    h("p", "Compare it before approving: a fault that is learned as healthy raises no alert."),
     compared(candidate),
   );
 }
@@ -156,7 +171,19 @@ function compared(candidate) {
     "1X vector moved#",
   ];
   const changedMost = candidate.points.toSorted((a, b) => (b.overall_change ?? 0) - (a.overall_change ?? 0));
-  return [candidate.doubts.map((doubt) => h("p.caution", doubt)), table(headings, changedMost.map(comparison))];
+  const isThrust = ({ candidate: levels }) => levels.overall == null && levels.position != null;
+  const { false: vibration, true: thrust } = Object.groupBy(changedMost, isThrust);
+  return [
+    candidate.doubts.map((doubt) => h("p.caution", doubt)),
+    vibration && table(headings, vibration.map(comparison)),
+    thrust && table(["Thrust probe", "Previous position#", "Candidate position#", "Moved#"], thrust.map(positions)),
+  ];
+}
+
+function positions({ point, unit, previous, candidate }) {
+  const moved = previous.position == null ? null : candidate.position - previous.position;
+  const cells = [previous.position, candidate.position, moved].map(scale(unit ?? "").text);
+  return h("tr", h("td", point), cells.map((cell) => h("td.number", cell)));
 }
 
 function comparison({ point, unit, previous, candidate, overall_change: change, one_x_change: moved }) {

@@ -5,7 +5,7 @@ import { facts, panel } from "../../parts/layout.js";
 import { alertMark, gradeMark } from "../../parts/marks.js";
 import { ago, span, time } from "../../parts/times.js";
 import { figure } from "../../parts/units.js";
-import { counted, label, plain } from "../../parts/words.js";
+import { counted, plain, processName } from "../../parts/words.js";
 import { h } from "../../shell/dom.js";
 import { link } from "../../shell/place.js";
 import { actionButtons } from "../alerts/actions.js";
@@ -82,15 +82,9 @@ export function conclusionPanel(machine, points, alerts) {
   );
 }
 
-/** The rack's own name, with the commonest unit endings spelled out. */
-const processName = (name) =>
-  label(name)
-    .replace(/ percent$/, ", %")
-    .replace(/(temperature) c$/i, "$1, °C");
-
-export function healthPanel(machine) {
+export function healthPanel(machine, points) {
   const { trend } = machine;
-  const outlook = outlookOf(machine);
+  const outlook = outlookOf(machine, points);
   return panel(
     "Health",
     null,

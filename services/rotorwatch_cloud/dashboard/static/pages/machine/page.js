@@ -32,7 +32,7 @@ export const machinePage = {
       points,
       alerts,
       baseline,
-      chosen: point && (await loadPoint(machine, points, point, place.options.period)),
+      chosen: point && (await loadPoint(machine, points, point, place)),
     };
   },
   draw({ machine, points, alerts, baseline, chosen, place }) {
@@ -44,7 +44,7 @@ export const machinePage = {
         h("span.faint", [machine.description, machine.site].filter(Boolean).join(" · ")),
         h("div.grow"),
         machine.state !== "fault" && stateMark(machine.state),
-        !stale && machine.rpm != null && h("span", speed(machine.rpm)),
+        !stale && speeds(machine, points),
         machine.measured_at && h("span.faint", `Data ${ago(machine.measured_at)}`),
         h("a", { href: link("edges", machine.edge_id) }, machine.edge),
       ),
@@ -53,7 +53,7 @@ export const machinePage = {
       h(
         "div.stack",
         { class: stale && "old" },
-        h("div.split.summary", conclusionPanel(machine, points, alerts), healthPanel(machine)),
+        h("div.split.summary", conclusionPanel(machine, points, alerts), healthPanel(machine, points)),
         candidatePanel(machine, baseline),
         chosen && [
           trainPanel(machine, points, chosen.point, place),
@@ -73,6 +73,14 @@ export const machinePage = {
     ];
   },
 };
+
+/** Each shaft's, where gears give them different ones. */
+function speeds(machine, points) {
+  const known = points.filter((point) => point.state !== "stale" && point.latest?.rpm != null);
+  const byShaft = new Map(known.map((point) => [point.shaft, point.latest.rpm]));
+  const named = machine.shafts.length > 1;
+  return [...byShaft].map(([shaft, rpm]) => h("span", named && h("span.faint", `${shaft} `), speed(rpm)));
+}
 
 function staleWords(machine, points) {
   if (!machine.measured_at) return "No data has come from this machine yet.";

@@ -1,0 +1,134 @@
+"""Widening a profile to take in running that a person has called normal. No limit moves with it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.commissioning import Commissioned, commission
+from rotorwatch.monitor.measure import tuning
+from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
+from rotorwatch.monitor.position.analyser import PositionBaseline
+from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
+from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.plant.schema import Machine
+from rotorwatch.signals.spectra import ORDERS, REVOLUTIONS
+from rotorwatch.signals.waveform import Capture
+
+LEAST_RECORDS = 3
+LINE_BINS = 2.5
+"""Either side of a line: a Hann peak's own width, wherever between two bins it lies."""
+COVERING_SPREAD = 1 / 3
+"""Of the distance from the middle to either of two means. Each analyser allows more than three spreads."""
+_ZONE_EXEMPTIONS = ("overall", "velocity_mm_s", "velocity_spread_mm_s")
+"""A machine that was commissioned above an ISO zone is exempt from it up to these."""
+
+
+def accept(
+    machine: Machine, profile: Profile, captures: Iterable[Capture], line: tuple[str, float] | None = None
+) -> tuple[Profile, Commissioned]:
+    """The widened profile, and what the captures alone would give. What was normal before stays so.
+
+    With `line`, a point and an order of its shaft, only that frequency is taken in, on every point.
+    """
+    shown = commission(machine, captures)
+    points = dict(profile.points)
+    for name, new in shown.profile.points.items():
+        if name not in points or shown.used[name] < LEAST_RECORDS:
+            continue
+        old, order = points[name].in_unit(new.unit), None
+        if line:
+            ratio = machine.speed_ratio(*(machine.shaft_of(machine.point(each)) for each in (line[0], name)))
+            if ratio is None or not old.bands:
+                continue
+            order = line[1] * ratio
+        points[name] = _joined(old, new, order)
+    if points == profile.points:
+        raise InputError(
+            f"it needs {LEAST_RECORDS} steady records, and for a line at a speed of the baseline"
+        )
+    return profile.with_points(points), shown
+
+
+def _joined(old: PointProfile, new: PointProfile, order: float | None) -> PointProfile:
+    if not old.bands:  # thrust
+        positions = zip(old.position, new.position, strict=False)
+        return old.model_copy(
+            update={"position": tuple(_position(*pair) for pair in positions) or old.position}
+        )
+    bands = list(old.bands)
+    parts: dict[str, list[Any]] = {
+        name: list(getattr(old, name)) or [None] * len(bands) for name in ANALYSERS
+    }
+    for index, band in enumerate(new.bands):
+        learned = {name: own[index] if (own := getattr(new, name)) else None for name in ANALYSERS}
+        alike = [at for at, known in enumerate(old.bands) if _covers(known, band.rpm)]
+        if not alike and order is None:
+            least = {
+                name: min(getattr(each, name) or 0.0 for each in (*old.bands, band))
+                for name in _ZONE_EXEMPTIONS
+            }
+            bands.append(band.model_copy(update=least | {"rms_spread": _least_scatter(old, band)}))
+            for name in ANALYSERS:
+                parts[name].append(learned[name])
+        for at in alike:
+            before, rms = parts["rotor"][at], max(bands[at].rms, band.rms)
+            parts["rotor"][at] = after = _rotor(before, new.rotor[index], order)
+            if order is None:
+                parts["position"][at] = _position(parts["position"][at], learned["position"])
+                for name in ANALYSERS.keys() - {"rotor", "position"}:  # these look only for growth
+                    parts[name][at] = learned[name] or parts[name][at]
+            else:  # a Hann window spreads a tone's power over 1.5 bins
+                power = (
+                    (np.square(after.mean) - np.square(before.mean)).sum()
+                    * after.revolutions
+                    / REVOLUTIONS
+                    / 3
+                )
+                rms = min(rms, float(np.sqrt(bands[at].rms ** 2 + power)))
+            bands[at] = bands[at].model_copy(update={"rms": rms})
+    kept = {name: tuple(part) if any(part) else () for name, part in parts.items()}
+    return old.model_copy(update=kept | {"bands": tuple(bands)})
+
+
+def _covers(band: SpeedBand, rpm: float) -> bool:
+    margin = tuning.BAND_MARGIN * band.rpm
+    return band.lowest_rpm - margin <= rpm <= band.highest_rpm + margin
+
+
+def _least_scatter(old: PointProfile, band: SpeedBand) -> float:
+    return band.rms * min(each.rms_spread / (each.rms or 1.0) for each in (*old.bands, band))
+
+
+def _rotor(old: RotorBaseline, new: RotorBaseline, order: float | None) -> RotorBaseline:
+    taken = np.ones(len(ORDERS), bool)
+    if order is not None:
+        taken = np.abs(ORDERS - order) <= LINE_BINS / new.revolutions
+        taken[REVOLUTIONS::REVOLUTIONS] &= (
+            abs(order - round(order)) < 1 / new.revolutions
+        )  # not its neighbour
+    changes: dict[str, Any] = {
+        name: np.maximum(getattr(old, name), taken * np.array(getattr(new, name))).tolist()
+        for name in ("mean", "spread")
+    }
+    for harmonic, name in enumerate(("one_x", "two_x"), start=1):
+        if taken[harmonic * REVOLUTIONS]:
+            changes[name] = _phasor(getattr(old, name), getattr(new, name))
+    return old.model_copy(update=changes)
+
+
+def _phasor(old: Phasor | None, new: Phasor | None) -> Phasor | None:
+    if not (old and new):
+        return old
+    middle = (complex(old) + complex(new)) / 2
+    spread = max(old.spread, new.spread) + COVERING_SPREAD * abs(complex(new) - middle)
+    return old.model_copy(update={"real": middle.real, "imag": middle.imag, "spread": spread})
+
+
+def _position(old: PositionBaseline | None, new: PositionBaseline | None) -> PositionBaseline | None:
+    if not (old and new and old.from_gap == new.from_gap):
+        return old
+    middle = (old.mean + new.mean) / 2
+    spread = max(old.spread, new.spread) + COVERING_SPREAD * abs(new.mean - middle)
+    return old.model_copy(update={"mean": middle, "spread": spread})
