@@ -5,7 +5,7 @@ from standardwebhooks import Webhook
 
 from tests.cloud.dashboard.browser import fill_in, press, region, sign_in
 from tests.cloud.notifications.steps import add_route, notify
-from tests.cloud.rig import DAY, new_token, verdict
+from tests.cloud.rig import DAY, Edge, new_token, verdict
 
 
 def open_page(page, site, plant):
@@ -62,3 +62,20 @@ def test_every_button_is_in_view_on_a_phone(page, site, plant, webhook):
     expect(region(page, "Routes").get_by_role("button")).to_have_count(6)
     edges = "buttons => buttons.map(button => button.getBoundingClientRect().right)"
     assert max(page.get_by_role("main").get_by_role("button").evaluate_all(edges)) <= 390
+
+
+def test_the_site_picker_and_its_checks_agree_after_back(page, site, plant):
+    harbour = Edge("edge-2", site="harbour")
+    open_page(page, site, plant)
+    plant.send(harbour.manifest(plant.now), edge=harbour)
+    for site_id, text in ((1, "Follow OP-1."), (2, "Follow OP-2.")):
+        plant.api.post(f"sites/{site_id}/checks", json={"condition": "rub", "text": text})
+    page.reload()
+    checks = region(page, "Operator's checks")
+    for name, text in (("harbour", "OP-2"), ("works", "OP-1"), ("harbour", "OP-2")):
+        checks.get_by_label("Site").select_option(label=name)
+        expect(checks).to_contain_text(text)
+    for site_id, text in (("1", "OP-1"), ("2", "OP-2"), ("1", "OP-1")):
+        page.go_back()
+        expect(checks).to_contain_text(text)
+        assert checks.get_by_label("Site").input_value() == site_id
