@@ -1,14 +1,20 @@
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
+from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 
 from rotorwatch.errors import InputError
-from rotorwatch.protocol.messages import RunPart
+from rotorwatch.protocol.broker import BrokerSettings
+from rotorwatch.protocol.messages import Receipt, RunPart
 from rotorwatch.verdicts.runs import Step
-from rotorwatch_edge.config import OutboxSettings
+from rotorwatch_edge.config import OutboxSettings, ReportingSettings
 from rotorwatch_edge.delivery.outbox import Outbox
+from rotorwatch_edge.delivery.uplink import Uplink
 from rotorwatch_edge.host import storage
+from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.host.notices import Notices
 from tests.edge.examples import decoded, manifest, report
 
@@ -240,3 +246,20 @@ def test_a_summary_that_carries_a_start_outlasts_plain_ones(reopen):
     outbox.add([start := plain.model_copy(update={"runs": (part,)})], {}, 0)
     outbox.add([report() for _ in range(1000)], {}, 0)
     assert outbox.backlog().shed and waiting(outbox)[0].id == start.id
+
+
+def test_a_cloud_clock_that_leaps_ahead_does_not_cost_the_delivered_week(reopen, notices):
+    outbox, clock, delivered = reopen(), Clock(), [report(), report()]
+    config = SimpleNamespace(
+        name="edge-1",
+        broker=BrokerSettings(url="mqtt://127.0.0.1:1"),  # it never connects
+        outbox=OutboxSettings(),
+        reporting=ReportingSettings(),
+    )
+    uplink = Uplink(config, outbox, clock, notices, uuid4(), None)
+    outbox.add(delivered, {}, clock.timestamp())
+    uplink._settle("first", [Receipt(epoch="first", stored=[each.id for each in delivered])])
+    uplink._settle("first", [Receipt(epoch="first", sent_at=clock.now() + timedelta(days=366))])
+    outbox.tend(clock.timestamp())
+    uplink._settle("restored", [Receipt(epoch="restored")])
+    assert waiting(outbox) == delivered

@@ -187,6 +187,12 @@ class OutboxDatabase:
             )
             self._db.execute("DELETE FROM marks WHERE value IS NULL")
 
+    def postpone_expiry(self, by_s: float) -> None:
+        with self._db:
+            self._db.execute(
+                "UPDATE messages SET delivered_at = delivered_at + ? WHERE delivered_at NOT NULL", [by_s]
+            )
+
     def shed_to(self, max_bytes: float) -> int:
         """Make room: delivered reports go first, then the oldest summaries, then the oldest changes.
 

@@ -90,6 +90,10 @@ class Outbox:
     def settle(self, ids: Sequence[bytes], epoch: str, now: float) -> bool:
         return self._do(lambda database: database.settle(ids, epoch, now))
 
+    def postpone_expiry(self, by_s: float) -> None:
+        """Before the clock leaps ahead, which must not cost the week that a restored cloud would need."""
+        self._do(lambda database: database.postpone_expiry(by_s))
+
     def marks(self, source: str) -> dict[str, str]:
         with self._lock:
             return self._disk.marks(source) if self._disk else {}

@@ -16,7 +16,7 @@ from rotorwatch.protocol.topics import Topic
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.delivery.outbox import Outbox
 from rotorwatch_edge.delivery.send_window import SendWindow
-from rotorwatch_edge.host.clock import Clock
+from rotorwatch_edge.host.clock import TOLERANCE_S, Clock
 from rotorwatch_edge.host.notices import Notices
 
 log = logging.getLogger(__name__)
@@ -114,6 +114,8 @@ class Uplink:
     def _settle(self, epoch: str, receipts: Sequence[Receipt]) -> None:
         """Receipts that came together share one write to disk."""
         if cloud_time := receipts[-1].sent_at:
+            if (leap_s := cloud_time.timestamp() - self._clock.timestamp()) > TOLERANCE_S:
+                self._outbox.postpone_expiry(leap_s)
             self._clock.hear_cloud(cloud_time)
         stored = [message_id.bytes for receipt in receipts for message_id in receipt.stored]
         rejected = [rejection for receipt in receipts for rejection in receipt.rejected]

@@ -9,8 +9,7 @@ from rotorwatch_cloud.history.block import Wanted
 from rotorwatch_cloud.history.search import RUNNING_STATES, levels_between
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
-from rotorwatch_cloud.store.hours import HOUR_S as HOUR_S
-from rotorwatch_cloud.store.hours import bucket
+from rotorwatch_cloud.store.hours import HOUR_S, bucket
 from rotorwatch_cloud.store.scales import in_present_unit
 from rotorwatch_cloud.store.schema import points, readings, rollups
 
