@@ -1,7 +1,7 @@
-"""How fast REST answers from Postgres. `--long-lived 20` gives 10 million readings, and takes minutes.
+"""How fast REST answers from Postgres. `--long-lived 130` gives 200 million readings, and takes minutes.
 
-The data is synthetic: 1,000 machines of 12 points, of which some have 30 days of minutely summaries, and
-20,000 alerts. The baseline for the trend is the same buckets from raw readings, straight from Postgres.
+The data is synthetic: 1,000 machines of 12 points, of which some have 90 days of minutely summaries, and
+20,000 alerts. One span is really ingested and packed; the other blocks are made after its pattern.
 """
 
 import argparse
@@ -10,25 +10,26 @@ import time
 
 import numpy as np
 import psutil
-import sqlalchemy as sql
 
-from rotorwatch_cloud.health.rollups import summarised
+from rotorwatch_cloud.history.block import SPAN_S, span_of
 from rotorwatch_cloud.ingest.service import ingest
-from rotorwatch_cloud.runtime.work import mark
 from rotorwatch_cloud.store import schema
-from rotorwatch_cloud.store.hours import HOUR_S
+from rotorwatch_cloud.store.postgres import be_patient
 from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.cloud_throughput import POINTS, cpu_s, summary
-from tests.cloud.rig import DAY, Edge, Rig, train, utc
+from tests.benchmarks.histories import (
+    SPAN_REPORTS,
+    add_blocks,
+    bytes_of,
+    copy_rows,
+    noisy_summary,
+    repeat_plain,
+)
+from tests.cloud.rig import DAY, HOUR, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
 
-MACHINES, MINUTES, REQUESTS = 1000, 30 * 1440, 100
-CHANGED = {
-    "measured_at": "measured_at - 60 * n",
-    "received_at": "received_at - 60 * n",
-    "level": "level + random()",
-}
+MACHINES, DAYS, PLAIN_HOURS, REQUESTS = 1000, 90, 18, 100
 OLD_ALERT = {
     "active": "false",
     "acknowledged": "true",
@@ -37,34 +38,65 @@ OLD_ALERT = {
 }
 
 
-def copy_rows(db, table, times, changes, where="true"):
-    names = [name for name in table.c.keys() if name != "id"]  # noqa: SIM118
-    db.exec_driver_sql(
-        f"CREATE TEMP TABLE seed ON COMMIT DROP AS SELECT * FROM {table.name} WHERE {where};"
-        f"INSERT INTO {table.name} ({', '.join(names)}) SELECT {', '.join(changes.get(n, n) for n in names)} "
-        f"FROM generate_series({times}, 1, -1) n, LATERAL (SELECT * FROM seed WHERE n > 0 OFFSET 0) s"
-    )
+def one_block(postgres):
+    with Rig(database_url=postgres.new_database()) as rig:
+        rig.edge = Edge(machines=[train("K", POINTS)])
+        start, chance = rig.now, random.Random(0)
+        rig.live(SPAN_S)
+        rig.send(
+            rig.edge.manifest(),
+            *(noisy_summary(rig.edge, start + 60 * n, chance) for n in range(SPAN_REPORTS)),
+        )
+        rig.live(2 * DAY)
+        rig.run(1)
+        started = time.process_time()
+        rig.pack()
+        print(
+            f"Packing takes {1e6 * (time.process_time() - started) / SPAN_REPORTS / POINTS:.0f} us a reading"
+        )
+        (block,) = rig.rows(schema.block_contents)
+        return block.content
 
 
-def fill(rig, long_lived):
-    """One report a machine, then copies of its rows back through time, interleaved as they would arrive."""
+def fill(rig, long_lived, content):
+    """`rig.now` is the start of a span. Returns the edges."""
     edges = [Edge(f"edge-{i}", [train(f"K-{i}", POINTS)]) for i in range(MACHINES)]
-    ingest(rig.cloud, [edge.delivery(edge.manifest()) for edge in edges])
-    ingest(rig.cloud, [edge.delivery(summary(edge, rig.now, i % 5 == 0)) for i, edge in enumerate(edges)])
+    for edge in edges[:long_lived]:  # so that theirs are the first ids
+        rig.deliver(edge.manifest(), edge=edge)
+    ingest(rig.cloud, [edge.delivery(edge.manifest()) for edge in edges[long_lived:]])
+    ingest(rig.cloud, [edge.delivery(summary(edge, rig.now, i % 5 == 4)) for i, edge in enumerate(edges)])
     rig.settle()
     with rig.cloud.write() as tx:
-        for index in schema.readings.indexes:
-            index.drop(tx.db)
-        copy_rows(tx.db, schema.readings, MINUTES - 1, CHANGED, f"machine_id <= {long_lived}")
-        for index in schema.readings.indexes:
-            index.create(tx.db)
-    with rig.cloud.write() as tx:
+        be_patient(tx.db)
+        repeat_plain(tx.db, schema.metadata.tables, PLAIN_HOURS * 60, 60, f"machine_id <= {long_lived}")
         copy_rows(tx.db, schema.alerts, 99, OLD_ALERT)
-        tx.db.exec_driver_sql("ANALYZE")
-        mark(tx, "health", dict.fromkeys(range(1, long_lived + 1), rig.now - 31 * DAY))
-    rig.settle()
+        own = f"FROM generate_series({DAYS * 24}, 1, -1) n, {{}} WHERE machine_id <= {long_lived}"
+        hour, levels = f"{rig.now} - {HOUR} * n", ", ".join(["20 + random()"] * 7)
+        tx.db.exec_driver_sql(
+            f"INSERT INTO rollups SELECT id, {hour}, 60, 11220, 0, {levels}, unit {own.format('points')};"
+            f"INSERT INTO checkpoints SELECT machine_id, {hour}, body {own.format('detections')}"
+        )
+    spans = np.arange(rig.now - DAYS * DAY, rig.now - PLAIN_HOURS * HOUR, SPAN_S).tolist()
+    add_blocks(rig.cloud, content, range(1, long_lived + 1), spans)
     with rig.cloud.read() as db:
+        be_patient(db)
         db.exec_driver_sql("VACUUM ANALYZE")
+    return edges
+
+
+def print_sizes(rig):
+    with rig.cloud.read() as db:
+        packed, plain = db.exec_driver_sql(
+            "SELECT (SELECT sum(readings) FROM blocks), (SELECT count(*) FROM readings)"
+        ).one()
+        parts = {
+            "blocks": bytes_of(db, "blocks", "block_contents", "packed", "refiled") / packed,
+            "roll-ups": bytes_of(db, "rollups") / packed,
+            "checkpoints": bytes_of(db, "checkpoints") / packed,
+        }
+        print(f"{plain:,} plain readings of {bytes_of(db, 'readings', 'reports') / plain:.0f} bytes")
+    print(f"{packed:,} packed of {sum(parts.values()):.1f}:", *(f"{n} {b:.1f}" for n, b in parts.items()))
+    aim("50 bytes a packed reading", sum(parts.values()) <= 50)
 
 
 def milliseconds(request, servers, count=REQUESTS, name=None):
@@ -75,57 +107,69 @@ def milliseconds(request, servers, count=REQUESTS, name=None):
         times.append(1000 * (time.perf_counter() - started))
     p50, p95 = np.percentile(times, [50, 95])
     if name:
-        aim(f"{name}: 100 ms at p95", p95 <= 100)
+        aim(f"{name}: 50 ms at p95", p95 < 50)
     return f"{p50:.0f} | {p95:.0f} | {1000 * (cpu_s(*servers) - cpu_before_s) / count:.0f}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long-lived", type=int, default=1, help="machines with 30 days of readings")
+    parser.add_argument("--long-lived", type=int, default=1, help="machines with 90 days of readings")
     long_lived = parser.parse_args().long_lived
-    bulk_load = {"wal_level": "minimal", "max_wal_senders": 0, "max_wal_size": "16GB", "fsync": "off"}
+    bulk_load = {"wal_level": "minimal", "max_wal_senders": 0, "max_wal_size": "4GB", "fsync": "off"}
     with Postgres(**bulk_load) as postgres, Mosquitto() as mosquitto, Redis() as redis:
-        with Rig(database_url=postgres.url, silent_after_s=DAY) as rig:
-            rig.now = now = time.time()
-            fill(rig, long_lived)
-        with Stack(postgres, mosquitto, redis, ["api"], silent_after_s=DAY) as stack:
-            pick, since = random.Random(0).randint, utc(now - 30 * DAY).isoformat()
-            points = [row.id for row in rig.rows(schema.points, schema.points.c.machine_id <= long_lived)]
-            queue = {"state": ["unacknowledged", "acknowledged"], "order": "priority"}
+        content = one_block(postgres)
+        with Rig(database_url=postgres.new_database(), silent_after_s=DAY) as rig:
+            rig.now = now = span_of(time.time())
+            edge = fill(rig, long_lived, content)[0]
+            print_sizes(rig)
+            with Stack(postgres, mosquitto, redis, ["api"], silent_after_s=DAY) as stack:
+                print("\n| request | p50, ms | p95, ms | servers' CPU, ms |\n| --- | --- | --- | --- |")
+                for name, request in requests(stack, long_lived, now).items():
+                    print(
+                        f"| {name} | {milliseconds(request, (stack['api'], postgres), name=name)} |",
+                        flush=True,
+                    )
+            for name, start in (("on time", now), ("dated 2015", 1_420_070_400)):
+                times = iter(range(1, 21))
 
-            def get(path, **params):
-                return stack.api.get(path, params=params).raise_for_status().json()
+                def report(start=start, times=times):
+                    assert rig.send(summary(edge, start + next(times)), edge=edge).stored
 
-            def trend():
-                buckets = get(f"points/{random.choice(points)}/trend", since=since)["items"]
-                assert sum(bucket["readings"] for bucket in buckets) == MINUTES
+                before_s = time.process_time()
+                figures = milliseconds(report, [postgres], 20)
+                print(f"A report {name}: {figures}; stages' CPU {50 * (time.process_time() - before_s):.0f}")
+        print(f"\nLoad average {psutil.getloadavg()[0]:.1f}")
 
-            def raw_trend():
-                with stack.cloud.read() as db:
-                    db.execute(
-                        summarised(HOUR_S).where(schema.readings.c.point_id == random.choice(points))
-                    ).all()
 
-            requests = {
-                "overview": lambda: get("overview"),
-                "100 machines, worst first": lambda: get("machines"),
-                "100 alerts, newest first": lambda: get("alerts"),
-                "100 alerts of the queue, by priority": lambda: get("alerts", **queue),
-                "30-day trend of a point": trend,
-                "1-day trend of a point": lambda: get(f"points/{random.choice(points)}/trend"),
-                "a machine's points": lambda: get("points", machine_id=pick(1, long_lived)),
-                "100 readings of a point": lambda: get("readings", point_id=random.choice(points)),
-            }
-            with stack.cloud.read() as db:
-                size = db.scalar(sql.text("SELECT pg_total_relation_size('readings')"))
-            count = stack.count(schema.readings)
-            print(f"{count:,} readings of {size / count:.0f} bytes, {stack.count(schema.alerts):,} alerts\n")
-            print("| request | p50, ms | p95, ms | servers' CPU, ms |\n| --- | --- | --- | --- |")
-            servers = stack["api"], postgres
-            for name, request in requests.items():
-                print(f"| {name} | {milliseconds(request, servers, name=name)} |", flush=True)
-            print(f"| baseline: 30 days from raw readings | {milliseconds(raw_trend, servers, 20)} |")
-            print(f"\nLoad average {psutil.getloadavg()[0]:.1f}")
+def requests(stack, long_lived, now):
+    pick, queue = random.Random(0).randint, {"state": ["unacknowledged", "acknowledged"], "order": "priority"}
+
+    def get(path, **params):
+        return stack.api.get(path, params=params).raise_for_status().json()
+
+    def trend(days, days_ago=0):
+        until = now - days_ago * DAY
+        period = {"since": utc(until - days * DAY).isoformat(), "until": utc(until).isoformat()}
+        buckets = get(f"points/{pick(1, long_lived * POINTS)}/trend", **period)["items"]
+        assert sum(bucket["readings"] for bucket in buckets) == days * 1440
+
+    def readings(days_ago):
+        until = utc(now - days_ago * DAY).isoformat()
+        assert len(get("readings", point_id=pick(1, long_lived * POINTS), until=until)["items"]) == 100
+
+    return {
+        "overview": lambda: get("overview"),
+        "100 machines, worst first": lambda: get("machines"),
+        "100 alerts, newest first": lambda: get("alerts"),
+        "100 alerts of the queue, by priority": lambda: get("alerts", **queue),
+        "a machine's points": lambda: get("points", machine_id=pick(1, MACHINES)),
+        "30-day trend of a point": lambda: trend(30),
+        "1-day trend of a point": lambda: trend(1),
+        "1-day trend of packed readings": lambda: trend(1, pick(2, 80)),
+        "100 readings of a point": lambda: readings(0),
+        "100 packed readings of a point": lambda: readings(pick(2, 80)),
+        "readings of a fault that never came": lambda: get("readings", fault="rub"),
+    }
 
 
 if __name__ == "__main__":

@@ -213,7 +213,7 @@ def main():
     print(f"| change to live stream, at half that rate | p50 {p50:.2f} s, p99 {p99:.2f} s | | |")
     print(f"| the same behind a week's backlog | {backlog_wait_s:.2f} s; drained in {drain_s:.0f} s | | |")
     print("\nCPU microseconds a report:", ", ".join(f"{name} {1e6 * s / n:.0f}" for name, s in cpu.items()))
-    aim("a quarter of the rate of batched inserts", base_wall_s / wall_s >= 0.25)
+    aim("0.4 of the rate of batched inserts", base_wall_s / wall_s >= 0.4)
     aim("a change on the live stream within 1 s at p99", p99 < 1)
 
 

@@ -75,37 +75,38 @@ def _capture(name, record, start):
     return replace(pool(fault)[record % POOL], machine=name, measured_at=start + timedelta(minutes=record))
 
 
-class _Site:
-    """An edge, with its folders and machines."""
+class Site:
+    """An edge that is not yet started, with its folders and machines."""
 
-    def __init__(self, stack, folder, name, count, broker_url):
+    def __init__(self, stack, folder, name, count, broker_url, **config):
         self.folder, self.names = folder / name, [f"{name}-K{index}" for index in range(count)]
         (self.folder / "exports").mkdir(parents=True)
         for each in self.names:
             healthy = [replace(capture, machine=each) for capture in pool(None)]
             commission(Machine(**machine(each)), healthy).profile.save(self.folder / f"{each}.json")
-        self.process = stack.edge(
-            self.folder,
-            name=name,
-            broker={"url": broker_url},
-            plant={"machines": [machine(each) for each in self.names]},
-            profiles={each: f"{each}.json" for each in self.names},
-            sources=[
+        usual = {
+            "broker": {"url": broker_url},
+            "plant": {"machines": [machine(each) for each in self.names]},
+            "profiles": {each: f"{each}.json" for each in self.names},
+            "sources": [
                 {"type": "folder", "path": "exports", "poll_s": 0.2, "settle_s": 0, "stale_after_s": 1e7}
             ],
             # The running mode and the hold restart with an edge, which would move a change by some records.
-            reporting={"smoothing_window": 1, "recovery_hold_s": 0},
-            recorder={"max_mb": 0},
-            outbox={"resend_after_s": 2},
-        ).start()
+            "reporting": {"smoothing_window": 1, "recovery_hold_s": 0},
+            "recorder": {"max_mb": 0},
+            "outbox": {"resend_after_s": 2},
+        }
+        self.process = stack.edge(self.folder, name=name, **usual | config)
 
-    def export(self, records, start):
+    def export(self, records, start, alter=lambda record, capture: capture):
         partial = self.folder / "partial"
-        partial.write_bytes(pack(_capture(name, record, start) for record in records for name in self.names))
+        partial.write_bytes(
+            pack(alter(record, _capture(name, record, start)) for record in records for name in self.names)
+        )
         partial.rename(self.folder / "exports" / f"{records[0]:09}.rwc")
 
 
-def _blows(victims, links, chance):
+def blows(victims, links, chance):
     """For ever, each once in a shuffled turn. Yields its name when it has struck."""
     names = [*victims, *links]
     while True:
@@ -137,8 +138,8 @@ def _run(plan, servers, folder, start, *, disturbed):
         sites = []
         for name in (f"edge-{number + 1}" for number in range(plan.edges)):
             link = links[f"{name} to the broker"] = running.enter_context(Link(mosquitto.url))
-            sites.append(_Site(stack, folder, name, plan.machines, link.url))
-            victims[name] = sites[-1].process
+            sites.append(Site(stack, folder, name, plan.machines, link.url))
+            victims[name] = sites[-1].process.start()
         wait_until(lambda: stack.count(machines) == plan.edges * plan.machines, PATIENCE_S)
 
         def count_stored():
@@ -147,7 +148,7 @@ def _run(plan, servers, folder, start, *, disturbed):
             except sql.exc.OperationalError:
                 return 0
 
-        blows, struck, began_s = _blows(victims, links, random.Random(plan.seed)), Counter(), time.monotonic()
+        turns, struck, began_s = blows(victims, links, random.Random(plan.seed)), Counter(), time.monotonic()
         for turn in range(plan.rounds):
             for site in sites:
                 site.export(range(turn * plan.records, (turn + 1) * plan.records), start)
@@ -155,7 +156,7 @@ def _run(plan, servers, folder, start, *, disturbed):
                 # Near the front, so that blows land on a platform that is moving and not on one that is down.
                 enough = (turn - 3) * plan.reports // plan.rounds
                 wait_until(lambda n=enough: count_stored() >= n, PATIENCE_S, "reports", interval_s=0.25)
-                struck[next(blows)] += 1
+                struck[next(turns)] += 1
         for victim in victims.values():
             victim.start()
         wait_until(lambda: count_stored() >= plan.reports, PATIENCE_S, "every report", interval_s=0.5)
