@@ -29,7 +29,9 @@ class Signature:
     unsteady: float = 0.0
     """How much the lines vary from one revolution to the next."""
     precession: float | None = None
-    """Of its subsynchronous line."""
+    """Of its greatest line that is no harmonic. If that is flat, so are the others."""
+    needs_pair: bool = False
+    """Whether only precession tells it from another class."""
     critical_order: float | None = None
 
     def add_family(self, rng: Generator, orders: np.ndarray, sizes: np.ndarray, scatter: float) -> None:
@@ -40,7 +42,8 @@ class Signature:
         above = np.linalg.norm(
             [*(size for order, size in self.lines if order > 2), *np.abs(self.harmonics[2:])]
         )
-        return any(order < 1 for order, _ in self.lines) or bool(above > 0.65 * misaligned.lines[0][1])
+        two_x = abs(misaligned.harmonics[1]) or misaligned.lines[0][1]
+        return any(order < 2 and order % 1 for order, _ in self.lines) or bool(above > 0.65 * two_x)
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -110,7 +113,12 @@ def imbalance(rng: Generator) -> Signature:
 def misalignment(rng: Generator) -> Signature:
     size = log_uniform(rng, 0.15, 3)
     signature = Signature([(2, size)])
-    if rng.random() < 0.7:
+    if rng.random() < 0.4:  # the film's stiffening distorts that one tone, so the rest keep step with it
+        shares = np.r_[0, 1, rng.uniform(0, 0.38), rng.uniform(0.05, 0.45), rng.uniform(0, 0.13, 2)]
+        shares = np.r_[shares, rng.uniform(0, 0.05, 3), np.zeros(6)]
+        phases = np.arange(15) * rng.uniform(0, 2 * np.pi) + rng.normal(0, rng.uniform(0.1, 1), 15)
+        signature = Signature(harmonics=size * shares * np.exp(1j * phases) * _turn(rng))
+    elif rng.random() < 0.6:
         signature.lines += [(3, size * rng.uniform(0, 0.45)), (4, size * rng.uniform(0, 0.5))]
     if rng.random() < 0.2:  # a hard-worked coupling rings the structure
         reach = rng.uniform(0, 0.6)
@@ -136,24 +144,52 @@ def _knock(rng: Generator) -> NDArray[np.complex128]:
     return scaled
 
 
+def _bounce(rng: Generator) -> Signature:
+    """Friction drives the rotor backward round a seal, at a natural frequency that the contact has raised."""
+    order, size = log_uniform(rng, 0.2, 3), log_uniform(rng, 0.06, 4)
+    signature = Signature([(order, size)], precession=-rng.uniform(0.2, 1), needs_pair=True)
+    mixed = np.abs([order + 2, 2 * order + 1, order + 1, order - 1, 2 * order, 3 * order + 2])
+    signature.add_family(rng, mixed, size * rng.uniform(0, 0.5) * rng.random(6) ** 2, 0.2)
+    if rng.random() < 0.35:  # it leans on the seal now here and now there, which flattens the orbit
+        signature.lines.append((rng.uniform(0.01, 0.06), size * rng.uniform(0.05, 0.35)))
+        signature.add_family(rng, np.abs(order + rng.choice([-2, -1, 1, 2], 2)), np.full(2, size * 0.15), 0.4)
+        signature.precession = rng.uniform(-0.8, 0.2)
+    signature.one_x, signature.unsteady = -rng.uniform(0, 0.6) * _turn(rng, 1.0), rng.choice([0, 0, 0.2])
+    return signature
+
+
+def _subharmonic_rub(rng: Generator, size: float) -> Signature:
+    """The rotor bounces off the stator every second or third turn."""
+    divisor = rng.choice([2, 2, 3])
+    signature = Signature([(1 / divisor, size)], precession=rng.uniform(-1, 0.75))
+    if rng.random() < 0.3:  # most readily with the first mode just below that order
+        signature.critical_order = rng.uniform(0.95, 1) / divisor
+    multiples = np.arange(2, 7 * divisor) / divisor
+    falling = rng.uniform(0, 0.6) * (multiples * divisor - 1) ** -rng.uniform(1, 2.5)
+    if rng.random() < 0.45:  # each touch rings a higher mode
+        falling += rng.uniform(0.05, 0.4) * np.exp(
+            -(((multiples - rng.uniform(2, 5)) / rng.uniform(0.3, 2.5)) ** 2)
+        )
+    signature.add_family(rng, multiples, size * falling, 0.4)
+    if rng.random() < 0.35:  # the bounces are uneven, which gives every line sidebands
+        orders, sizes = np.array(signature.lines).T
+        beat, depth = rng.uniform(0.015, 0.12), rng.uniform(0.1, 0.6)
+        signature.add_family(
+            rng, np.r_[orders - beat, orders + beat, beat], depth * np.r_[sizes, sizes, size / 2], 0.5
+        )
+    return signature
+
+
 def rub(rng: Generator) -> Signature:
+    if rng.random() < 0.25:
+        return _bounce(rng)
     size, form = log_uniform(rng, 0.15, 1.5), rng.random()
     signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]))
     orders = np.arange(2, 16)
     if form < 0.1:  # the paper's own
         signature.lines.append((4, max(size, rng.uniform(0.2, 0.5))))
-    elif form < 0.115:  # friction drives the rotor round backward, locked to nothing
-        signature.lines.append((rng.uniform(0.35, 0.5), size))
-        signature.precession = rng.uniform(-1, -0.2)
-    elif form < 0.35:  # the rotor bounces off the stator every second or third turn
-        divisor = rng.choice([2, 2, 3])
-        signature.lines.append((1 / divisor, size))
-        signature.precession = rng.uniform(-1, 0.7)
-        if rng.random() < 0.3:  # most readily with the first mode just below that order
-            signature.critical_order = rng.uniform(0.95, 1) / divisor
-        multiples = np.arange(2, 6 * divisor) / divisor
-        falling = rng.uniform(0, 0.7) * (multiples * divisor - 1) ** -rng.uniform(0.7, 2.5)
-        signature.add_family(rng, multiples, size * falling, 0.4)
+    elif form < 0.38:
+        signature = replace(_subharmonic_rub(rng, size), unsteady=signature.unsteady)
     elif form < 0.57:  # each touch rings a mode, which lifts the harmonics near it
         mode = rng.uniform(3, 7.5)
         hump = np.exp(-(((orders - mode) / rng.uniform(1, 3)) ** 2))
@@ -180,12 +216,26 @@ def rub(rng: Generator) -> Signature:
 def looseness(rng: Generator) -> Signature:
     size = log_uniform(rng, 0.12, 1)
     signature = Signature(unsteady=rng.uniform(0, 0.6), one_x=rng.uniform(-0.2, 0.6) * _turn(rng, 1.0))
-    if rng.random() < 0.25:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
+    form = rng.random()
+    if form < 0.4:  # the pedestal slides one way and is caught, so its lines are flat and mix strongly
+        size, order = rng.uniform(0.08, 0.5), rng.choice([1 / 2, 1 / 3, *rng.uniform(0.28, 0.48, 2)])
+        signature = Signature([(order, size)], precession=rng.normal(0, 0.12), unsteady=rng.choice([0, 0.2]))
+        mixed = np.unique(
+            np.abs([1 - order, 1 + order, 2 - order, 2 * order, 2 - 2 * order, 2 + order]).round(6)
+        )
+        mixed = mixed[np.abs(mixed - order) > 0.01]
+        signature.add_family(
+            rng, mixed, size * rng.uniform(0.35, 0.75) / np.maximum(mixed - 0.6, 1) ** 2, 0.3
+        )
+        signature.add_family(rng, np.arange(2, 6), size * np.array([0.7, 0.1, 0.15, 0.08]), 0.5)
+        signature.one_x = rng.uniform(0, 0.9) * _turn(rng)
+        return signature
+    if form < 0.65:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
         spread = np.abs(rng.normal(rng.uniform(0.3, 0.5), rng.uniform(0.05, 0.2), 14))
         sizes = min(size, 0.4) * rng.rayleigh(0.3, 14)
         for orders, share in ((spread, 1), (1 + spread, 0.4), (1 - spread, 0.3), (2 - spread, 0.2)):
             signature.add_family(rng, orders, sizes * share * rng.uniform(0.5, 1.2), 0.3)
-        signature.one_x, signature.precession = rng.uniform(0.2, 0.9) * _turn(rng), rng.uniform(-1, 1)
+        signature.one_x, signature.precession = rng.uniform(0, 0.9) * _turn(rng), rng.normal(0, 0.15)
         return signature
     signature.floor = size * log_uniform(rng, 0.05, 1)
     orders = np.arange(2, rng.choice([9, 11, 13, 16, 16]))
@@ -199,8 +249,17 @@ def looseness(rng: Generator) -> Signature:
 def unknown(rng: Generator) -> Signature:
     """Changes that fit no class: other machines, blades, gears, resonances, broadband noise."""
     size, form = log_uniform(rng, 0.08, 3), rng.random()
-    signature = Signature(precession=rng.uniform(-1, 1))
-    if form < 0.5:
+    signature = Signature(precession=rng.choice([rng.normal(0, 0.08), rng.uniform(-0.25, 1)]))
+    if form < 0.16:  # a belt, a piston or a slow neighbour pulls one way, with strong harmonics
+        sizes = np.r_[rng.uniform(0.3, 1), rng.uniform(0.6, 1), rng.uniform(0, 0.8, 4) * 0.75 ** np.arange(4)]
+        signature.add_family(rng, rng.uniform(0.1, 0.9) * np.arange(1, 7), size * sizes, 0.15)
+        signature.precession = rng.normal(0, 0.1)
+    elif form < 0.22:  # a mesh, with the shaft's sidebands
+        sidebands = np.arange(-3, 4)
+        signature.add_family(
+            rng, rng.integers(9, 15) + sidebands, size * rng.uniform(0.2, 0.7) ** abs(sidebands), 0.2
+        )
+    elif form < 0.55:
         for _ in range(rng.choice([1, 1, 1, 2, 3])):
             order = rng.choice([rng.uniform(0.53, 0.93), rng.uniform(1.07, 4), rng.uniform(1.07, 15.8)])
             if abs(order - round(order)) > 0.06:

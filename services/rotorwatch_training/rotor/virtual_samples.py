@@ -14,7 +14,7 @@ from rotorwatch.monitor.rotor.analyser import CLASSES
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.change import Running, measure_change
 from rotorwatch.monitor.rotor.reference import HARMONICS, References, baseline_reference
-from rotorwatch.signals.spectra import SAMPLES_PER_REV
+from rotorwatch.signals.spectra import LINES, REVOLUTIONS, SAMPLES_PER_REV
 from rotorwatch.signals.waveform import Samples, Waveform
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch_training.rotor.virtual_faults import FAULTS, Signature
@@ -23,7 +23,7 @@ from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 RECORDS_A_MACHINE = 48
 FAULT_COUNTS = (0.14, 0.56, 0.28, 0.02)
 """The shares of records with no fault, one, two and three."""
-PREVALENCE = np.array([1.0, 1.0, 1.0, 1.0, 2.2, 0.35, 0.6, 1.0])
+PREVALENCE = np.array([1.0, 1.0, 1.0, 1.0, 2.4, 0.35, 1.0, 1.3])
 """In the order of `CLASSES`. Rub has the most forms to learn."""
 ALIGNED = 0.1
 """Of all faults: even phases hint at contact, but do not prove it."""
@@ -49,17 +49,17 @@ class Labelled(NamedTuple):
 def virtual_samples(machine: VirtualMachine, rng: Generator) -> Labelled:
     """Commission the machine on its own healthy records, then judge records with faults added."""
     names = [_draw_faults(rng) for _ in range(RECORDS_A_MACHINE)]
-    faults = [_signatures(together, rng) for together in names]
+    paired = rng.random() < 0.55 and not machine.sensor.casing
+    faults = [_signatures(together, rng, paired=paired) for together in names]
     for signature in (signature for signatures in faults for signature in signatures):
         signature.aligned = rng.random() < ALIGNED
     records = [machine.record(rng, signatures, drift=rng.uniform(1, 2)) for signatures in faults]
     measured = _measured(machine, records)
 
-    paired = rng.random() < 0.5 and not machine.sensor.casing
     precession = np.array([_precession(signatures, rng) * paired for signatures in faults], np.float32)
     critical = np.array([_critical_order(signatures) for signatures in faults], np.float32)
     running = Running(
-        np.zeros(len(records), np.float32), critical.__getitem__, lambda rows, _: precession[rows]
+        np.zeros(len(records), np.float32), critical.__getitem__, lambda rows, at: precession[rows, at]
     )
     change = measure_change(measured, _references(machine, measured, rng), running)
     kept = [row in change.peaks or rng.random() < UNCHANGED_KEPT for row in range(len(records))]
@@ -79,10 +79,12 @@ def _draw_faults(rng: Generator) -> list[FaultType]:
             return names
 
 
-def _signatures(names: Sequence[FaultType], rng: Generator) -> list[Signature]:
+def _signatures(names: Sequence[FaultType], rng: Generator, *, paired: bool) -> list[Signature]:
     """A rub hidden under a misalignment's harmonics is drawn again: its label would teach guessing."""
     while True:
         drawn = {name: FAULTS[name](rng) for name in names}
+        if not paired and any(signature.needs_pair for signature in drawn.values()):
+            continue
         hideable = [drawn[name] for name in ("rub", "looseness") if name in drawn]
         if "misalignment" not in drawn or all(s.stands_out_beside(drawn["misalignment"]) for s in hideable):
             return list(drawn.values())
@@ -109,15 +111,18 @@ def _references(machine: VirtualMachine, measured: Measurement, rng: Generator) 
     return baseline_reference(*learned, machine.sensor, machine.revolutions).repeat(len(measured.rpm))
 
 
-def _precession(signatures: Sequence[Signature], rng: Generator) -> float:
-    """Of the strongest line near half speed, which is the one that the features describe."""
-    near_half = [
-        (size, signature.precession)
-        for signature in signatures
-        for order, size in signature.lines
-        if 0.27 < order < 0.56 and signature.precession is not None
-    ]
-    return max(near_half)[1] if near_half else rng.uniform(-1, 1)
+def _precession(signatures: Sequence[Signature], rng: Generator) -> NDArray[np.float64]:
+    """At each line of the spectrum: that of the greatest tone there."""
+    precession, tones = rng.uniform(-1, 1, LINES), []
+    for signature in signatures:
+        free = sorted((size, abs(order)) for order, size in signature.lines if order % 1)
+        if free and (lead := signature.precession) is not None:
+            others = rng.normal(lead, 0.1 if abs(lead) < 0.2 else 0.6, len(free) - 1).clip(-1, 1)
+            tones += [(*tone, way) for tone, way in zip(free, [*others, lead], strict=True)]
+    for _, order, way in sorted(tones):
+        line = round(order * REVOLUTIONS)
+        precession[max(line - 1, 0) : line + 2] = way
+    return precession
 
 
 def _critical_order(signatures: Sequence[Signature]) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rotorwatch_training.experiments.tables import markdown_table
 from tests.benchmarks.aims import aim, finish
-from tests.benchmarks.rotor_accuracy import invariance, operation, recorded, synthetic
+from tests.benchmarks.rotor_accuracy import invariance, operation, recorded, ross, synthetic
 from tests.benchmarks.rotor_accuracy.exam import Exam
 from tests.benchmarks.rotor_accuracy.rivals import RIVALS
 from tests.conftest import RECORDINGS
@@ -16,6 +16,7 @@ from tests.conftest import RECORDINGS
 SECTIONS = {
     "real": recorded.real,
     "faults": synthetic.faults,
+    "ross": ross.rubs,
     "sizes": synthetic.sizes,
     "calibration": synthetic.calibration,
     "surge": operation.deep_surge,
@@ -36,6 +37,7 @@ def main(arguments=None):
     parser.add_argument("--commission", type=int, default=24, help="healthy records a simulated profile gets")
     parser.add_argument("--days", type=float, default=30, help="of the healthy month")
     parser.add_argument("--rotor-model", type=Path, help="an ONNX file to use in place of the shipped one")
+    parser.add_argument("--ross", type=Path, help="a Python that has ross-rotordynamics 2.3.0")
     parser.add_argument("--data", type=Path, default=RECORDINGS)
     parser.add_argument("--out", type=Path, default=Path("results/rotor-accuracy"))
     parser.add_argument("--misses", action="store_true", help="list each simulated case that was got wrong")

@@ -31,6 +31,7 @@ class Exam:
     data: Path
     out: Path
     misses: bool
+    ross: Path | None = None
     scorer: Callable | None = None
     """In the network's place."""
 
@@ -86,6 +87,13 @@ def at_most(name, data, share, target, baseline):
 def named(reading):
     """The faults, most important first; or else the state, so that a refusal to judge is never a pass."""
     return tuple(fault.type for fault in reading.faults) or (reading.state,)
+
+
+def of_both(pair):
+    """All that either probe says. The one whose first fault is graver, or else larger, leads."""
+    leading, other = sorted(pair, key=lambda r: [(f.grade, f.size or 0) for f in r.faults[:1]], reverse=True)
+    said = dict.fromkeys(named(leading) + named(other))
+    return tuple(name for name in said if name != "healthy") or ("healthy",), leading.faults
 
 
 def commonest(verdicts, most=4):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rotorwatch.plant import schema
 from rotorwatch.plant.schema import Machine
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.simulation import rotor_dynamics
@@ -86,7 +87,11 @@ def _set_paper(seed, flexible):
 @cache
 def _edition():
     """Changes whenever the code that makes the signals does."""
-    files = [*sorted(Path(rotor_dynamics.__file__).parent.glob("rotor_*.py")), Path(__file__)]
+    files = [
+        *sorted(Path(rotor_dynamics.__file__).parent.glob("rotor_*.py")),
+        Path(schema.__file__),
+        Path(__file__),
+    ]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 

@@ -8,9 +8,18 @@ from itertools import cycle, pairwise
 import numpy as np
 
 from rotorwatch_training.experiments.plots import figure
-from tests.benchmarks.rotor_accuracy.exam import Figure, PaperLines, at_least, commonest, named, percent, show
+from tests.benchmarks.rotor_accuracy.exam import (
+    Figure,
+    PaperLines,
+    at_least,
+    commonest,
+    named,
+    of_both,
+    percent,
+    show,
+)
 from tests.benchmarks.rotor_accuracy.population import PAPER_FAULTS, SWEPT_SIZES, Question, paper
-from tests.benchmarks.rotor_accuracy.unseen import KINDS, with_change
+from tests.benchmarks.rotor_accuracy.unseen import NEVER_TRAINED, TRAINED, with_change
 
 VIEWS = ("one probe", "X/Y pair")
 BASELINE = "baseline"
@@ -34,18 +43,16 @@ class Answer:
         return set(self.said) == self.question.truth
 
 
-def _of_both(pair):
-    """All that either probe says. The one whose first fault is graver, or else larger, leads."""
-    leading, other = sorted(pair, key=lambda r: [(f.grade, f.size or 0) for f in r.faults[:1]], reverse=True)
-    said = dict.fromkeys(named(leading) + named(other))
-    return tuple(name for name in said if name != "healthy") or ("healthy",), leading.faults
-
-
-def _never_trained(questions, rng):
+def _with_other_changes(questions, rng):
     healthy = [question for question in questions if not question.wanted]
     return [
-        replace(q, group="never trained", unseen=kind.__name__, capture=with_change(q.capture, kind, rng))
-        for q, kind in zip(healthy, cycle(KINDS))
+        replace(
+            q,
+            group="trained unknown" if kind in TRAINED else "never trained",
+            unseen=kind.__name__,
+            capture=with_change(q.capture, kind, rng),
+        )
+        for q, kind in zip(healthy, cycle(NEVER_TRAINED + TRAINED))
     ]
 
 
@@ -58,7 +65,7 @@ def _sit(exam):
     ):
         unreachable.update((q.group, q.name) for q in sheet.questions if not q.capture)
         questions, name = [q for q in sheet.questions if q.capture], sheet.machine.name
-        questions += _never_trained(questions, np.random.default_rng(list(name.encode())))
+        questions += _with_other_changes(questions, np.random.default_rng(list(name.encode())))
         healthy = sheet.healthy[: exam.commission]
         alone = [replace(q.capture, waveforms=q.capture.waveforms[:1]) for q in questions]
         singly = exam.monitor(sheet.machine.model_copy(update={"pairs": ()}), healthy).diagnose(alone)
@@ -66,7 +73,7 @@ def _sit(exam):
         baseline = PaperLines([capture.waveforms[0] for capture in healthy])
         for i, question in enumerate(questions):
             answers["one probe"].append(Answer(name, question, named(singly[i]), singly[i].faults))
-            answers["X/Y pair"].append(Answer(name, question, *_of_both(paired[2 * i : 2 * i + 2])))
+            answers["X/Y pair"].append(Answer(name, question, *of_both(paired[2 * i : 2 * i + 2])))
             answers[BASELINE].append(Answer(name, question, baseline(alone[i].waveforms[0])))
     return answers, unreachable
 

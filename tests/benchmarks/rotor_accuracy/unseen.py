@@ -1,4 +1,4 @@
-"""Changes of kinds that no virtual fault has, added to a machine's healthy records. All are `unknown`."""
+"""Changes that are no rotor fault, added to a machine's healthy records. All are `unknown`."""
 
 from dataclasses import replace
 
@@ -40,13 +40,32 @@ def knocks(turns, rpm, rng):
     )
 
 
-KINDS = (belt, mains, electrical, gear, knocks)
+def sweep(turns, rpm, rng):
+    """A neighbour that is starting or stopping."""
+    first = rng.uniform(0.3, 3)
+    return np.cos(2 * np.pi * first * turns * (1 + rng.choice([-1, 1]) * rng.uniform(0.1, 0.3) * turns / 64))
+
+
+def twin(turns, rpm, rng):
+    """A neighbour at nearly the same speed, with its own 2X."""
+    order = 1 + rng.choice([-1, 1]) * rng.uniform(0.07, 0.14)
+    return _line(turns, order, rng) + 0.3 * _line(turns, 2 * order, rng)
+
+
+TRAINED = (belt, gear)
+"""The virtual faults have forms like these. They have none like the next."""
+NEVER_TRAINED = (mains, electrical, knocks, sweep, twin)
 
 
 def with_change(capture, kind, rng):
-    """The same on both probes, at 0.3 to 1 times the first one's 1X."""
+    """At 0.3 to 1 times the first probe's 1X. Pickup is the same on both, and the rest shakes one way."""
     first = capture.waveforms[0]
     turns = np.arange(len(first.samples)) / first.samples_per_rev
     one_x = 2 * abs(np.mean(first.samples * np.exp(-2j * np.pi * turns)))
     added = (rng.uniform(0.3, 1) * one_x * kind(turns, first.rpm, rng)).astype(np.float32)
-    return replace(capture, waveforms=[replace(w, samples=w.samples + added) for w in capture.waveforms])
+    shares = 1, 1 if kind is mains else float(rng.uniform(-1.5, 1.5))
+    changed = [
+        replace(w, samples=w.samples + share * added)
+        for w, share in zip(capture.waveforms, shares, strict=True)
+    ]
+    return replace(capture, waveforms=changed)

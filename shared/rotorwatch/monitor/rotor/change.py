@@ -23,10 +23,15 @@ from rotorwatch.signals.spectra import (
     refine_peaks,
 )
 
-FEATURES_NAME = "order-change-2"
+FEATURES_NAME = "order-change-3"
 """Changes whenever the features do, so that a model trained on others is refused."""
 MOST_PEAKS = 14
 _HALF_ORDERS = slice(3 * REVOLUTIONS // 2, 8 * REVOLUTIONS, REVOLUTIONS)
+
+_ZONES = (0.31, 0.52, 1.0, 2.0)
+"""The orders between which precession is told apart."""
+_KIN = np.array([(0, 0.5), (0, 2), (0, 3), (1, -1), (1, 1), (2, -1), (2, 1), (1, -2), (1, 2)])
+"""Lines at so many times 1X plus so many times a peak's order: its family, and what mixing with 1X makes."""
 
 # Each cell is one line's, or one gap's greatest, excess over its limit.
 _CELLS = np.dtype(
@@ -43,12 +48,14 @@ _FEATURES = np.dtype(
         ("cells", np.float32, _CELLS.itemsize // 4),  # on a log scale
         ("total", np.float32),  # of all but the harmonics
         ("shape", np.float32, 16),  # harmonics and vector over the greatest cell, whatever their size
-        *(
-            (name, np.float32) for name in ("to_half", "to_third", "precession", "at_critical")
-        ),  # of a low peak
+        *((name, np.float32) for name in ("to_half", "to_third", "at_critical")),  # of a low peak
         *((name, np.float32) for name in ("casing", "log_width", "phased")),  # of the record
         ("bends", np.float32, 12),
         ("beyond_pulse", np.float32, 2),
+        ("paired", np.float32),
+        ("precession", np.float32, len(_ZONES) + 1),  # the full spectrum: of each zone's greatest free peak
+        ("free_order", np.float32),  # of the greatest peak that is no harmonic
+        ("kin", np.float32, len(_KIN)),  # its relatives, over itself
     ]
 )
 FEATURES = _FEATURES.itemsize // 4
@@ -190,6 +197,13 @@ def _pulse_features(harmonics: Lines, excess: Amplitudes) -> tuple[Amplitudes, A
     return np.ascontiguousarray(bends, np.complex64).view(np.float32), np.tanh(besides / 2)
 
 
+def _kin(excess: Amplitudes, which: Indices, lines: Indices, orders: Amplitudes) -> Amplitudes:
+    """A belt has strong harmonics, and a loose or bouncing rotor sums and differences. Whirl has neither."""
+    places = (np.abs(_KIN[:, 0] + _KIN[:, 1] * orders[:, None]) * REVOLUTIONS).round().astype(np.intp)
+    sizes = excess[which[:, None], np.minimum(places, LINES - 1)] * (np.abs(places - lines[:, None]) > 1)
+    return np.asarray(np.tanh(1.5 * sizes / excess[which, lines, None]))
+
+
 def _peaks(
     measured: Measurement,
     references: References,
@@ -223,7 +237,6 @@ def _peaks(
     near_half = np.flatnonzero((order > 0.27) & (order < 0.56))[::-1]
     features["to_half"][row[near_half]] = np.tanh((0.5 - order[near_half]) / 0.01)
     features["to_third"][row[near_half]] = np.tanh((order[near_half] - 1 / 3) / 0.015)
-    features["precession"][row[near_half]] = precession[near_half]
     at_critical = (order < 0.5) & (np.abs(order / running.critical_order(row) - 1) < tuning.CRITICAL_WITHIN)
     features["at_critical"][row[at_critical]] = 1
 
@@ -236,6 +249,11 @@ def _peaks(
     miss = np.abs(multiples - multiples.round()) / (1, 2, 3)
     harmonic = (order.round() * (miss[:, 0] < doubt * (1 + 0.25 * order))).astype(np.intp)
     locked = (miss.min(axis=1) < doubt) | (harmonic > 0)
+    free = np.flatnonzero(harmonic == 0)[::-1]
+    features["paired"][row] = precession != 0
+    features["precession"][row[free], np.searchsorted(_ZONES, order[free])] = precession[free]
+    features["free_order"][row[free]] = np.tanh(order[free])
+    features["kin"][row[free]] = _kin(excess, which[free], lines[free], order[free])
     unresolved = (width[which] > 2) & (lines < 2 * width[which])
     columns = {
         "line": lines,

@@ -131,9 +131,7 @@ def _support(peaks: Sequence[Peak]) -> dict[FaultType, list[Peak]]:
     support: defaultdict[FaultType, list[Peak]] = defaultdict(list)
     for peak in peaks:
         order = peak.order
-        backward = (
-            order < tuning.HIGHEST_WHIRL_ORDER and peak.precession < -tuning.CLEAR_PRECESSION
-        )  # an oil film only drives forward
+        backward = peak.precession < -tuning.CLEAR_PRECESSION  # an oil film only drives forward
         if peak.harmonic == 1:
             support["imbalance"].append(peak)
         elif peak.locked or backward:
