@@ -21,7 +21,7 @@ from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
-from rotorwatch.verdicts.reading import Basis, Breach, Fault, Level, Orbit, Reading, State, Vector
+from rotorwatch.verdicts.reading import Basis, Breach, Fault, Level, Orbit, Reading, State, Usual, Vector
 
 _STATES: dict[Regime | None, State] = {
     "steady": "healthy",
@@ -56,6 +56,7 @@ class Monitor:
             self._learned |= learned
         self._unlearned: Basis = "learning" if learning else "absolute"
         self._guards = {channel: Guard(channel) for channel in self._learned}
+        self._usual = {channel: _usual(channel, point) for channel, point in self._learned.items() if point}
         models = {"rotor": rotor_model, "bearing": bearing_model}
         self._analysers = [
             analyser(
@@ -124,7 +125,9 @@ class Monitor:
             reading.state,
             breach,
         )
-        reading.load = capture.process.get("load_percent")
+        reading.process = capture.process
+        if row.band is not None:
+            reading.usual = self._usual[channel][row.band]
         if row.problem:
             reading.reason, reading.ne107 = row.problem, NE107[row.problem]
         if breach or (row.problem != "not_finite" and (row.waveform or not row.problem)):
@@ -146,7 +149,8 @@ class Monitor:
                 reading.note = f"{reading.note} {found.note}" if reading.note else found.note
         if not (faults or reading.breach):
             return
-        least_grade = 2 if faults and self._guards[row.channel].has_risen(row) else 0
+        mild = 1 in [fault.grade for fault in faults]
+        least_grade = 2 if mild and self._guards[row.channel].has_risen(row) else 0
         reading.faults = with_breach(ranked(joined(faults), least_grade), reading.breach, passing=row.ramping)
         if reading.faults:
             reading.state = "fault"
@@ -173,6 +177,15 @@ def channels_of(
             learned[Channel(machine, point)] = None
     refusal = "the profile holds no point" if strict else f"machine {machine.name} has no point"
     return Channels({channel.name: channel for channel in learned}, refusal), learned
+
+
+def _usual(channel: Channel, learned: PointProfile) -> list[Usual | None]:
+    """For each band of speed."""
+    lines = [complex(rotor.one_x or 0j).conjugate() for rotor in learned.rotor]
+    return [
+        Usual(f"{band.rpm:.3f} {phase(line):.9f}", line * channel.gain, band.rpm, band.load) if line else None
+        for band, line in zip(learned.bands, lines, strict=True)
+    ]
 
 
 def _add_vectors(readings: Sequence[Reading], batch: Batch) -> None:

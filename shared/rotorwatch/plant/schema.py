@@ -139,6 +139,8 @@ class Machine(Part):
     pairs: tuple[Pair, ...] = ()
     trip_multiply: float = Field(default=1.0, ge=1, le=10)
     """The rack's factor on its setpoints during a start or stop."""
+    load_variables: tuple[Name, ...] = Field(default=("load_percent",), max_length=3)
+    """The process values that the baseline follows, where captures carry them."""
 
     def point(self, name: str) -> Point:
         return {point.name: point for point in self.points}[name]

@@ -1,5 +1,6 @@
 """The verdict on one point of a capture. Field names are the public JSON's."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -73,6 +74,17 @@ class Breach(NamedTuple):
     source: LimitSource
 
 
+class Usual(NamedTuple):
+    """A keyphased baseline's 1X, as a reading's is measured, and where it was learned."""
+
+    key: str
+    """The same for as long as that baseline is, whatever the point's name and unit."""
+    one_x: complex
+    """Its angle is the phase lag."""
+    rpm: float
+    load: Mapping[str, float]
+
+
 @dataclass(slots=True)
 class Level:
     value: float
@@ -128,8 +140,8 @@ class Reading:
     operating: State = "healthy"
     """What `state` would be without the faults."""
     breach: Breach | None = None
-    load: float | None = None
-    """In per cent, where the capture gives it."""
+    process: Mapping[str, float] | None = None
+    usual: Usual | None = None
     tentative: tuple[str, ...] = ()
     """Fault types, or `bad_signal`, that raise no alert until they are seen again."""
 

@@ -83,7 +83,7 @@ class SurgeWatch:
             level = 0.0
         if self._level and level > 0 and self._level.moved(log(level)):
             self._swung(self._level, reading, level, "level")
-        if reading.faults or self._bursting:
+        if self._bursting or (reading.faults and "surge" in [fault.type for fault in reading.faults]):
             self._see_bursts(reading)
 
     def _see_bursts(self, reading: Reading) -> None:

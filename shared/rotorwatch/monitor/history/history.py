@@ -8,6 +8,7 @@ from rotorwatch.monitor.conclusion import with_breach
 from rotorwatch.monitor.history.deep_surge import SurgeWatch
 from rotorwatch.monitor.history.fixed_lines import FixedLineWatch
 from rotorwatch.monitor.history.hold import Hold
+from rotorwatch.monitor.history.load import Courses, LoadWatch
 from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
 from rotorwatch.monitor.history.tuning import FROZEN_REPEATS
 from rotorwatch.monitor.history.vectors import VectorWatch
@@ -22,14 +23,17 @@ from rotorwatch.verdicts.reading import Fault, Reading, State
 class History:
     """Each step gives one reading for each that it takes."""
 
-    def __init__(self, plant: Plant, window: int = 9, hold_s: float = 0.0) -> None:
-        points = {
-            (machine.name, point.name): (machine, point)
+    def __init__(
+        self, plant: Plant, window: int = 9, hold_s: float = 0.0, courses: Courses | None = None
+    ) -> None:
+        """It adds what it learns of load to `courses`, for the caller to keep."""
+        kept = {} if courses is None else courses
+        self._points = {
+            (machine.name, point.name): _PointHistory(machine, point, window, plant.mains_hz, kept)
             for machine in plant.machines
             for point in machine.points
         }
-        self._points = {key: _PointHistory(*point, window, plant.mains_hz) for key, point in points.items()}
-        self._holds = {key: Hold(hold_s) for key in points}
+        self._holds = {key: Hold(hold_s) for key in self._points}
 
     def update(self, readings: Iterable[Reading]) -> list[Reading]:
         """Names go by the last `window` records.
@@ -48,11 +52,14 @@ class History:
 
 
 class _PointHistory:
-    def __init__(self, machine: Machine, point: Point, window: int, mains_hz: int | None) -> None:
+    def __init__(
+        self, machine: Machine, point: Point, window: int, mains_hz: int | None, courses: Courses
+    ) -> None:
         self._votes, self._ramp, self._whip = (Votes(window), RampWatch(), WhipWatch())
         self._surge = None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point)
         self._fixed_lines = FixedLineWatch(mains_hz, machine.shaft_of(point).first_critical_rpm)
-        self._vectors = VectorWatch(point) if point.acts_as == "radial" else None
+        self._load = LoadWatch(courses, point.sensitivity)
+        self._vectors = VectorWatch(point, machine.load_variables) if point.acts_as == "radial" else None
         self._may_freeze = point.acts_as != "axial"
         self._fingerprint: float | None = None
         self._repeats, self._untimed_s = 0, 0.0
@@ -86,6 +93,13 @@ class _PointHistory:
             )
             own = self._whip.refined(self._fixed_lines.refined(named, reading.rpm or inf), reading.rpm)
         if self._vectors and operating == "healthy" and reading.one_x and reading.one_x.phase_deg is not None:
+            if (usual := reading.usual) and usual.load and reading.measured_at:
+                own, judged = self._load.refined(own, reading, usual, time_s)
+                if not judged:
+                    unknown = "This load has yet to be learned, or is not known."
+                    reading = replace(
+                        reading, not_assessed=(*reading.not_assessed, "imbalance"), note=unknown
+                    )
             own = self._vectors.refined(own, reading, time_s)
         faults = self._votes.cast(own, time_s)
         if faults and operating != "healthy":

@@ -61,8 +61,8 @@ LOCKED_WITHIN = 0.003
 # --- The 1X and 2X vectors. Data: seed 0 of the benchmark of faults over time. ---
 
 SAMPLE_EVERY_S = 5.0
-LOAD_STEP = 5.0
-"""In per cent. More is another operating point."""
+LOAD_STEP = 0.06
+"""Of a load's value. More is another operating point."""
 STEP_SHARE, STEP_WITHIN_S = 0.6, 120.0
 """Of the whole change, between two records this close. No unmeasured change of load is so quick."""
 CORNER_SHARE, LEAST_CORNER_UM, CORNERS = 0.1, 1.0, 200
@@ -81,3 +81,22 @@ CRACK_SHARES, CRACK_TWO_X = (0.12, 0.2), 0.4
 """Their least moves, as shares of 1X; and 2X's as a share of 1X's, since a large imbalance drags 2X along."""
 LEAST_STRIDE, SETTLING = 0.08, 0.95
 """Of 2X's whole way, for each of the last three parts; and of its longest earlier stride, for the last."""
+
+# --- 1X over load. Shares are of the baseline's 1X. Data: seed 0 of the same benchmark. ---
+
+BLOCK_S, LONGEST_BLOCK_S, LEARN_S = 600.0, 2 * 3600.0, 2 * 86_400.0
+"""Records are averaged in blocks; a gap counts as no more than the second; two daily cycles make a course."""
+WARMING_S = 3600.0
+"""Casings and foundations follow load about this late."""
+RIDGE = 1e-5
+"""It halves the weight of a load that varied by a third of a point, which is noise."""
+REACH, REACH_A_POINT, FURTHEST_REACH = 0.15, 0.02, 0.65
+"""What warmth alone may move 1X by; each point of load besides; and at most, which is 30 % and 25 degrees."""
+CELL_LOAD, CELL_SPEED, CELL_BLOCKS = 4.0, 1.0, 6
+"""An operating point's width in per cent, and the blocks that it is learned from."""
+EVIDENCE_S = 4 * 3600.0
+"""A tenth then stands out within six hours, and an upset of an hour does not."""
+LASTING, SCATTERS, AT_ONCE = 0.07, 1.5, 0.25
+"""The least departure that counts, above what seasons do; the same in scatters; and one record's."""
+RELEASE, BEGUN = 0.7, 0.3
+"""Of that limit: where a departure is over, and where it is dated from."""

@@ -23,7 +23,7 @@ class _Sample(NamedTuple):
     two_x: complex
 
 
-def _complex(vector: Vector | None) -> complex:
+def as_complex(vector: Vector | None) -> complex:
     return rect(vector.amplitude, radians(vector.phase_deg or 0.0)) if vector else 0j
 
 
@@ -122,12 +122,15 @@ class VectorWatch:
     """Of a keyphased shaft probe. A crack only renames what the baseline has found, so a restart loses
     none."""
 
-    def __init__(self, point: Point) -> None:
+    def __init__(self, point: Point, load_variables: Sequence[str]) -> None:
+        self._load_variables = load_variables
         self._path = Path(tuning.LEAST_CORNER_UM * conversion("um", point.unit))
         self._march = March()
         self._previous: tuple[Reading, float] | None = None
         self._sampled_s = self._spiral_until_s = -inf
-        self._rpm, self._load, self._march_rpm = 0.0, 0.0, 0.0
+        self._march_rpm = 0.0
+        self._at: Reading | None = None
+        """The first at the path's speed and load."""
         self._spiral: Fault | None = None
         self._crack: Fault | None = None
         self._onset: tuple[str, bool] | None = None
@@ -142,8 +145,10 @@ class VectorWatch:
             self._sample(reading, time_s, faults, timed=timed)
         if not (faults or self._spiral or self._onset):
             return faults
-        if not any(fault.type == "imbalance" for fault in faults):
+        if "imbalance" not in [fault.type for fault in faults]:
             self._onset = None
+            if not (self._crack or self._spiral):
+                return faults
         faults = tuple(
             [self._dated(f, previous, reading, time_s) if f.type == "imbalance" else f for f in faults]
         )
@@ -154,11 +159,11 @@ class VectorWatch:
         return _in_place_of_symptoms(self._spiral, faults) if self._spiral else faults
 
     def _sample(self, reading: Reading, time_s: float, faults: Sequence[Fault], *, timed: bool) -> None:
-        rpm, load, self._sampled_s = reading.rpm or 0.0, reading.load or 0.0, time_s
-        if abs(rpm - self._rpm) > tuning.SPEED_STEP * rpm or abs(load - self._load) > tuning.LOAD_STEP:
-            self._rpm, self._load = rpm, load
+        rpm, self._sampled_s = reading.rpm or 0.0, time_s
+        if not (self._at and self._alike(self._at, reading)):
+            self._at = reading
             self._path.corners.clear()
-        sample = _Sample(time_s, _complex(reading.one_x), _complex(reading.two_x))
+        sample = _Sample(time_s, as_complex(reading.one_x), as_complex(reading.two_x))
         if self._path.extended(sample) and (turn := self._path.last_turn()):
             self._see_turn(turn, rpm, timed=timed)
         if abs(rpm - self._march_rpm) > tuning.MARCH_SPEED * rpm:
@@ -168,6 +173,15 @@ class VectorWatch:
                 self._crack = None
             elif ends := self._march.unsettled(timed=timed):
                 self._crack = _crack(*ends, sample, rpm)
+
+    def _alike(self, one: Reading, other: Reading) -> bool:
+        """In speed, and in load as far as that is known."""
+        first, second = one.process or {}, other.process or {}
+        return abs((one.rpm or 0) / (other.rpm or inf) - 1) <= tuning.SPEED_STEP and not any(
+            abs(first[name] - second[name]) > tuning.LOAD_STEP * abs(first[name])
+            for name in self._load_variables
+            if name in first and name in second
+        )
 
     def _see_turn(self, turn: Sequence[_Sample], rpm: float, *, timed: bool) -> None:
         period_s, vectors = turn[-2].time_s - turn[0].time_s, [corner.one_x for corner in turn]
@@ -184,6 +198,8 @@ class VectorWatch:
     def _dated(
         self, fault: Fault, previous: tuple[Reading, float] | None, reading: Reading, time_s: float
     ) -> Fault:
+        if fault.found_by == "rule":  # found over hours, and dated by what found it
+            return fault
         if self._onset is None:
             self._onset = self._how_it_came(fault.size or 0.0, previous, reading, time_s)
         how, step = self._onset
@@ -196,13 +212,9 @@ class VectorWatch:
     ) -> tuple[str, bool]:
         if previous is None or reading.measured_at is None:
             return "", False
-        (before, before_s), now = previous, _complex(reading.one_x)
-        alike = (
-            abs((before.load or 0) - (reading.load or 0)) <= tuning.LOAD_STEP
-            and abs((before.rpm or 0) / (reading.rpm or inf) - 1) <= tuning.SPEED_STEP
-        )
-        if abs(now - _complex(before.one_x)) > tuning.STEP_SHARE * size:
-            if not (alike and 0 <= time_s - before_s <= tuning.STEP_WITHIN_S):
+        (before, before_s), now = previous, as_complex(reading.one_x)
+        if abs(now - as_complex(before.one_x)) > tuning.STEP_SHARE * size:
+            if not (self._alike(before, reading) and 0 <= time_s - before_s <= tuning.STEP_WITHIN_S):
                 return "", False
             return "It came as a step between two records, as when a part is lost.", True
         for corner in reversed(self._path.corners):

@@ -27,6 +27,9 @@ class Votes:
     def __init__(self, window: int) -> None:
         self._votes: deque[tuple[float, tuple[Fault, ...]]] = deque(maxlen=window)
         self._faulty: deque[tuple[Fault, ...]] = deque()
+        self._latest: list[tuple[str, int]] = []
+        self._agreeing = 0
+        """How many of the latest votes are for the same types and grades."""
 
     def clear(self) -> None:
         self._votes.clear()
@@ -39,8 +42,12 @@ class Votes:
             if votes.popleft()[1]:
                 faulty.popleft()
         votes.append((time_s, faults))
+        names = [(fault.type, fault.grade) for fault in faults] if faults else []
+        self._latest, self._agreeing = names, self._agreeing + 1 if names == self._latest else 1
         if faults:
             faulty.append(faults)
+        if self._agreeing >= len(votes):
+            return faults
         if 2 * len(faulty) + bool(faults) > len(votes):
             return _commonest(faulty)
         return self._coming_and_going() if len(faulty) >= BOUTS else ()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from rotorwatch.config import Strict
 
@@ -45,6 +45,8 @@ class SpeedBand(Strict):
     velocity_mm_s: NonNegativeFloat | None = None
     """A casing's, within ISO 20816's band."""
     velocity_spread_mm_s: NonNegativeFloat = 0.0
+    load: dict[str, float] = Field(default_factory=dict)
+    """The mean of each of the machine's `load_variables` that the records carried."""
 
     def scaled(self, factor: float) -> Self:
         return self.model_copy(

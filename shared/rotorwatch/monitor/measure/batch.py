@@ -63,6 +63,7 @@ class Row:
     waveform: Waveform | None
     """None for a point that has only the rack's status."""
     status: ChannelStatus | None
+    process: Mapping[str, float]
     rpm: float | None = None
     """None where it is not known, and 0 at a standstill."""
     overall: float = 0.0
@@ -113,7 +114,9 @@ class Batch:
                 if waveform.unit != channel.unit:
                     waveform = _converted(waveform, channel)
                 waveforms.append(waveform)
-                self.rows.append(Row(index, channel, waveform, capture.status.get(waveform.point)))
+                self.rows.append(
+                    Row(index, channel, waveform, capture.status.get(waveform.point), capture.process)
+                )
         self.measured = measure(waveforms)
         self._assess_waveforms()
         for index, capture in enumerate(captures):
@@ -175,7 +178,7 @@ class Batch:
         for name, status in capture.status.items():
             if name in sampled or not (channel := channels.get(name)):
                 continue
-            row = Row(index, channel, None, status, _shaft_rpm(capture, channels, channel))
+            row = Row(index, channel, None, status, capture.process, _shaft_rpm(capture, channels, channel))
             row.problem = quality.status_problem(status, channel.point)
             if not channel.axial:
                 limits = channel.point.limits

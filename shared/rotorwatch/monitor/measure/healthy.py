@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,11 @@ def by_speed(records: Sequence[Record]) -> list[list[Record]]:
 def band_of(records: Sequence[Record]) -> SpeedBand:
     rpms, overalls, rms = np.array([(record.rpm, record.overall, record.rms) for record in records]).T
     velocities = [v for record in records if record.row and (v := record.row.velocity_mm_s) is not None]
+    rows = [record.row for record in records if record.row]
+    names = rows[0].channel.machine.load_variables if rows else ()
+    loads = {name: [v for row in rows if isfinite(v := row.process.get(name, inf))] for name in names}
     return SpeedBand(
+        load={name: float(np.mean(values)) for name, values in loads.items() if 2 * len(values) > len(rows)},
         velocity_mm_s=float(np.mean(velocities)) if velocities else None,
         velocity_spread_mm_s=float(np.std(velocities)) if velocities else 0.0,
         rpm=float(np.median(rpms)),
