@@ -156,3 +156,8 @@ def test_any_spoilt_cell_gives_a_valid_plant_or_a_message(tmp_path_factory, spoi
     except InputError:
         return
     assert errors or Plant.model_validate(plant).machines
+
+
+def test_points_whose_setpoints_are_blank_are_named(imported):
+    notes = imported("Machine,Tag,Unit,Alert,Danger\nK,A,um,50,70\nK,B,um,,\nK,C,um,TBD,-\n").notes
+    assert notes == {"With no setpoints": ["B", "C"]}

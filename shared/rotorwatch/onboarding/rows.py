@@ -68,6 +68,9 @@ def read_row(place: str, cells: list[str], columns: dict[str, list[Column]], mar
             _read_sensor(row, text, filled, mark)
         except ValueError as error:
             row.errors.append(str(error))
+        else:
+            if "limits.alert" in columns and not row.facts["limits"]:  # a workbook's #REF! reads as a blank
+                row.notes.append("With no setpoints")
     return row
 
 
