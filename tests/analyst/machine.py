@@ -14,7 +14,6 @@ from tests.promises.works import Works, compressor
 
 RATED, CRITICAL, DAMPING = 6000.0, 2400.0, 0.12
 ECCENTRICITY_PP, RUNOUT_PP, LIFT_UM = 12.0, 5.0 * np.exp(1j), 60.0
-_ANGLE = 2 * np.pi * np.arange(1024) / 32
 
 
 def response(rpm):
@@ -23,15 +22,16 @@ def response(rpm):
     return ECCENTRICITY_PP * ratio**2 / (1 - ratio**2 - 2j * DAMPING * ratio)
 
 
-def capture(rng, at, rpm=RATED, lines=(), one_x=1.0):
+def capture(rng, at, rpm=RATED, lines=(), one_x=1.0, revolutions=32):
     """Forward circles: 1X and `lines`, each (order, peak-to-peak). The journal rises with speed."""
-    path = one_x * np.conj(response(rpm)) / 2 * np.exp(1j * _ANGLE)
+    angle = 2 * np.pi * np.arange(32 * revolutions) / 32
+    path = one_x * np.conj(response(rpm)) / 2 * np.exp(1j * angle)
     for order, pp in lines:
-        path = path + pp / 2 * np.exp(1j * (order * _ANGLE + rng.uniform(0, 6)))
+        path = path + pp / 2 * np.exp(1j * (order * angle + rng.uniform(0, 6)))
     waveforms, status = [], {}
     for point, quarter in (("X", 1), ("Y", -1j)):
-        runout = np.conj(RUNOUT_PP) / 2 * np.exp(1j * _ANGLE)
-        samples = ((path + runout) * quarter).real * bool(rpm) + rng.normal(0, 0.1, 1024)
+        runout = np.conj(RUNOUT_PP) / 2 * np.exp(1j * angle)
+        samples = ((path + runout) * quarter).real * bool(rpm) + rng.normal(0, 0.1, len(angle))
         sampling = (rpm, 32) if rpm else (0.0, None, 1280.0)
         waveforms.append(Waveform(point, samples.astype(np.float32), "um", *sampling))
         status[point] = ChannelStatus(gap_v=-10 + LIFT_UM * rpm / RATED * 0.5**0.5 * PROBE_V_PER_UM)
@@ -39,13 +39,13 @@ def capture(rng, at, rpm=RATED, lines=(), one_x=1.0):
 
 
 class Watched(Works):
-    def __init__(self, rig, folder, webhook, url=None, **machine):
+    def __init__(self, rig, folder, webhook, url=None, ca_file=None, **machine):
         """With `url` the edge shares snapshots."""
         super().__init__(rig, folder, webhook)
         shafts = [{"rpm": RATED, "rotation": "ccw", "first_critical_rpm": 2200}]
         self.restart(compressor(shafts=shafts, pairs=[{"x": "X", "y": "Y"}]) | machine)
         if url:
-            config = self.config.model_copy(update={"snapshots": SnapshotSettings(url=url)})
+            config = self.config.model_copy(update={"snapshots": SnapshotSettings(url=url, ca_file=ca_file)})
             self.pipeline = Pipeline(
                 config, self, Clock(wall=self._tick, monotonic=lambda: rig.now), self.notices
             )

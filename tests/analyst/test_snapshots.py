@@ -12,13 +12,15 @@ from pydantic import ValidationError
 from rotorwatch.formats.packed import pack, unpack
 from rotorwatch.protocol import messages
 from rotorwatch.protocol.snapshots import MAX_SNAPSHOT_BYTES, SnapshotHeader, upload_key
+from rotorwatch_cloud.deploy.authority import Authority
 from rotorwatch_cloud.health.retention import prune
 from rotorwatch_cloud.snapshots import retention, uploads
 from rotorwatch_edge.snapshot_settings import SnapshotSettings
 from rotorwatch_edge.snapshots import sharing as sharing_module
 from rotorwatch_edge.snapshots import upload
 from tests.analyst.machine import RATED, Watched, capture
-from tests.cloud.rig import DAY, HOUR, Edge, train, utc
+from tests.cloud.dashboard.browser import Site
+from tests.cloud.rig import DAY, HOUR, Edge, Rig, train, utc
 
 WHIRL = [(0.4375, 16.0)]
 
@@ -46,6 +48,31 @@ def test_an_alert_has_the_waveforms_from_before_and_after_and_a_healthy_referenc
     whirl = [4 * abs(np.fft.rfft(each.waveforms[0].samples)[14]) / 1024 for each in captures]
     assert [whirl[0], whirl[-1]] == pytest.approx([0, 16], abs=0.1)
     assert kinds(rig, machine_id=2) == []
+
+
+@pytest.mark.parametrize("every_s", [0.3, 1.0, 30.0])
+def test_the_capture_shown_first_has_the_fault_and_its_evidence(sharing, rig, every_s):
+    rig.now = rig.now // 1 + 1.9
+    sharing.run(5, every_s)
+    sharing.run(16, every_s, lines=[(0.4375, 70.0)])  # over its limit, and so a change at once
+    sharing.pipeline.sharing.share()
+    first = rig.items("snapshots", kind="alert")[-1]
+    spectrum = rig.items(f"snapshots/{first['id']}/plots", point_id=1)[0]
+    marked = next(trace for trace in spectrum["figure"]["data"] if trace["name"] == "evidence")
+    assert max(marked["y"]) == pytest.approx(70, abs=0.1)
+
+
+def test_an_upload_is_encrypted_and_goes_only_to_a_server_that_the_edge_trusts(tmp_path, webhook):
+    issued = Authority.create(tmp_path).issue("api", hosts=["127.0.0.1"])
+    files = {"tls_cert_file": tmp_path / "api.pem", "tls_key_file": tmp_path / "api.key"}
+    for path, content in zip(files.values(), (issued.certificate, issued.key), strict=True):
+        path.write_bytes(content)
+    with Rig(data_dir=tmp_path / "cloud", **files) as rig, Site(rig.cloud) as site:
+        with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+            Watched(rig, tmp_path / "a", webhook, site.url).learn().pipeline.sharing.share()
+        rig.api.post("notification-routes/1/remove")
+        Watched(rig, tmp_path / "a", webhook, site.url, tmp_path / "ca.pem").learn().pipeline.sharing.share()
+        assert kinds(rig) == ["reference"]
 
 
 def test_capture_now_brings_the_next_capture_once(sharing, rig):
@@ -162,7 +189,7 @@ def test_rate_quota_and_age_are_limited_and_the_newest_reference_outlasts_them(r
     rig.now += HOUR
     assert door(key="f") == 204
     rig.now += 91 * DAY
-    prune(rig.cloud)
+    prune(rig.cloud, trust_clock=True)
     assert kinds(rig) == ["reference"]
 
 

@@ -13,6 +13,7 @@ SPEED = (
     "cloud_queries",
     "backlog",
     "dashboard",
+    "plots",
     "edge_uplink",
 )
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

@@ -24,7 +24,7 @@ PAGES = {
     "fleet": ("fleet", "document.querySelector('.tiles')"),
     "alert queue, with one open": ("alerts/1", "document.querySelector('.trail')"),
     "edges": ("edges", "document.querySelector('[aria-label=Edge]')"),
-    "machine, with its four charts": ("machines/1", f"{CHARTS_DRAWN}.length === 4"),
+    "machine, with its charts": ("machines/1", f"{CHARTS_DRAWN}.length >= 5"),
 }
 VISIT = """async (place) => {
   const frame = () => new Promise(requestAnimationFrame);
@@ -83,7 +83,7 @@ def _measure(browser, count):
         page.reload()
         page.locator(".tiles").wait_for()
         times["reloading the fleet page"] = page.evaluate("performance.now()")
-        place, drawn = PAGES["machine, with its four charts"]
+        place, drawn = PAGES["machine, with its charts"]
         times["the first charts, asked for at once"] = page.evaluate(VISIT % drawn, place)
         page.goto(f"{site.url}/#/fleet")
         page.reload()

@@ -139,7 +139,7 @@ def get_snapshot_plots(
     captures = list(unpack(row.content))
     times = [each.measured_at.timestamp() for each in captures if each.measured_at]
     if capture is None:
-        capture = min(range(len(times)), key=lambda index: abs(times[index] - row.at))
+        capture = _at_the_change(times, row.at)
     elif capture >= len(captures):
         raise InputError(f"the snapshot has captures 0 to {len(captures) - 1}")
     evidence = _evidence(cloud, point_id, times[capture])
@@ -149,6 +149,11 @@ def get_snapshot_plots(
     return SnapshotPlots.model_validate(
         {"capture": capture, "times": times, "shaft_hz": shaft_hz, "items": plots_of(charts)}
     )
+
+
+def _at_the_change(times: list[float], at: float) -> int:
+    """A recording's name gives its time to the second, and a capture before the change would look healthy."""
+    return max((index for index, time in enumerate(times) if time < at + 1), default=0)
 
 
 def _evidence(cloud: Cloud, point_id: int, at: float) -> list[Evidence]:

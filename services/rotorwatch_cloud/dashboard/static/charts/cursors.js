@@ -17,7 +17,8 @@ export function cursorsFor(subject) {
 function peakNear({ data: { x, y, mode }, pointIndex }) {
   let top = pointIndex;
   if (mode !== "lines") return x[top];
-  for (let step = 0; step < SNAP_LINES; step++) top = y[top + 1] > y[top] ? top + 1 : y[top - 1] > y[top] ? top - 1 : top;
+  for (let step = 0; step < SNAP_LINES; step++)
+    top = y[top + 1] > y[top] ? top + 1 : y[top - 1] > y[top] ? top - 1 : top;
   const [below, at, above] = [-1, 0, 1].map((side) => Math.log(y[top + side]));
   const offset = (above - below) / (2 * (2 * at - below - above));
   return x[top] + (Math.abs(offset) <= 0.5 ? (offset * (x[top + 1] - x[top - 1])) / 2 : 0);

@@ -85,7 +85,8 @@ function listen(Plotly, element) {
     element.handlers.reset?.();
   });
   element.on("plotly_relayout", (change) => {
-    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) element.handlers.zoom?.(...element.layout.xaxis.range);
+    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
+      element.handlers.zoom?.(...element.layout.xaxis.range);
   });
   element.on("plotly_click", ({ points }) => element.handlers.pick?.(points[0]));
 }

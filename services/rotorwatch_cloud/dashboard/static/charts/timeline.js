@@ -5,10 +5,15 @@ import { wallTime, zone } from "../parts/times.js";
 import { axis } from "./plot.js";
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
-const STEPS_MS = [1 / 60, 1 / 12, 1 / 4, 1, 2, 5, 15, 30, 60, 180, 360, 720].map((minutes) => minutes * MINUTE);
+const STEPS_MS = [1 / 60, 1 / 12, 1 / 4, 1, 2, 5, 15, 30, 60, 180, 360, 720].map(
+  (minutes) => minutes * MINUTE,
+);
 const MOST_TICKS = 7;
 const format = (options) => new Intl.DateTimeFormat("en-GB", options).format;
-const [DATE, MONTH] = [format({ day: "numeric", month: "short" }), format({ month: "short", year: "numeric" })];
+const [DATE, MONTH] = [
+  format({ day: "numeric", month: "short" }),
+  format({ month: "short", year: "numeric" }),
+];
 
 function ticks(from, to) {
   const least = (to - from) / MOST_TICKS;
@@ -20,7 +25,8 @@ function ticks(from, to) {
     for (let at = Math.ceil(from / fine) * fine; at <= to; at += fine) {
       const wall = wallTime(at);
       const clock = wall.slice(11, step < MINUTE ? 19 : 16);
-      if (Date.parse(`${wall}Z`) % step === 0) found.push([at, found.length && clock !== "00:00" ? clock : `${clock}<br>${DATE(at)}`]);
+      if (Date.parse(`${wall}Z`) % step === 0)
+        found.push([at, found.length && clock !== "00:00" ? clock : `${clock}<br>${DATE(at)}`]);
     }
     return found;
   }

@@ -85,7 +85,8 @@ export function atOnsets({ items, bucket_s }, events) {
   const spans = events.map((event) => [Date.parse(event.started_at), Date.parse(event.last_seen_at)]);
   return items.map((bucket) => {
     const start = Date.parse(bucket.at);
-    const within = bucket.grade > 0 ? spans.filter(([from, to]) => from < start + 1000 * bucket_s && to >= start) : [];
+    const within =
+      bucket.grade > 0 ? spans.filter(([from, to]) => from < start + 1000 * bucket_s && to >= start) : [];
     const began = Math.min(...within.map(([from]) => from));
     return within.length && began > start ? { ...bucket, at: new Date(began).toISOString() } : bucket;
   });

@@ -11,14 +11,25 @@ const trouble = (edge) => 2 * !edge.online + (edge.problems.length + edge.dead_l
 
 export const edgesPage = {
   async load(place) {
-    const [edges, active, machines] = await Promise.all([all("edges"), all("alerts", { active: true }), all("machines")]);
+    const [edges, active, machines] = await Promise.all([
+      all("edges"),
+      all("alerts", { active: true }),
+      all("machines"),
+    ]);
     edges.sort((a, b) => trouble(b) - trouble(a));
     const id = place.id ?? edges[0]?.id;
-    return { edges, active, machines: Map.groupBy(machines, (each) => each.edge_id), edge: id && (await get(`edges/${id}`)) };
+    return {
+      edges,
+      active,
+      machines: Map.groupBy(machines, (each) => each.edge_id),
+      edge: id && (await get(`edges/${id}`)),
+    };
   },
   draw({ edges, edge, machines, active }) {
     const alerts = Map.groupBy(active, (alert) => alert.edge_id);
-    const rows = edges.map((each) => row(each, each.id === edge.id, alerts.get(each.id) ?? [], machines.get(each.id) ?? []));
+    const rows = edges.map((each) =>
+      row(each, each.id === edge.id, alerts.get(each.id) ?? [], machines.get(each.id) ?? []),
+    );
     return [
       h("div.heading", h("h1", "Edges")),
       edge
@@ -44,7 +55,8 @@ export const edgesPage = {
   },
 };
 
-const linkMark = (edge) => h("span.state", { class: !edge.online && "stale" }, edge.retired ? "Retired" : label(edge.link));
+const linkMark = (edge) =>
+  h("span.state", { class: !edge.online && "stale" }, edge.retired ? "Retired" : label(edge.link));
 
 const silentOf = (machines) => machines.filter(({ state }) => state === "stale");
 

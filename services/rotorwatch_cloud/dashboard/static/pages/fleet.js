@@ -40,7 +40,9 @@ function draw({ machines, active, open, place }) {
   const standing = new Map([...open, ...active].map((alert) => [alert.id, alert]));
   // An answer does not bring a machine back into sight, so these stay for as long as they are true.
   const shown = (alert) => OPEN_STATES.includes(alert.state) || BLINDING.includes(alert.condition);
-  const platform = [...standing.values()].filter((alert) => alert.machine_id == null && alert.active && shown(alert) && here(alert));
+  const platform = [...standing.values()].filter(
+    (alert) => alert.machine_id == null && alert.active && shown(alert) && here(alert),
+  );
   const alerts = Map.groupBy(standing.values(), (alert) => alert.machine_id);
   const own = (machine) => alerts.get(machine.id) ?? [];
 
@@ -196,12 +198,13 @@ function row(machine, alerts, manySites) {
     h(
       "td.ages.tight",
       machine.trend ? rate(machine.trend) : lead && h("span.faint", "No trend"),
-      outlook && h("small", `${limitName(outlook, machine.trend)} level in ${span(outlook.earliest_s)} at the earliest`),
+      outlook &&
+        h(
+          "small",
+          `${limitName(outlook, machine.trend)} level in ${span(outlook.earliest_s)} at the earliest`,
+        ),
     ),
-    h(
-      "td.ages.number",
-      h("b", machine.index == null ? "–" : Math.round(machine.index)),
-    ),
+    h("td.ages.number", h("b", machine.index == null ? "–" : Math.round(machine.index))),
     h("td", alert && alertMark(alert, link("alerts", alert.id))),
   );
 }

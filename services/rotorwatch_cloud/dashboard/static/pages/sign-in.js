@@ -10,7 +10,13 @@ const ENDED = "Your session has ended.";
 const credentials = (name) => [
   field(
     "Name",
-    h("input", { name: "name", value: name, autocomplete: "username", autocapitalize: "none", required: true }),
+    h("input", {
+      name: "name",
+      value: name,
+      autocomplete: "username",
+      autocapitalize: "none",
+      required: true,
+    }),
   ),
   field(
     "Password",
@@ -41,7 +47,12 @@ export function signInPage(reason) {
     credentials(),
     problem,
     go,
-    h("small", "The first admin is added with ", h("code", "rotorwatch admin add-user"), ", and adds the others."),
+    h(
+      "small",
+      "The first admin is added with ",
+      h("code", "rotorwatch admin add-user"),
+      ", and adds the others.",
+    ),
   );
 }
 

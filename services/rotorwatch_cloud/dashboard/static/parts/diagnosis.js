@@ -15,7 +15,9 @@ export function rate(trend) {
 /** A forecast from data that has stopped, or of a machine or probe that has, would mislead. */
 export function outlookOf(machine, points = []) {
   const states = [machine.state, points.find(({ id }) => id === machine.trend?.point_id)?.state];
-  return states.some((state) => ["stale", "stopped", "bad_signal"].includes(state)) ? null : machine.trend?.time_to_limit;
+  return states.some((state) => ["stale", "stopped", "bad_signal"].includes(state))
+    ? null
+    : machine.trend?.time_to_limit;
 }
 
 /** An ISO zone stands in for missing setpoints, and trips nothing. */

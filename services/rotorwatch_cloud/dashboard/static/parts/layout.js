@@ -57,5 +57,7 @@ export const picker = (name, options, chosen, place, option, resets = {}) =>
       "data-key": name,
       onchange: (event) => (location.hash = linkWith(place, { ...resets, [option]: event.target.value })),
     },
-    options.map(([value, text]) => h("option", { value, selected: String(value) === String(chosen ?? "") }, text)),
+    options.map(([value, text]) =>
+      h("option", { value, selected: String(value) === String(chosen ?? "") }, text),
+    ),
   );

@@ -63,7 +63,9 @@ const RETRY_MS = 5000;
 /** Have the server revoke a token, for as long as it takes while this tab is open. */
 export async function revoke(token) {
   const headers = { Authorization: `Bearer ${token}` };
-  const answer = await fetch(address("logout"), { method: "POST", headers, keepalive: true }).catch(() => null);
+  const answer = await fetch(address("logout"), { method: "POST", headers, keepalive: true }).catch(
+    () => null,
+  );
   if (!answer || answer.status >= 500) setTimeout(revoke, RETRY_MS, token);
 }
 

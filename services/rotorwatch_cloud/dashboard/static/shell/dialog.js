@@ -24,7 +24,9 @@ const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
 /** With no answer, the server may or may not have done it. Its times and field names become people's. */
 export function failure({ status, message }) {
-  const words = message.replace(TIME, time).replace(/^[a-z]+(_[a-z]+)+\b/, (name) => plain(name.replace(/_(s|id)$/, "")));
+  const words = message
+    .replace(TIME, time)
+    .replace(/^[a-z]+(_[a-z]+)+\b/, (name) => plain(name.replace(/_(s|id)$/, "")));
   return `${status ? "Not done" : "Not confirmed"}: ${words.replace(/\.$/, "")}.`;
 }
 
@@ -64,7 +66,8 @@ export function ask({ title, about, fields = [], verb, submit, confirmation, onc
   }
   function closed() {
     dialog.remove();
-    if (document.activeElement === document.body) document.getElementById("page").focus({ preventScroll: true });
+    if (document.activeElement === document.body)
+      document.getElementById("page").focus({ preventScroll: true });
     onclose?.();
   }
   const cancel = submit && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
@@ -97,7 +100,13 @@ export const choice = (name, options, chosen, attributes = {}) =>
 export const timeField = (text, name, at, step = 60) =>
   field(
     `${text} (${zone(at)})`,
-    h("input", { name, step, type: "datetime-local", value: wallTime(at).slice(0, step < 60 ? 19 : 16), required: true }),
+    h("input", {
+      name,
+      step,
+      type: "datetime-local",
+      value: wallTime(at).slice(0, step < 60 ? 19 : 16),
+      required: true,
+    }),
   );
 
 export const commentField = (required = false) =>

@@ -37,14 +37,19 @@ export function patch(parent, children) {
   const around = [];
   for (let node = focused; node && parent.contains(node); node = node.parentElement) around.push(node);
   patchChildren(parent, [...h("div", present(children)).childNodes]);
-  if (focused !== document.activeElement) refocus(around.find((node) => node.isConnected), focused);
+  if (focused !== document.activeElement)
+    refocus(
+      around.find((node) => node.isConnected),
+      focused,
+    );
   for (const element of parent.querySelectorAll("[data-painted]")) element.paint(element);
 }
 
 /** A button that has done its job may be gone. Focus then stays where it was, and on no other button. */
 function refocus(nearest, focused) {
   if (!nearest) return;
-  const target = nearest === focused ? focused : (nearest.closest("tr")?.querySelector("[data-row]") ?? nearest);
+  const target =
+    nearest === focused ? focused : (nearest.closest("tr")?.querySelector("[data-row]") ?? nearest);
   if (target.tabIndex < 0) target.tabIndex = -1;
   target.focus({ preventScroll: true });
 }

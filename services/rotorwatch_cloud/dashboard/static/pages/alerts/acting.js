@@ -49,7 +49,9 @@ export function withForm(alert, action, formOf, bodyOf = () => ({})) {
       seen = await get(`alerts/${alert.id}`);
       if (seen.title === before.title && seen.grade === before.grade) throw error;
       show({ about: seen.title, ...formOf(seen) });
-      throw Object.assign(error, { message: `the alert has changed, and is now at grade ${seen.grade}: ${seen.title}` });
+      throw Object.assign(error, {
+        message: `the alert has changed, and is now at grade ${seen.grade}: ${seen.title}`,
+      });
     }
   }
   const show = ask({ about: alert.title, submit, ...formOf(alert) });

@@ -12,19 +12,33 @@ import { close, correctFinding, proposeNormal } from "./verdicts.js";
 
 const SHELVES_S = [3600, 4 * 3600, 8 * 3600, 86_400, 7 * 86_400, 30 * 86_400];
 
-const form = (title, confirmation, fieldsOf) => () => ({ title, verb: title, confirmation, fields: fieldsOf() });
+const form = (title, confirmation, fieldsOf) => () => ({
+  title,
+  verb: title,
+  confirmation,
+  fields: fieldsOf(),
+});
 
 function shelve(alert) {
   const durations = SHELVES_S.map((seconds) => [seconds, span(seconds)]);
   const fields = () => [
-    field("For", choice("duration", durations, 8 * 3600), "It alarms again when the time is up, or sooner if there is news."),
+    field(
+      "For",
+      choice("duration", durations, 8 * 3600),
+      "It alarms again when the time is up, or sooner if there is news.",
+    ),
     commentField(),
   ];
-  withForm(alert, "shelve", form("Shelve", "Shelved.", fields), (values) => ({ duration_s: Number(values.duration) }));
+  withForm(alert, "shelve", form("Shelve", "Shelved.", fields), (values) => ({
+    duration_s: Number(values.duration),
+  }));
 }
 
 function takeOutOfService(alert) {
-  const fields = () => [h("p.caution", "It stays silent at any grade until someone returns it to service."), commentField()];
+  const fields = () => [
+    h("p.caution", "It stays silent at any grade until someone returns it to service."),
+    commentField(),
+  ];
   withForm(alert, "out-of-service", form("Take out of service", "Taken out of service.", fields));
 }
 
@@ -34,11 +48,18 @@ async function assign(alert) {
     field("To", choice("assignee", [["", "Nobody"], ...names], alert.assignee ?? session.user.name)),
     commentField(),
   ];
-  withForm(alert, "assign", form("Assign", "Assigned.", fields), (values) => ({ assignee: values.assignee || null }));
+  withForm(alert, "assign", form("Assign", "Assigned.", fields), (values) => ({
+    assignee: values.assignee || null,
+  }));
 }
 
 function comment(alert) {
-  const formOf = () => ({ title: "Comment", fields: commentField(true), verb: "Add comment", confirmation: "Comment added." });
+  const formOf = () => ({
+    title: "Comment",
+    fields: commentField(true),
+    verb: "Add comment",
+    confirmation: "Comment added.",
+  });
   withForm(alert, "comment", formOf, () => ({ version: null, seen_fault: null }));
 }
 

@@ -1,6 +1,13 @@
 // One alert: what is wrong, what to do, the evidence, who was told, and its audit trail.
 
-import { evidenceTable, levelAgainstLimit, outlookOf, proposalWords, rate, timeToLimit } from "../../parts/diagnosis.js";
+import {
+  evidenceTable,
+  levelAgainstLimit,
+  outlookOf,
+  proposalWords,
+  rate,
+  timeToLimit,
+} from "../../parts/diagnosis.js";
 import { facts, picker } from "../../parts/layout.js";
 import { alertMark, gradeMark } from "../../parts/marks.js";
 import { span, time } from "../../parts/times.js";
@@ -16,8 +23,15 @@ import { actionButtons } from "./actions.js";
 const POINTS_SHOWN = 4;
 
 async function loadPlots(alert, place) {
-  const [machine, points] = await Promise.all([get(`machines/${alert.machine_id}`), all("points", { machine_id: alert.machine_id })]);
-  const wanted = [Number(place.options.point), alert.diagnosis?.evidence[0].point_id, alert.subject === "point" && alert.subject_id];
+  const [machine, points] = await Promise.all([
+    get(`machines/${alert.machine_id}`),
+    all("points", { machine_id: alert.machine_id }),
+  ]);
+  const wanted = [
+    Number(place.options.point),
+    alert.diagnosis?.evidence[0].point_id,
+    alert.subject === "point" && alert.subject_id,
+  ];
   const point = wanted.map((id) => points.find((each) => each.id === id)).find(Boolean) ?? points[0];
   if (!point || alert.subject === "edge") return { machine, points };
   const [snapshots, runs] = await Promise.all([
@@ -45,7 +59,11 @@ export async function loadDetail(place) {
 /** Why an alert's values may not be the machine's present ones. */
 function oldWords(alert, machine, points) {
   const lead = points?.find(({ id }) => id === alert.diagnosis?.evidence[0].point_id);
-  const why = { stale: "No data comes", stopped: "The machine is stopped", bad_signal: "Its probe gives a bad signal" }[lead?.state];
+  const why = {
+    stale: "No data comes",
+    stopped: "The machine is stopped",
+    bad_signal: "Its probe gives a bad signal",
+  }[lead?.state];
   return alert.active && why && `${why}. These values are old: they are as of ${time(alert.last_seen_at)}.`;
 }
 
@@ -60,28 +78,32 @@ export function alertDetail({ alert, entries, sent, check, machine, points, poin
   return h(
     "section.panel.detail",
     { "aria-label": "Alert", "data-key": alert.id },
-    h(
-      "header",
-      gradeMark(alert.grade, diagnosis),
-      alertMark(alert),
-      h("div.grow"),
-      subject,
-    ),
+    h("header", gradeMark(alert.grade, diagnosis), alertMark(alert), h("div.grow"), subject),
     h("h2.title", alert.title),
     actionButtons(alert),
     old && h("p.caution", old),
     facts({
-      Follows: alert.follows && h("a", { href: link("alerts", alert.follows) }, `Alert ${alert.follows}, which was closed while this went on`),
+      Follows:
+        alert.follows &&
+        h(
+          "a",
+          { href: link("alerts", alert.follows) },
+          `Alert ${alert.follows}, which was closed while this went on`,
+        ),
       News: alert.news,
       "Check now": alert.active && check,
       Advice: alert.advice,
       Level: lead && `${lead.point} ${levelAgainstLimit(lead)}`,
       Seen: lead?.note,
       Peak:
-        peaked && `Grade ${peak.grade}: ${peaked.point} ${levelAgainstLimit(peaked)}, ${time(peaked.seen_at)}`,
+        peaked &&
+        `Grade ${peak.grade}: ${peaked.point} ${levelAgainstLimit(peaked)}, ${time(peaked.seen_at)}`,
       Trend: trend && [
         rate(trend),
-        alert.active && !old && outlookOf(machine, points) && h("small", `As of ${time(machine.trend.at)}: ${timeToLimit(machine.trend)}`),
+        alert.active &&
+          !old &&
+          outlookOf(machine, points) &&
+          h("small", `As of ${time(machine.trend.at)}: ${timeToLimit(machine.trend)}`),
       ],
       Points: alert.points.join(", "),
       "Not watched": alert.machines.join(", "),
@@ -95,7 +117,17 @@ export function alertDetail({ alert, entries, sent, check, machine, points, poin
     peaked && [h("h3", "At its peak"), evidenceTable(peak.evidence.slice(0, POINTS_SHOWN))],
     diagnosis && [h("h3", "Evidence"), evidenceTable(diagnosis.evidence.slice(0, POINTS_SHOWN))],
     point && [
-      h("div.controls", "Plots of", picker("Point", points.map(({ id, name }) => [id, name]), point.id, place, "point")),
+      h(
+        "div.controls",
+        "Plots of",
+        picker(
+          "Point",
+          points.map(({ id, name }) => [id, name]),
+          point.id,
+          place,
+          "point",
+        ),
+      ),
       snapshotPanel(snapshots, place, alert.onset_at),
       runs && runsPanel(runs, place),
     ],

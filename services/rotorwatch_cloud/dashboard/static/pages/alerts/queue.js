@@ -22,28 +22,51 @@ const VIEWS = {
 };
 const viewOf = (place) => (Object.hasOwn(VIEWS, place.options.view) ? place.options.view : "open");
 
-const FINDINGS = [["", "Any finding"], ...["confirmed", "wrong_type", "false_alarm"].map((each) => [each, label(each)])];
-const GRADES = [["", "Any grade"], ...[2, 3, 4].map((grade) => [grade, `Grade ${grade}${grade < 4 ? " and above" : ""}`])];
+const FINDINGS = [
+  ["", "Any finding"],
+  ...["confirmed", "wrong_type", "false_alarm"].map((each) => [each, label(each)]),
+];
+const GRADES = [
+  ["", "Any grade"],
+  ...[2, 3, 4].map((grade) => [grade, `Grade ${grade}${grade < 4 ? " and above" : ""}`]),
+];
 const TYPING_MS = 300;
 let typing;
 
 /** Of the past, which is the only long list. */
 function filtersOf(place) {
-  const { search, machine_id, fault, finding, min_peak_grade } = viewOf(place) === "past" ? place.options : {};
+  const { search, machine_id, fault, finding, min_peak_grade } =
+    viewOf(place) === "past" ? place.options : {};
   return { search: search?.trim() || null, machine_id, fault, finding, min_peak_grade };
 }
 
 function filterControls(place, machines, types) {
-  const pick = (name, options, option) => picker(name, options, place.options[option], place, option, { cursor: null });
+  const pick = (name, options, option) =>
+    picker(name, options, place.options[option], place, option, { cursor: null });
   function oninput(event) {
     clearTimeout(typing);
-    typing = setTimeout(() => location.replace(linkWith(place, { search: event.target.value, cursor: null })), TYPING_MS);
+    typing = setTimeout(
+      () => location.replace(linkWith(place, { search: event.target.value, cursor: null })),
+      TYPING_MS,
+    );
   }
   const value = place.options.search ?? "";
   return h(
     "div.controls",
-    h("input", { type: "search", value, oninput, maxlength: 120, placeholder: "Find an alert", "aria-label": "Find an alert", "aria-keyshortcuts": "/" }),
-    pick("Machine", [["", "Any machine"], ...machines.toSorted(byName).map(({ id, name }) => [id, name])], "machine_id"),
+    h("input", {
+      type: "search",
+      value,
+      oninput,
+      maxlength: 120,
+      placeholder: "Find an alert",
+      "aria-label": "Find an alert",
+      "aria-keyshortcuts": "/",
+    }),
+    pick(
+      "Machine",
+      [["", "Any machine"], ...machines.toSorted(byName).map(({ id, name }) => [id, name])],
+      "machine_id",
+    ),
     pick("Fault", [["", "Any fault"], ...types.map(({ type }) => [type, label(type)])], "fault"),
     pick("Finding", FINDINGS, "finding"),
     pick("Highest grade", GRADES, "min_peak_grade"),
@@ -55,9 +78,13 @@ export const alertsPage = {
     const view = viewOf(place);
     const filters = filtersOf(place);
     const [listed, detail, ...past] = await Promise.all([
-      view === "open" ? null : get("alerts", { state: VIEWS[view].state, cursor: place.options.cursor, ...filters }),
+      view === "open"
+        ? null
+        : get("alerts", { state: VIEWS[view].state, cursor: place.options.cursor, ...filters }),
       place.id && loadDetail(place),
-      ...(view === "past" ? [items("findings/precision", { ...filters, finding: null }), all("machines"), items("fault-types")] : []),
+      ...(view === "past"
+        ? [items("findings/precision", { ...filters, finding: null }), all("machines"), items("fault-types")]
+        : []),
     ]);
     const [precision = [], machines, types] = past;
     return { listed, detail, precision, machines, types };
@@ -77,14 +104,20 @@ export const alertsPage = {
       alerts.length ? table(["", "Alert", "State", ""], alerts.map(row)) : empty(none),
       listed?.next && h("p", h("a", { href: linkWith(place, { cursor: listed.next }) }, "Older alerts")),
     );
-    const views = Object.entries(VIEWS).map(([key, { name }]) => [name, link("alerts", null, { view: key }), key === view]);
+    const views = Object.entries(VIEWS).map(([key, { name }]) => [
+      name,
+      link("alerts", null, { view: key }),
+      key === view,
+    ]);
     return [
       h(
         "div.heading",
         h("h1", "Alerts"),
         tabs("Which alerts", views),
         h("div.grow"),
-        button("Export CSV", () => attempt(() => download("alerts.csv", { state: VIEWS[view].state, ...filters }))),
+        button("Export CSV", () =>
+          attempt(() => download("alerts.csv", { state: VIEWS[view].state, ...filters })),
+        ),
       ),
       h(
         "div.split",

@@ -27,11 +27,21 @@ function findingFields(alert, types) {
     alert.fault && ["wrong_type", "A fault, but of another type"],
     ["false_alarm", "False alarm"],
   ];
-  const others = types.filter(({ type }) => ![alert.fault, "unknown"].includes(type)).map(({ type }) => [type, label(type)]);
-  const actual = [["", "Choose"], ...others.toSorted((a, b) => a[1].localeCompare(b[1])), [OTHER, "Something else"]];
+  const others = types
+    .filter(({ type }) => ![alert.fault, "unknown"].includes(type))
+    .map(({ type }) => [type, label(type)]);
+  const actual = [
+    ["", "Choose"],
+    ...others.toSorted((a, b) => a[1].localeCompare(b[1])),
+    [OTHER, "Something else"],
+  ];
   const later = (text, control) => Object.assign(field(text, control), { hidden: true });
   return [
-    field("Finding", choice("finding", findings.filter(Boolean), "", { required: true, onchange }), "It can be corrected later."),
+    field(
+      "Finding",
+      choice("finding", findings.filter(Boolean), "", { required: true, onchange }),
+      "It can be corrected later.",
+    ),
     later("It really was", choice("actual", actual, "", { required: true, disabled: true, onchange })),
     later("In your words", h("input", { name: "words", required: true, disabled: true, maxlength: 120 })),
     commentField(),
@@ -71,11 +81,18 @@ export function proposeNormal(alert) {
   const { evidence } = alert.diagnosis;
   // An order is of one shaft, so only the leading point's lines are offered.
   const own = evidence.filter((seen) => seen.point === evidence[0].point).flatMap((seen) => seen.lines);
-  const lines = new Map(own.filter((line) => line.spectrum === "direct").map((line) => [lineName(line), line.order]));
+  const lines = new Map(
+    own.filter((line) => line.spectrum === "direct").map((line) => [lineName(line), line.order]),
+  );
   const choices = [...lines].map(([name, order]) => [order, `Only the line at ${name}`]);
   async function submit({ what, since, until, comment }) {
     const period = { since: new Date(since).toISOString(), until: new Date(until).toISOString() };
-    await send(`alerts/${alert.id}/normal`, { ...period, comment, order: Number(what) || null, version: versionSeen(alert) });
+    await send(`alerts/${alert.id}/normal`, {
+      ...period,
+      comment,
+      order: Number(what) || null,
+      version: versionSeen(alert),
+    });
     location.hash = link("machines", alert.machine_id);
   }
   const until = 1000 + (alert.active ? now() : Date.parse(alert.last_seen_at));
@@ -83,7 +100,12 @@ export function proposeNormal(alert) {
     title: "This is normal",
     about: `${alert.title}. The edge makes a candidate baseline from its recordings, to be compared and approved. No limit changes, and it can be undone.`,
     fields: [
-      field("What is normal", choice("what", [["", "Choose"], ...choices, ["period", "All that this period shows"]], "", { required: true })),
+      field(
+        "What is normal",
+        choice("what", [["", "Choose"], ...choices, ["period", "All that this period shows"]], "", {
+          required: true,
+        }),
+      ),
       timeField("From", "since", alert.onset_at, 1),
       timeField("To", "until", until, 1),
       commentField(true),

@@ -63,7 +63,11 @@ function withdraw(machine, endedAt) {
 const withdrawProposal = (machine) =>
   may("operator") &&
   button("Withdraw proposal", () =>
-    decide(machine, "proposal/withdraw", { title: "Withdraw the proposal", about: "The baseline stays as it is.", verb: "Withdraw" }),
+    decide(machine, "proposal/withdraw", {
+      title: "Withdraw the proposal",
+      about: "The baseline stays as it is.",
+      verb: "Withdraw",
+    }),
   );
 
 function approve(machine, candidate) {
@@ -94,7 +98,13 @@ export function baselinePanel(machine, baseline) {
     h(
       "tr",
       { "data-key": profile.id },
-      h("td", h(profile.status === "active" ? "strong" : "span", comparisons.has(profile.id) ? "Never approved" : STATUSES[profile.status])),
+      h(
+        "td",
+        h(
+          profile.status === "active" ? "strong" : "span",
+          comparisons.has(profile.id) ? "Never approved" : STATUSES[profile.status],
+        ),
+      ),
       h("td", time(profile.created_at)),
       h(
         "td",
@@ -118,7 +128,10 @@ export function baselinePanel(machine, baseline) {
     [last && h("span.faint", `last overhauled ${time(last)}`), h("div.grow"), tools],
     pending && h("p.caution", "The edge has not yet taken in the latest decision."),
     baseline.outlasts_overhaul &&
-      h("p.caution", `The baseline in use is younger than the overhaul of ${time(last)}, so it stands and no candidate follows.`),
+      h(
+        "p.caution",
+        `The baseline in use is younger than the overhaul of ${time(last)}, so it stands and no candidate follows.`,
+      ),
     learning != null && h("p", `The edge is learning a baseline: ${Math.round(100 * learning)} % done.`),
     profiles.length
       ? table(["Status", "Made", "Origin", "Id", ""], profiles.map(row))
@@ -137,7 +150,9 @@ export function baselinePanel(machine, baseline) {
 export function candidatePanel(machine, { candidate, pending, proposal }) {
   const proposed = proposal && h("p", `Proposed as normal: ${proposalWords(proposal)}. No limit changes.`);
   if (!candidate) {
-    const why = proposal?.refusal ? `The edge can make no candidate of it: ${proposal.refusal}.` : "It waits for the edge.";
+    const why = proposal?.refusal
+      ? `The edge can make no candidate of it: ${proposal.refusal}.`
+      : "It waits for the edge.";
     return proposal && panel("Proposal", withdrawProposal(machine), proposed, h("p.caution", why));
   }
   const { previous, candidate: learned } = candidate.points[0] ?? {};
@@ -176,14 +191,19 @@ function compared(candidate) {
   return [
     candidate.doubts.map((doubt) => h("p.caution", doubt)),
     vibration && table(headings, vibration.map(comparison)),
-    thrust && table(["Thrust probe", "Previous position#", "Candidate position#", "Moved#"], thrust.map(positions)),
+    thrust &&
+      table(["Thrust probe", "Previous position#", "Candidate position#", "Moved#"], thrust.map(positions)),
   ];
 }
 
 function positions({ point, unit, previous, candidate }) {
   const moved = previous.position == null ? null : candidate.position - previous.position;
   const cells = [previous.position, candidate.position, moved].map(scale(unit ?? "").text);
-  return h("tr", h("td", point), cells.map((cell) => h("td.number", cell)));
+  return h(
+    "tr",
+    h("td", point),
+    cells.map((cell) => h("td.number", cell)),
+  );
 }
 
 function comparison({ point, unit, previous, candidate, overall_change: change, one_x_change: moved }) {

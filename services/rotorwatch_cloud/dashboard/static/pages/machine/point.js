@@ -80,7 +80,9 @@ function polarPanel({ point, readings }, rotation) {
   const { amplitude, phase_deg } = usable[0].one_x;
   return panel(
     "1X polar plot",
-    note(`${units.figure(amplitude)} ${units.withDetector} at ${Math.round(phase_deg)}° lag, ${speed(usable[0].rpm)}`),
+    note(
+      `${units.figure(amplitude)} ${units.withDetector} at ${Math.round(phase_deg)}° lag, ${speed(usable[0].rpm)}`,
+    ),
     !current && oldNote(usable[0]),
     polarChart(point, usable, rotation, current),
     h("small", `Since ${time(usable.at(-1).measured_at)}. Runout is not subtracted.`),

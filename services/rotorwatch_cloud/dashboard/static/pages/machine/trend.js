@@ -38,7 +38,10 @@ async function loadLevels(machine, point, options) {
   if (zoom[0] < zoom[1]) return over(point, null, zoom);
   if (PERIODS.has(options.period)) return over(point, options.period);
   const began = machine.diagnosis?.onset_at ?? point.latest?.measured_at ?? now();
-  const first = await over(point, covering(Math.max(1.5 * secondsSince(began), machine.diagnosis ? 0 : DAY_S)));
+  const first = await over(
+    point,
+    covering(Math.max(1.5 * secondsSince(began), machine.diagnosis ? 0 : DAY_S)),
+  );
   const needed = first.trend.items.length ? covering(secondsSince(first.trend.items[0].at)) : first.period;
   return PERIODS.get(needed) < PERIODS.get(first.period) ? over(point, needed) : first;
 }
@@ -59,26 +62,41 @@ export async function loadTrend(machine, point, options) {
 }
 
 function contextCharts(context, view, on) {
-  const names = [...new Set(context.flatMap(({ process }) => Object.keys(process)))].slice(0, MOST_PROCESS_VALUES);
+  const names = [...new Set(context.flatMap(({ process }) => Object.keys(process)))].slice(
+    0,
+    MOST_PROCESS_VALUES,
+  );
   const series = [
     ["Speed, rpm", (sample) => sample.rpm],
     ["Gap, V", (sample) => sample.gap_v],
     ...names.map((name) => [processName(name), (sample) => sample.process[name]]),
   ];
   return series.map(([name, valueOf]) => {
-    const samples = context.map((sample) => ({ at: sample.at, value: valueOf(sample) })).filter(({ value }) => value != null);
-    return samples.length > 0 && h("figure", { "data-key": name }, h("small", name), contextChart(name, samples, view, on));
+    const samples = context
+      .map((sample) => ({ at: sample.at, value: valueOf(sample) }))
+      .filter(({ value }) => value != null);
+    return (
+      samples.length > 0 &&
+      h("figure", { "data-key": name }, h("small", name), contextChart(name, samples, view, on))
+    );
   });
 }
 
 export function trendPanel(point, { period, zoom, from, to, bounds, buckets, context }, overhauls, place) {
-  const periods = [...PERIODS.keys()].map((key) => [key, linkWith(place, { ...WHOLE, period: key }), key === period]);
+  const periods = [...PERIODS.keys()].map((key) => [
+    key,
+    linkWith(place, { ...WHOLE, period: key }),
+    key === period,
+  ]);
   const exportReadings = () => attempt(() => download("readings.csv", { point_id: point.id, ...bounds }));
   const measured = buckets.filter((bucket) => bucket.high != null);
   const view = { range: [from, to], key: `${point.id} ${zoom ?? period}` };
   const on = {
     zoom(left, right) {
-      const seconds = { from: stamp(Math.floor(left / 1000) * 1000), to: stamp(Math.ceil(right / 1000) * 1000) };
+      const seconds = {
+        from: stamp(Math.floor(left / 1000) * 1000),
+        to: stamp(Math.ceil(right / 1000) * 1000),
+      };
       location.hash = linkWith(place, seconds);
     },
     reset: () => (location.hash = linkWith(place, WHOLE)),
@@ -88,7 +106,11 @@ export function trendPanel(point, { period, zoom, from, to, bounds, buckets, con
     "Trend",
     [
       h("strong", point.name),
-      note([point.casing, point.location, running && point.latest.rpm && speed(point.latest.rpm)].filter(Boolean).join(", ")),
+      note(
+        [point.casing, point.location, running && point.latest.rpm && speed(point.latest.rpm)]
+          .filter(Boolean)
+          .join(", "),
+      ),
       h("div.grow"),
       zoom && h("a", { href: linkWith(place, WHOLE) }, "Undo the zoom"),
       tabs("Period", periods),

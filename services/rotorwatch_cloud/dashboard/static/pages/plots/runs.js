@@ -15,7 +15,8 @@ const NEAR_MS = 3_600_000;
 export async function loadRuns(machineId, point, { options }, alert) {
   const listed = await items(`machines/${machineId}/runs`);
   const near = (run) =>
-    Date.parse(run.ended_at) > Date.parse(alert.onset_at) - NEAR_MS && Date.parse(run.began_at) < Date.parse(alert.last_seen_at) + NEAR_MS;
+    Date.parse(run.ended_at) > Date.parse(alert.onset_at) - NEAR_MS &&
+    Date.parse(run.began_at) < Date.parse(alert.last_seen_at) + NEAR_MS;
   const named = (id) => listed.find((each) => String(each.id) === id);
   const shown = alert ? listed.filter(near) : listed;
   const run = named(options.run) ?? (alert && shown.find(({ kind }) => kind === "stop")) ?? shown[0];
@@ -23,11 +24,18 @@ export async function loadRuns(machineId, point, { options }, alert) {
   const earlier = listed.find((each) => each.id < run.id && each.kind === run.kind);
   const reference = options.reference ? named(options.reference) : earlier;
   const asked = { point_id: point.id, reference_id: reference?.id, unit: chosenUnit() || null };
-  const plots = await getOnce(`machines/${machineId}/runs/${run.id}/plots`, asked, `${run.ended_at} ${reference?.ended_at}`);
+  const plots = await getOnce(
+    `machines/${machineId}/runs/${run.id}/plots`,
+    asked,
+    `${run.ended_at} ${reference?.ended_at}`,
+  );
   return { listed, run, reference, plots, point };
 }
 
-const option = (run) => [run.id, `${label(run.kind)}, ${time(run.began_at)}: ${speed(run.from_rpm)} to ${speed(run.to_rpm)}`];
+const option = (run) => [
+  run.id,
+  `${label(run.kind)}, ${time(run.began_at)}: ${speed(run.from_rpm)} to ${speed(run.to_rpm)}`,
+];
 
 export function runsPanel({ listed, run, reference, plots, point }, place) {
   const others = [["none", "No reference"], ...listed.filter((each) => each !== run).map(option)];
@@ -38,8 +46,13 @@ export function runsPanel({ listed, run, reference, plots, point }, place) {
     h(
       "div.controls",
       picker("Run", listed.map(option), run.id, place, "run", { reference: null }),
-      others.length > 1 && ["over", picker("Reference run", others, reference?.id ?? "none", place, "reference", { run: run.id })],
+      others.length > 1 && [
+        "over",
+        picker("Reference run", others, reference?.id ?? "none", place, "reference", { run: run.id }),
+      ],
     ),
-    plots.items.length ? h("div.figures", plots.items.map(drawn)) : empty(`This run has no vectors of ${point.name}.`),
+    plots.items.length
+      ? h("div.figures", plots.items.map(drawn))
+      : empty(`This run has no vectors of ${point.name}.`),
   );
 }

@@ -1,0 +1,67 @@
+"""From a click on an alert to its plots, in Chromium against Postgres, for small records and large ones.
+
+python -m tests.benchmarks.plots
+"""
+
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from rotorwatch_training.experiments.tables import markdown_table
+from tests.analyst import machine
+from tests.benchmarks.aims import aim, finish
+from tests.benchmarks.dashboard import VISIT
+from tests.cloud.dashboard.browser import Site, chromium, sign_in
+from tests.cloud.rig import HOUR, Rig, new_token
+from tests.servers.processes import Postgres
+from tests.servers.receivers import serving_webhook
+
+REPEATS = 3
+AIM_MS = 1000
+PLOTS = {"spectrum": "spectrum", "orbit": "orbit", "coast-down": "bode"}
+
+
+def _measure(browser, postgres, revolutions):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Rig(database_url=postgres.new_database()) as rig,
+        Site(rig.cloud) as site,
+        serving_webhook() as webhook,
+    ):
+        rig.now, shape = time.time() - HOUR, {"revolutions": revolutions}
+        watched = machine.Watched(rig, Path(folder), webhook, site.url)
+        watched.run(14, **shape)
+        watched.run(20, lines=[(0.4375, 16.0)], **shape)
+        watched.sweep(machine.RATED, 0, 200)
+        watched.pipeline.sharing.share()
+        with browser.new_context() as context:
+            page, times = context.new_page(), {}
+            sign_in(page, site, new_token(rig.cloud, "viewer"), "alerts")
+            for name, kind in PLOTS.items():
+                samples = []
+                for _ in range(REPEATS):
+                    page.goto(f"{site.url}/#/alerts")
+                    page.reload()  # so that nothing is remembered
+                    page.wait_for_function("() => window.Plotly !== undefined")
+                    samples.append(
+                        page.evaluate(
+                            VISIT % f"document.querySelector('.chart.{kind} .main-svg')", "alerts/1"
+                        )
+                    )
+                times[name] = statistics.median(samples)
+                aim(f"the {name} of {revolutions} revolutions within {AIM_MS} ms", times[name] < AIM_MS)
+            return times
+
+
+def main():
+    with chromium(shutil.which("chromium")) as browser, Postgres(fsync="off") as postgres:
+        small, large = (_measure(browser, postgres.start(), revolutions) for revolutions in (32, 1024))
+    rows = [[name, f"{small[name]:.0f}", f"{large[name]:.0f}"] for name in small]
+    print(markdown_table(["from the alert's click to drawn, ms", "1,024 samples", "32,768 samples"], rows))
+    finish()
+
+
+if __name__ == "__main__":
+    main()
