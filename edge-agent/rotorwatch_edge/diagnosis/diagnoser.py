@@ -15,6 +15,7 @@ from rotorwatch.plant.schema import Plant
 from rotorwatch.protocol.messages import MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, MachineIntent, Manifest, pack
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Reading
+from rotorwatch_edge.baselines.courses import KeptCourses
 from rotorwatch_edge.baselines.keeper import BaselineKeeper
 from rotorwatch_edge.baselines.renamed import adopt_renamed
 from rotorwatch_edge.config import EdgeConfig, ModelFiles
@@ -34,6 +35,7 @@ class Diagnoser:
         self._earlier = {name: baseline.earlier for name, baseline in self.baselines.items()}
         self._histories: dict[tuple[str, bool], History] = {}
         """By machine, and whether it is of late captures."""
+        self.courses = KeptCourses(config.data_dir, notices)
         self.failed_captures = 0
         self._post_detectors()
         for path in (config.models.rotor, config.models.bearing):
@@ -131,7 +133,7 @@ class Diagnoser:
         if (machine, late) not in self._histories:
             alone, settings = Plant(machines=(self._config.plant.machine(machine),)), self._config.reporting
             self._histories[machine, late] = History(
-                alone, settings.smoothing_window, settings.recovery_hold_s
+                alone, settings.smoothing_window, settings.recovery_hold_s, None if late else self.courses
             )
         return self._histories[machine, late]
 

@@ -73,6 +73,7 @@ class Pipeline:
                         self._note(report)
             if batch.marks:
                 self._marks.setdefault(batch.source, {}).update(batch.marks)
+        self.diagnosis.courses.save(now_s, final=final)
         flushing = set(reports) if final else {batch.source for batch in batches if batch.durable}
         made = self._store(reports, flushing, now_s)
         for flush in filter(None, (batch.durable for batch in batches)):
