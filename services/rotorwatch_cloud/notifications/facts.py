@@ -50,9 +50,8 @@ def _earlier(db: sql.Connection, lead: PointEvidence) -> tuple[float, float] | N
     )
     recent = before.where(at >= lead["seen_at"] - LOOK_BACK_S).order_by(at)
     row = db.execute(recent.limit(1)).first() or db.execute(before.order_by(at.desc()).limit(1)).first()
-    wanted = Wanted(
-        point_id=lead["point_id"], since=row and row.measured_at, until=lead["seen_at"] - LOOK_BACK_S
-    )
+    since = row.measured_at if row else None
+    wanted = Wanted(point_id=lead["point_id"], since=since, until=lead["seen_at"] - LOOK_BACK_S)
     return max(
         [*running_levels(db, wanted, 10), *([(row.measured_at, row.level)] if row else [])], default=None
     )
