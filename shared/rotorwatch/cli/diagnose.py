@@ -1,7 +1,6 @@
 """`rotorwatch diagnose`."""
 
 import os
-from codecs import BOM_UTF8
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rotorwatch.cli.signal_options import Files, PlantFile, command_app, with_signal_options
-from rotorwatch.cli.terminal import Terminal, check_output
+from rotorwatch.cli.terminal import Terminal, check_page
 from rotorwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,15 +17,6 @@ if TYPE_CHECKING:
 app = command_app()
 
 MAX_SMOOTHING = 1000
-
-
-def _spare_other_files(report: Path) -> None:
-    """A page may replace a page, and never a profile, a plant file or a model that a slip has named."""
-    if report.is_file():
-        with report.open("rb") as file:
-            start = file.read(256).removeprefix(BOM_UTF8).lstrip()
-        if start and not start.startswith(b"<"):
-            raise InputError(f"{report}: is not an HTML page, so --report does not overwrite it")
 
 
 @app.command()
@@ -68,8 +58,7 @@ def diagnose(
     if report:
         from rotorwatch.html_report.page import Page
 
-        check_output(report)
-        _spare_other_files(report)
+        check_page(report)
         page = Page(diagnosis.profiles)
     failed = False
     with closing(JsonLines() if as_json else Table()) as output, closing(Terminal()) as terminal:
