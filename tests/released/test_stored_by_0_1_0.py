@@ -22,7 +22,8 @@ from tests.edge.agent_rig import PipelineRig
 @pytest.fixture
 def said(tmp_path):
     with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = lambda member, _: member  # `filter=` is newer than Debian 12's Python
+        archive.extractall(tmp_path)
     return json.loads((tmp_path / "said.json").read_text())
 
 
