@@ -50,9 +50,9 @@ def edge_process(folder, content, *options, start=("-m", "rotorwatch")):
 
 
 @contextmanager
-def running_agent(content):
+def running(agent):
     stop = threading.Event()
-    with Agent(EdgeConfig.model_validate(content)) as agent:
+    with agent:
         thread = threading.Thread(target=agent.run, args=(stop,))
         thread.start()
         try:
@@ -60,6 +60,10 @@ def running_agent(content):
         finally:
             stop.set()
             thread.join()
+
+
+def running_agent(content):
+    return running(Agent(EdgeConfig.model_validate(content)))
 
 
 class Receiver:

@@ -1,6 +1,5 @@
 import copy
 import threading
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import httpx
@@ -14,7 +13,7 @@ from rotorwatch.simulation.plant import SimulatedMachine
 from rotorwatch_edge.agent import Agent
 from rotorwatch_edge.cli import _with_a_plant_that_works
 from rotorwatch_edge.config import EdgeConfig
-from tests.edge.agent_rig import PipelineRig, Receiver, settings, write_config
+from tests.edge.agent_rig import PipelineRig, Receiver, running, settings, write_config
 from tests.edge.examples import MACHINE, PLANT
 from tests.servers.processes import free_port, listening, wait_until
 
@@ -32,17 +31,9 @@ def quick_watch(monkeypatch):
     monkeypatch.setattr("rotorwatch_edge.reloading.POLL_S", 0.03)
 
 
-@contextmanager
 def watching(folder, content):
-    path, stop = write_config(folder, content), threading.Event()
-    with _with_a_plant_that_works(path, lambda config: Agent(config, path)) as agent:
-        thread = threading.Thread(target=agent.run, args=(stop,))
-        thread.start()
-        try:
-            yield agent
-        finally:
-            stop.set()
-            thread.join()
+    path = write_config(folder, content)
+    return running(_with_a_plant_that_works(path, lambda config: Agent(config, path)))
 
 
 def write_plant(folder, plant):

@@ -161,3 +161,9 @@ def test_any_spoilt_cell_gives_a_valid_plant_or_a_message(tmp_path_factory, spoi
 def test_points_whose_setpoints_are_blank_are_named(imported):
     notes = imported("Machine,Tag,Unit,Alert,Danger\nK,A,um,50,70\nK,B,um,,\nK,C,um,TBD,-\n").notes
     assert notes == {"With no setpoints": ["B", "C"]}
+
+
+def test_any_key_of_the_schema_is_a_column(imported):
+    plant, errors, _ = imported("Machine,Tag,Unit,mains_hz,Load variables\nK,A,um,60,flow; head\n")
+    read = Plant.model_validate(plant)
+    assert (errors, read.mains_hz, read.machines[0].load_variables) == ([], 60, ("flow", "head"))

@@ -131,7 +131,8 @@ class Diagnoser:
 
     def _history(self, machine: str, late: bool) -> History:
         if (machine, late) not in self._histories:
-            alone, settings = Plant(machines=(self._config.plant.machine(machine),)), self._config.reporting
+            plant, settings = self._config.plant, self._config.reporting
+            alone = plant.model_copy(update={"machines": (plant.machine(machine),)})
             self._histories[machine, late] = History(
                 alone, settings.smoothing_window, settings.recovery_hold_s, None if late else self.courses
             )
