@@ -32,7 +32,8 @@ def packed_bundle(folder: Path) -> bytes:
 
     def owned(member: tarfile.TarInfo) -> tarfile.TarInfo:
         mode = 0o500 if member.isdir() else 0o400
-        return member.replace(uid=USER_ID, gid=USER_ID, uname="", gname="", mode=mode)
+        member.uid, member.gid, member.uname, member.gname, member.mode = USER_ID, USER_ID, "", "", mode
+        return member
 
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w", dereference=True) as archive:
