@@ -7,7 +7,10 @@ import shutil
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from rotorwatch_training.experiments.tables import markdown_table
 from tests.analyst import machine
@@ -21,6 +24,24 @@ from tests.servers.receivers import serving_webhook
 REPEATS = 3
 AIM_MS = 1000
 PLOTS = {"spectrum": "spectrum", "orbit": "orbit", "coast-down": "bode"}
+
+
+def _cpu_ms():
+    """Of the API, Postgres and the browser together."""
+    total, own = 0.0, psutil.Process()
+    for process in (own, *own.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return 1000 * total
+
+
+def _visit(page, site, kind):
+    page.goto(f"{site.url}/#/alerts")
+    page.reload()  # so that nothing is remembered
+    page.wait_for_function("() => window.Plotly !== undefined")
+    before = _cpu_ms()
+    wall_ms = page.evaluate(VISIT % f"document.querySelector('.chart.{kind} .main-svg')", "alerts/1")
+    return wall_ms, _cpu_ms() - before
 
 
 def _measure(browser, postgres, revolutions):
@@ -40,26 +61,22 @@ def _measure(browser, postgres, revolutions):
             page, times = context.new_page(), {}
             sign_in(page, site, new_token(rig.cloud, "viewer"), "alerts")
             for name, kind in PLOTS.items():
-                samples = []
-                for _ in range(REPEATS):
-                    page.goto(f"{site.url}/#/alerts")
-                    page.reload()  # so that nothing is remembered
-                    page.wait_for_function("() => window.Plotly !== undefined")
-                    samples.append(
-                        page.evaluate(
-                            VISIT % f"document.querySelector('.chart.{kind} .main-svg')", "alerts/1"
-                        )
-                    )
-                times[name] = statistics.median(samples)
-                aim(f"the {name} of {revolutions} revolutions within {AIM_MS} ms", times[name] < AIM_MS)
+                wall_ms, cpu_ms = zip(*(_visit(page, site, kind) for _ in range(REPEATS)), strict=True)
+                times[name] = f"{statistics.median(wall_ms):.0f} ({statistics.median(cpu_ms):.0f})"
+                met = statistics.median(wall_ms) < AIM_MS
+                aim(f"the {name} of {revolutions} revolutions within {AIM_MS} ms", met)
             return times
 
 
 def main():
     with chromium(shutil.which("chromium")) as browser, Postgres(fsync="off") as postgres:
         small, large = (_measure(browser, postgres.start(), revolutions) for revolutions in (32, 1024))
-    rows = [[name, f"{small[name]:.0f}", f"{large[name]:.0f}"] for name in small]
-    print(markdown_table(["from the alert's click to drawn, ms", "1,024 samples", "32,768 samples"], rows))
+    rows = [[name, small[name], large[name]] for name in small]
+    print(
+        markdown_table(
+            ["from the alert's click to drawn, ms (CPU ms)", "1,024 samples", "32,768 samples"], rows
+        )
+    )
     finish()
 
 
