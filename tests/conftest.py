@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -18,3 +19,10 @@ def recordings():
     if not RECORDINGS.is_dir():
         pytest.skip("measured recordings not found: set ROTORWATCH_DATA")
     return RECORDINGS
+
+
+@pytest.fixture(autouse=True)
+def _logging_on():
+    """A command that a test runs in this process may switch logging off."""
+    yield
+    logging.disable(logging.NOTSET)

@@ -62,7 +62,8 @@ class Pipeline:
         for batch in batches:
             for capture, (late, (readings, verdicts)) in zip(batch.captures, diagnosed, strict=False):
                 self.counts["readings"] += len(readings)
-                self.recorder.see(capture)
+                if readings:  # one that could not be diagnosed may not be fit to store
+                    self.recorder.see(capture)
                 if not late:
                     self.sharing.see(capture, readings)
                 reporter = self._late_reporter if late else self.reporter
