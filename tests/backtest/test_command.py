@@ -78,7 +78,7 @@ def test_a_profile_serves_from_the_first_record_and_undated_records_are_spaced_a
 def test_a_gap_is_no_alert_and_memory_does_not_grow_with_the_archive():
     def peak_bytes(days):
         rng = np.random.default_rng(0)
-        archive = (record(rng, START + 3 * DAY * day + 60 * i) for day in range(days) for i in range(200))
+        archive = (record(rng, START + 3 * DAY * day + 60 * i) for day in range(days) for i in range(300))
         tracemalloc.start()
         try:
             assert backtest(Plant(machines=[compressor()]), archive)[:2] == ([], [])
@@ -87,4 +87,4 @@ def test_a_gap_is_no_alert_and_memory_does_not_grow_with_the_archive():
             tracemalloc.stop()
 
     peak_bytes(1)  # what is loaded once
-    assert peak_bytes(18) < 1.2 * peak_bytes(6)
+    assert peak_bytes(30) < 1.2 * peak_bytes(10)
