@@ -1,11 +1,12 @@
 """What the admin's subcommands share: the database, and tables on the terminal."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sql
 import typer
@@ -27,30 +28,36 @@ given_before: ContextVar[Path | None] = ContextVar("given_before", default=None)
 """A --data-dir that stood before the subcommand."""
 
 
-def settings_for(data_dir: Path | None, *, may_be_new: bool = False) -> Settings:
-    """A new database is made only in a folder that was named: the current one may be a slip."""
+Making = Literal["never", "if named", "first admin"]
+"""When a command may make a new database. The current folder may be a slip, so a person is asked first."""
+
+
+def settings_for(data_dir: Path | None, making: Making = "never") -> Settings:
     settings = load_settings(data_dir=data_dir or given_before.get())
-    named = "data_dir" in settings.model_fields_set
-    if not (settings.database_url or (settings.data_dir / "cloud.db").is_file() or (may_be_new and named)):
+    if settings.database_url or (settings.data_dir / "cloud.db").is_file():
+        return settings
+    missing = f"there is no database in {settings.data_dir.absolute()}"
+    named = making != "never" and "data_dir" in settings.model_fields_set
+    asked = f"rotorwatch: {missing}. Make a new one?"
+    if not (
+        named or (making == "first admin" and (not sys.stdin.isatty() or typer.confirm(asked, err=True)))
+    ):
         raise InputError(
-            f"there is no database in {settings.data_dir.absolute()}: give --data-dir, set "
-            "ROTORWATCH_DATABASE_URL, or start `rotorwatch serve` here first"
+            f"{missing}: give --data-dir, set ROTORWATCH_DATABASE_URL, or start `rotorwatch serve` here first"
         )
+    typer.echo(f"Making a new database in {settings.data_dir.absolute()}", err=True)
     return settings
 
 
 @contextmanager
-def opened(data_dir: Path | None, *, may_be_new: bool = False) -> Iterator[Cloud]:
-    settings = settings_for(data_dir, may_be_new=may_be_new)
-    if not (settings.database_url or (settings.data_dir / "cloud.db").exists()):
-        typer.echo(f"Making a new database in {settings.data_dir.absolute()}", err=True)
-    with Cloud(settings) as cloud:
+def opened(data_dir: Path | None, making: Making = "never") -> Iterator[Cloud]:
+    with Cloud(settings_for(data_dir, making)) as cloud:
         yield cloud
 
 
 @contextmanager
-def writing(data_dir: Path | None, *, may_be_new: bool = False) -> Iterator[Transaction]:
-    with opened(data_dir, may_be_new=may_be_new) as cloud, cloud.write() as tx:
+def writing(data_dir: Path | None, making: Making = "never") -> Iterator[Transaction]:
+    with opened(data_dir, making) as cloud, cloud.write() as tx:
         yield tx
 
 

@@ -45,14 +45,14 @@ def add_user(
 ) -> None:
     """Add a user. The password is asked for, or read from standard input."""
     password_hash = _new_password_hash() if password else None
-    with writing(data_dir, may_be_new=True) as tx:
+    with writing(data_dir, "first admin" if role == "admin" else "if named") as tx:
         accounts.add_user(tx, name, role, password_hash)
 
 
 @app.command()
 def first_admin(password_file: Path, data_dir: DataDir = None) -> None:
     """Add the user `admin` with the password in a file, unless there are users already."""
-    with writing(data_dir, may_be_new=True) as tx:
+    with writing(data_dir, "first admin") as tx:
         if tx.db.scalar(sql.select(users.c.id).limit(1)) is None:
             try:
                 password = password_file.read_text(encoding="utf-8-sig").strip()

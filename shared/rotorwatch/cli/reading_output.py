@@ -23,6 +23,7 @@ _occasional = attrgetter(*OCCASIONAL_FIELDS)
 
 _EACH_RECORD_UP_TO = 120
 """A file with more readings than this gets a row for each point and verdict, showing the worst."""
+_MOST_NOTES = 12
 _ROWS_A_TABLE = 240
 _HEADER = ("file", "record", "point", "rpm", "verdict", "grade", "overall", "1X", "evidence")
 _COLUMNS = (
@@ -111,6 +112,8 @@ class Table:
             )
             if reading.state in ("healthy", "fault") and reading.basis != "baseline":
                 self._notes[wording.BASES[reading.basis]] = None
+            if reading.faults and (note := reading.faults[0].note) and len(self._notes) < _MOST_NOTES:
+                self._notes[f"{reading.point}: {note}"] = None
             self._not_assessed |= dict.fromkeys(reading.not_assessed)
         self._each, self._tallies = [], {}
         if len(self._rows) >= _ROWS_A_TABLE:

@@ -41,3 +41,13 @@ def test_one_admin_is_always_left_and_a_disabled_user_gets_no_token(run):
     admin("add-user bob --role admin --no-password")
     assert admin("change-user ann --disable").status == 0
     assert (admin("add-token ann")[:2], admin("change-user bob --disable").status) == ((2, ""), 2)
+
+
+def test_a_first_admin_starts_an_installation_aloud_and_a_person_is_asked_first(run, monkeypatch):
+    words = "admin add-user me --role admin --no-password"
+    with monkeypatch.context() as at_a_terminal:
+        at_a_terminal.setattr("sys.stdin.isatty", lambda: True)
+        at_a_terminal.setattr("typer.confirm", lambda *_, **__: False)
+        assert (run(words).status, list(Path().iterdir())) == (2, [])
+    assert run(words).errors == [f"Making a new database in {Path.cwd() / 'rotorwatch-data'}"]
+    assert "me" in run("admin users").out
