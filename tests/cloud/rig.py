@@ -1,5 +1,6 @@
 """The services, stepped by hand on a clock that the test moves, and an edge that says what it is told."""
 
+import gc
 import threading
 import uuid
 from datetime import UTC, datetime
@@ -141,7 +142,13 @@ class Rig:
     def deliver(self, *messages, edge=None):
         """Returns the edge's receipt."""
         edge = edge or self.edge
-        return ingest(self.cloud, [edge.delivery(message) for message in messages]).get(edge.name)
+        deliveries = [edge.delivery(message) for message in messages]
+        # Collecting a whole test run's garbage would use up the edge's budget, and this edge never resends.
+        gc.disable()
+        try:
+            return ingest(self.cloud, deliveries).get(edge.name)
+        finally:
+            gc.enable()
 
     def settle(self):
         release_waiting(self.cloud)
