@@ -92,8 +92,7 @@ class Life:
         level = min(np.ptp(waveform.samples) for waveform in capture.waveforms) * ("spike" not in shape)
         may_be_starting = works.rig.now - self.speed_changed_at <= 120
         self.records.append(Record(capture.measured_at.timestamp(), level, shape, may_be_starting))
-        # A record from the past alerts, but does not take the place of the edge's latest verdict.
-        if level >= ALERT and self.records[-1].at == max(record.at for record in self.records):
+        if level >= ALERT:
             assert "healthy" not in {verdict.state for verdict in works.verdicts()}
         if level >= DANGER * (self.trip_multiply if may_be_starting else 1):
             self.check_that_danger_reached_a_person(pages if forgotten else [])
