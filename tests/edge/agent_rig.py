@@ -160,4 +160,4 @@ class PipelineRig:
         return [message for message in messages if message.kind in kinds]
 
     def verdict(self, point="X"):
-        return self.pipeline.reporter.tallies["K-1", point].peek()
+        return self.pipeline.shown("K-1", point).peek()

@@ -116,3 +116,13 @@ def test_an_assumed_detector_is_said_in_the_edges_problems_and_in_the_message(wo
     assert all(
         "limits.detector" in text for text in (*works.notices.current(), webhook.received[0]["message"])
     )
+
+
+def test_a_level_over_its_limit_shows_at_once_on_a_clock_that_has_stepped_back(works):
+    works.learn()
+    works.source_clock_s = -3600
+    works.run(1, 1, pp=110)
+    assert [verdict.grade for verdict in works.verdicts()] == [4, 4]
+    works.source_clock_s = 0  # so it was history after all
+    works.run(1, 1)
+    assert [verdict.state for verdict in works.verdicts()] == ["healthy"] * 2

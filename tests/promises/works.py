@@ -125,7 +125,7 @@ class Works:
         return self
 
     def verdicts(self):
-        return [tally.verdict for tally in self.pipeline.reporter.tallies.values()]
+        return [self.pipeline.shown(*key).verdict for key in self.pipeline.reporter.tallies]
 
     def fault_alerts(self):
         return [alert for alert in self.rig.alerts() if alert.condition == "fault"]

@@ -16,6 +16,7 @@ from rotorwatch_edge.host.clock import Clock
 from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import SourceBatch
 from rotorwatch_edge.reporting.reporter import Reporter
+from rotorwatch_edge.reporting.tally import Tally
 from rotorwatch_edge.snapshots.sharing import Sharing
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,15 @@ class Pipeline:
             flush.on_disk = self._outbox.durable
             flush.set()
         return made + self._declare()
+
+    def shown(self, machine: str, point: str) -> Tally | None:
+        """What stands at a point. A late level over its limit may be the present one on a wrong clock."""
+        present, late = (each.tallies.get((machine, point)) for each in (self.reporter, self._late_reporter))
+        if late and (machine, point) in self._lateness.last_heard_late:
+            over = late.verdict.breach or late.latest.breach
+            if over and not (present and present.verdict.grade > late.verdict.grade):
+                return late
+        return present
 
     def reconfigure(self, config: EdgeConfig) -> None:
         """Take another plant and other sources. Raises as `Diagnoser.follow` does, and is then unchanged."""

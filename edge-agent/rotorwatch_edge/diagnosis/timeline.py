@@ -14,10 +14,12 @@ def _points(capture: Capture) -> list[str]:
 
 
 class Lateness:
-    """A late capture is history: it is diagnosed and reported, and leaves the present verdict alone."""
+    """A late capture is history: it is diagnosed and reported, and ends no fault of the present."""
 
     def __init__(self) -> None:
         self._newest_s: dict[tuple[str, str], float] = {}
+        self.last_heard_late: set[tuple[str, str]] = set()
+        """By machine and point. Until a newer capture comes, its source's clock may have stepped back."""
 
     def is_late(self, capture: Capture, now_s: float) -> bool:
         assert capture.measured_at
@@ -25,8 +27,10 @@ class Lateness:
         keys = [(capture.machine, point) for point in _points(capture)]
         # A time in the future must not make the present look like the past.
         if keys and all(time_s < min(newest.get(key, time_s), now_s) - LATE_S for key in keys):
+            self.last_heard_late.update(keys)
             return True
         newest.update(dict.fromkeys(keys, time_s))
+        self.last_heard_late.difference_update(keys)
         return False
 
 

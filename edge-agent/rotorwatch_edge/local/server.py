@@ -33,7 +33,7 @@ def _points(agent: Agent) -> list[PointView]:
     for machine in agent.config.plant.machines:
         for point in machine.points:
             view = PointView(machine=machine.name, point=point.name)
-            if tally := agent.pipeline.reporter.tallies.get((machine.name, point.name)):
+            if tally := agent.pipeline.shown(machine.name, point.name):
                 view.verdict = tally.peek()
                 view.level = level_text(tally.latest, axial=point.acts_as == "axial")
                 view.measured_at = tally.latest.measured_at
