@@ -31,6 +31,12 @@ class Archive:
         self._files: list[_File] = []
         self._next_undated: datetime | None = None
         self.captures = self.undated = 0
+        self._span: list[datetime] = []
+
+    @property
+    def span_s(self) -> float:
+        """From the first stated time to the last."""
+        return (self._span[1] - self._span[0]).total_seconds() if self._span else 0.0
 
     def add(self, path: Path) -> None:
         """Read a file through. One that raises InputError plays no part."""
@@ -48,6 +54,8 @@ class Archive:
         self._files.append(
             _File(starts_at, len(self._files), path, undated_from, in_order and undated in (0, count))
         )
+        if first and last:
+            self._span = [min([first, *self._span]), max([last, *self._span])]
         self.captures, self.undated = self.captures + count, self.undated + undated
 
     def __iter__(self) -> Iterator[Capture]:

@@ -114,6 +114,7 @@ def backtest(
                     progress.track(archive, archive.captures, description="Backtesting"),
                     profiles,
                     settings,
+                    archive.span_s,
                 )
                 for name, settings in trials.items()
             }

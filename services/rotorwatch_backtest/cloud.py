@@ -14,7 +14,7 @@ from rotorwatch_backtest.settings import BacktestSettings
 from rotorwatch_backtest.timeline import Timelines
 from rotorwatch_cloud.alerts.faults import FAULT
 from rotorwatch_cloud.alerts.machines import alert_machines
-from rotorwatch_cloud.detection.events import SENSOR_CONDITIONS
+from rotorwatch_cloud.detection.events import SENSOR_CONDITIONS, Detection, open_events
 from rotorwatch_cloud.detection.service import detect
 from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.diagnosis.service import diagnose
@@ -26,7 +26,7 @@ from rotorwatch_cloud.ingest.storing import store_arrivals
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.work import Stage, Step, work_once
 from rotorwatch_cloud.settings import Settings
-from rotorwatch_cloud.store.schema import alerts, audit, events, machines, work
+from rotorwatch_cloud.store.schema import alerts, audit, detections, events, machines, work
 from rotorwatch_edge.delivery.database import Marks
 
 STAGES: dict[Stage, Step] = {
@@ -37,6 +37,9 @@ STAGES: dict[Stage, Step] = {
 }
 READINGS_AT_ONCE = 4000
 """Of summaries. They bring no news, so they can wait for the next change."""
+RESTLESS_REPORTS = 100
+"""Fewer wait where an event may have ended, since the machine is then calm again."""
+KEEP_DAYS = 8
 _NEVER_S = 1e12
 
 
@@ -67,7 +70,7 @@ class SteppedCloud:
         settings = Settings.model_construct(
             data_dir=folder,
             silent_after_s=_NEVER_S,
-            keep_readings_days=8,
+            keep_readings_days=KEEP_DAYS,
             **chosen.cloud.model_dump(exclude_none=True),
         )
         self.cloud = Cloud(settings, lambda: self._now)
@@ -79,6 +82,8 @@ class SteppedCloud:
         self._now = self._pruned_at = 0.0
         self._waiting: list[Report | Manifest] = []
         self._readings = self._machines = self._declared = 0
+        self.calm: set[str] = set()
+        """Machines whose summaries bring no news: until the next change, no event of theirs can end."""
 
     def declare(self, manifest: Manifest, now: float) -> None:
         # The edge makes it ahead of reports that it has yet to hand over, so only its turn is kept as its
@@ -98,12 +103,13 @@ class SteppedCloud:
                 max(self._now, report.measured_at.timestamp()),
                 self._readings + len(report.readings),
             )
-            if report.kind == "change" or self._readings >= READINGS_AT_ONCE:
+            restless = report.machine not in self.calm and len(self._waiting) >= RESTLESS_REPORTS
+            if report.kind == "change" or restless or self._readings >= READINGS_AT_ONCE:
                 self.settle()
 
     def tend(self, now: float) -> None:
         """Keeps the scratch database small."""
-        if self._now - self._pruned_at > DAY_S:
+        if self._now - self._pruned_at > KEEP_DAYS * DAY_S:
             self._pruned_at = self._now
             for _ in range(math.ceil(self._machines / MACHINES_AT_ONCE)):
                 prune(self.cloud, trust_clock=True)
@@ -117,6 +123,12 @@ class SteppedCloud:
         while sum(work_once(self.cloud, stage, step) for stage, step in STAGES.items()):
             pass
         with self.cloud.read() as db:
+            states = db.execute(
+                sql.select(machines.c.name, detections.c.body).join(
+                    detections, detections.c.machine_id == machines.c.id
+                )
+            )
+            self.calm = {name for name, state in states if _all_still_seen(state)}
             failures = [*db.scalars(sql.select(work.c.error).where(work.c.failures > 0))]
         if failure := next(filter(None, failures + [arrival.problem for arrival in arrivals]), None):
             raise RuntimeError(f"the cloud could not take a report: {failure}")  # a gap would pass for quiet
@@ -141,6 +153,10 @@ class SteppedCloud:
         ).join(machines, machines.c.id == alerts.c.machine_id)
         with self.cloud.read() as db:
             return [_past(row) for row in db.execute(query.order_by(alerts.c.opened_at, alerts.c.id))]
+
+
+def _all_still_seen(state: Detection) -> bool:
+    return all(event["last_seen_at"] == state["latest"][event["point"]][1] for event in open_events(state))
 
 
 def _past(row: Any) -> PastAlert:

@@ -11,7 +11,7 @@ from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
 from rotorwatch_backtest.cloud import PastAlert, SteppedCloud
 from rotorwatch_backtest.settings import BacktestSettings
-from rotorwatch_backtest.timeline import Timelines
+from rotorwatch_backtest.timeline import LONGEST_STEP_S, MAX_STEPS, Timelines
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.diagnosis.pipeline import Pipeline
 from rotorwatch_edge.host.clock import EARLIEST, Clock
@@ -48,8 +48,12 @@ def backtest(
     captures: Iterable[Capture],
     profiles: Mapping[str, Path] | None = None,
     settings: BacktestSettings | None = None,
+    span_s: float = 0.0,
 ) -> Outcome:
-    """What a plant would have been told. Captures come in order, with zoned times."""
+    """What a plant would have been told. Captures come in order, with zoned times.
+
+    A calm machine is summarised only as often as its timeline shows, which `span_s` tells from the start.
+    """
     settings = settings or BacktestSettings()
     with TemporaryDirectory(prefix="rotorwatch-backtest-") as scratch:
         config = EdgeConfig.model_validate(
@@ -74,11 +78,14 @@ def backtest(
                 )
             for batch in batches(captures):
                 clock.at = batch[-1].measured_at.timestamp() if batch[-1].measured_at else clock.at
-                heard |= {capture.machine for capture in batch}
+                heard |= (in_batch := {capture.machine for capture in batch})
                 pipeline.step(
                     [SourceBatch(SOURCE, within(settings.plant, batch) if settings.plant else batch, {})]
                 )
                 stepped.tend(clock.at)
+                for machine in stepped.calm & in_batch:
+                    step_s = min(max(stepped.timelines[machine].step_s, span_s / MAX_STEPS), LONGEST_STEP_S)
+                    pipeline.reporter.relaxed_s[machine] = max(step_s, settings.reporting.summary_interval_s)
             pipeline.step([], final=True)
             pipeline.tend()
             stepped.settle()

@@ -12,6 +12,8 @@ MAX_STEPS = 400
 MONTH_S = 365.25 * 86_400 / 12
 GAP_S, GAP_INTERVALS = 26 * 3600.0, 3
 """A silence is a gap in the archive if it is longer than a daily export's, and than so many of the last."""
+LONGEST_STEP_S = 12 * 3600.0
+"""Between a calm machine's summaries, so that they never pass for a gap."""
 STATES = (
     "stopped",
     "transient",

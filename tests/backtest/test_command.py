@@ -88,3 +88,13 @@ def test_a_gap_is_no_alert_and_memory_does_not_grow_with_the_archive():
 
     peak_bytes(1)  # what is loaded once
     assert peak_bytes(30) < 1.2 * peak_bytes(10)
+
+
+def test_summarising_calm_machines_less_often_changes_no_alert(monkeypatch):
+    def told():
+        return [alert[:8] for alert in backtest(Plant(**PLANT), captures(), span_s=1e9).alerts]
+
+    seldom = told()
+    monkeypatch.setattr("rotorwatch_backtest.run.LONGEST_STEP_S", 0)
+    assert len(seldom) == 3
+    assert seldom == told()

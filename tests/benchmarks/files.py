@@ -45,7 +45,7 @@ def waveforms(count, *, whirling=0.0, seed=0):
     return rows
 
 
-def process(*commands):
+def process(*commands, repeats=REPEATS):
     """The least wall seconds, processor seconds and peak MB of each command. They take turns."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     runs = [
@@ -53,7 +53,7 @@ def process(*commands):
             subprocess.check_output([sys.executable, "-c", LAUNCHER, *command], env=environment).split()
             for command in commands
         ]
-        for _ in range(REPEATS)
+        for _ in range(repeats)
     ]
     return np.array(runs, float).min(axis=0)
 

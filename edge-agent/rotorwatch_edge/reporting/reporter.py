@@ -40,6 +40,8 @@ class Reporter:
         """By machine and point."""
         self.manifest = ""
         """The version that reports name."""
+        self.relaxed_s: dict[str, float] = {}
+        """By machine, a longer interval until its next change. A backtest has no use for every summary."""
 
     def add(
         self,
@@ -51,28 +53,31 @@ class Reporter:
     ) -> list[Report]:
         """`readings` are counted, and `verdicts` are what stands after each."""
         assert capture.measured_at is not None
-        interval_s = self._settings.summary_interval_s
         time_s = capture.measured_at.timestamp()
         streams = self._streams.setdefault(source, {})
         stream = streams.get(capture.machine)
         if stream is None:
             stream = streams[capture.machine] = _Stream(capture.machine, capture.measured_at)
-        reports = []
-        tallies = [stream.points.get(reading.point) or self._adopt(stream, reading) for reading in readings]
+        reports, tallies, changed, passed = [], [], {}, False
+        for reading, verdict in zip(readings, verdicts, strict=True):
+            tallies.append(tally := stream.points.get(reading.point) or self._adopt(stream, reading))
+            if tally.is_news(verdict):
+                changed[reading.point] = tally
+            if tally.breached and verdict.state == "healthy":
+                passed = True
+        roused = bool(changed and self.relaxed_s.pop(capture.machine, None))
+        interval_s = self.relaxed_s.get(capture.machine, self._settings.summary_interval_s)
         # What came before a gap keeps its own time, and a level over a limit is not reported as healthy.
         if stream.unreported and (
-            abs(time_s - stream.measured_at.timestamp()) >= interval_s
-            or any(t.breached and v.state == "healthy" for t, v in zip(tallies, verdicts, strict=True))
+            passed or roused or abs(time_s - stream.measured_at.timestamp()) >= interval_s
         ):
             reports += self._summarise(stream, monotonic_s)
         stream.measured_at, stream.unreported = capture.measured_at, True
         stream.process.update(capture.process)
         stream.runs.see(readings, time_s)
-        changed = {}
         for tally, reading, verdict in zip(tallies, readings, verdicts, strict=True):
             tally.heard_s = monotonic_s
-            if tally.add(reading, verdict):
-                changed[reading.point] = tally
+            tally.add(reading, verdict)
         if changed:
             reports.append(self._report("change", stream, changed.values()))
         if abs(time_s - stream.summarised_s) >= interval_s or stream.runs.full:

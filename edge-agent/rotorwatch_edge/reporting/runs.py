@@ -46,12 +46,18 @@ class RunWatch:
         return bool(self._due) and len(self._due) * len(self._due[-1][1].points) >= REPORT_VECTORS
 
     def see(self, readings: Sequence[Reading], at: float) -> None:
-        speeds = {r.point: r.rpm or 0.0 for r in readings if r.rpm is not None or r.operating == "stopped"}
-        if not speeds:
+        lead = None
+        for reading in readings:
+            if reading.rpm is not None or reading.operating == "stopped":
+                lead = lead or reading
+                if reading.point == self._lead:
+                    lead = reading
+                    break
+        if lead is None:
             return
-        if self._lead not in speeds:  # another point may be on another shaft
-            self._lead, self._latest, self._run = next(iter(speeds)), None, None
-        before, now = self._latest, _Moment(at, speeds[self._lead or ""], readings)
+        if lead.point != self._lead:  # another point may be on another shaft
+            self._lead, self._latest, self._run = lead.point, None, None
+        before, now = self._latest, _Moment(at, lead.rpm or 0.0, readings)
         self._latest = now
         if before is None or at <= before.at:
             self._leg, self._run = [now], None

@@ -72,20 +72,23 @@ class Tally:
         self.breached = False
         """Whether it counts a level over a limit."""
 
-    def add(self, reading: Reading, verdict: Reading) -> bool:
-        """Count a reading, and say whether the verdict has changed with it."""
-        before, self.latest, self.verdict = self.verdict, reading, verdict
+    def is_news(self, verdict: Reading) -> bool:
+        return verdict.state != self.verdict.state or (
+            verdict.state != "healthy" and _headline(verdict) != _headline(self.verdict)
+        )
+
+    def add(self, reading: Reading, verdict: Reading) -> None:
+        self.latest, self.verdict = reading, verdict
         self.count += 1
         label = reading.faults[0].type if reading.faults else reading.state
         self._counts[label] = self._counts.get(label, 0) + 1
-        self.breached |= reading.breach is not None
+        if reading.breach:
+            self.breached = True
         if reading.overall and label != "bad_signal" and math.isfinite(level := reading.overall.value):
             self._level_count += 1
             self._level_sum += level
-            self._worst = max(self._worst, level)
-        return verdict.state != before.state or (
-            verdict.state != "healthy" and _headline(verdict) != _headline(before)
-        )
+            if level > self._worst:
+                self._worst = level
 
     def peek(self) -> PointReport:
         """The held verdict, with the measurements of the latest reading that bore it out."""

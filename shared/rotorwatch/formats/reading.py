@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
@@ -15,12 +15,13 @@ from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE, DEFAULT_POINT, N
 from rotorwatch.formats.content.labels import key, tidy
 from rotorwatch.formats.content.record import Record
 from rotorwatch.formats.content.timebase import timed
-from rotorwatch.formats.limits import MAX_FILE_BYTES, MAX_NPY_BYTES, refuse_above
+from rotorwatch.formats.limits import MAX_CHANNELS, MAX_FILE_BYTES, MAX_NPY_BYTES, refuse_above
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.waveform import Capture
 
 Reader = Callable[[Path, SignalOptions], Iterator[Record]]
+Names = dict[str, str]
 
 _PACKED = ".rwc"
 _TEXT = "text:read_text"
@@ -118,9 +119,8 @@ def _captures(
     if suffix == _PACKED:
         from rotorwatch.formats.packed import read_packs
 
-        naming = Naming(options, plant)
         with path.open("rb") as stream:
-            yield from (_renamed(capture, naming, options) for capture in read_packs(stream, size))
+            yield from _renamed(read_packs(stream, size), Naming(options, plant), options)
         return
     assembler = Assembler(options, remembered, plant)
     dated = options.over(SignalOptions(date_order=remembered.date_order))
@@ -148,23 +148,32 @@ def _records(path: Path, reader_name: str, options: SignalOptions) -> Iterator[R
         raise InputError(f"damaged, cut short or not a {path.suffix.lower()} file: {cause}") from error
 
 
-def _renamed(capture: Capture, naming: Naming, options: SignalOptions) -> Capture:
+def _renamed(captures: Iterable[Capture], naming: Naming, options: SignalOptions) -> Iterator[Capture]:
     """A packed capture states everything about its signals, so only their names and choice can change."""
     wanted = {key(name) for name in options.channels or ()}
-    names = dict.fromkeys(
-        [*(waveform.point for waveform in capture.waveforms), *filter(naming.holds, capture.status)]
-    )
-    kept = [name for name in names if not wanted or key(name) in wanted]
-    if not names:
-        return replace(capture, status={})
-    if not kept:
-        raise InputError(f"none of the channels asked for is among: {', '.join(names):.200}")
-    stated = None if capture.machine == DEFAULT_MACHINE else capture.machine
-    machine, points, _ = naming.place(stated, [None if name == DEFAULT_POINT else name for name in kept])
-    renamed = dict(zip(kept, points, strict=True))
-    return replace(
-        capture,
-        machine=machine,
-        waveforms=[replace(w, point=renamed[w.point]) for w in capture.waveforms if w.point in renamed],
-        status={renamed[name]: status for name, status in capture.status.items() if name in renamed},
-    )
+
+    @lru_cache(maxsize=MAX_CHANNELS)
+    def placed(machine: str, sampled: tuple[str, ...], stated: tuple[str, ...]) -> tuple[str, Names | None]:
+        """The new names of the points that are kept, or None if nothing changes."""
+        names = dict.fromkeys([*sampled, *filter(naming.holds, stated)])
+        kept = [name for name in names if not wanted or key(name) in wanted]
+        if not names:
+            return machine, {}
+        if not kept:
+            raise InputError(f"none of the channels asked for is among: {', '.join(names):.200}")
+        machine, points, _ = naming.place(
+            None if machine == DEFAULT_MACHINE else machine,
+            [None if name == DEFAULT_POINT else name for name in kept],
+        )
+        same = points == kept and {*kept} >= {*sampled, *stated}
+        return machine, None if same else dict(zip(kept, points, strict=True))
+
+    for capture in captures:
+        sampled = tuple([waveform.point for waveform in capture.waveforms])
+        capture.machine, names = placed(capture.machine, sampled, tuple(capture.status))
+        if names is not None:
+            capture.waveforms = [waveform for waveform in capture.waveforms if waveform.point in names]
+            capture.status = {names[name]: each for name, each in capture.status.items() if name in names}
+            for waveform in capture.waveforms:
+                waveform.point = names[waveform.point]
+        yield capture
