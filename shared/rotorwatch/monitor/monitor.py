@@ -17,11 +17,12 @@ from rotorwatch.monitor.measure.batch import Batch, Channels, Earlier, Row, batc
 from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
+from rotorwatch.monitor.usual import usual_of
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
-from rotorwatch.verdicts.reading import Basis, Breach, Fault, Level, Orbit, Reading, State, Usual, Vector
+from rotorwatch.verdicts.reading import Basis, Breach, Fault, Level, Orbit, Reading, State, Vector
 
 _STATES: dict[Regime | None, State] = {
     "steady": "healthy",
@@ -56,7 +57,7 @@ class Monitor:
             self._learned |= learned
         self._unlearned: Basis = "learning" if learning else "absolute"
         self._guards = {channel: Guard(channel) for channel in self._learned}
-        self._usual = {channel: _usual(channel, point) for channel, point in self._learned.items() if point}
+        self._usual = {channel: usual_of(channel, point) for channel, point in self._learned.items() if point}
         models = {"rotor": rotor_model, "bearing": bearing_model}
         self._analysers = [
             analyser(
@@ -179,27 +180,20 @@ def channels_of(
     return Channels({channel.name: channel for channel in learned}, refusal), learned
 
 
-def _usual(channel: Channel, learned: PointProfile) -> list[Usual | None]:
-    """For each band of speed."""
-    lines = [complex(rotor.one_x or 0j).conjugate() for rotor in learned.rotor]
-    return [
-        Usual(f"{band.rpm:.3f} {phase(line):.9f}", line * channel.gain, band.rpm, band.load) if line else None
-        for band, line in zip(learned.bands, lines, strict=True)
-    ]
-
-
 def _add_vectors(readings: Sequence[Reading], batch: Batch) -> None:
     measured = batch.measured
     sizes, lags = (
         measured.amplitudes[:, ONE_X_TWO_X].tolist(),
         phase_lag_deg(measured.lines[:, ONE_X_TWO_X]).tolist(),
     )
+    harmonics = measured.amplitudes[:, REVOLUTIONS::REVOLUTIONS].copy()  # so that no reading keeps the batch
     columns = zip(sizes, lags, measured.phased.tolist(), measured.fingerprint.tolist(), strict=True)
     for index, ((one_x, two_x), (one_x_lag, two_x_lag), phased, fingerprint) in enumerate(columns):
         row, reading = batch.rows[index], readings[index]
         if row.regime in (None, "stopped"):
             continue
         gain, runout, reading.fingerprint = row.channel.gain, row.channel.runout, fingerprint
+        reading.harmonics = harmonics[index]
         reading.one_x = Vector(one_x * gain, one_x_lag if phased else None)
         reading.two_x = Vector(two_x * gain, two_x_lag if phased else None)
         if runout is not None and phased:

@@ -1,12 +1,13 @@
 """The verdict on one point of a capture. Field names are the public JSON's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from rotorwatch.signals.units import Detector, Unit
 from rotorwatch.verdicts.catalogue import FaultType
+from rotorwatch.verdicts.usual import Usual
 
 State = Literal["healthy", "fault", "stopped", "transient", "bad_signal"]
 Basis = Literal["baseline", "absolute", "learning", "outside_baseline"]
@@ -74,17 +75,6 @@ class Breach(NamedTuple):
     source: LimitSource
 
 
-class Usual(NamedTuple):
-    """A keyphased baseline's 1X, as a reading's is measured, and where it was learned."""
-
-    key: str
-    """The same for as long as that baseline is, whatever the point's name and unit."""
-    one_x: complex
-    """Its angle is the phase lag."""
-    rpm: float
-    load: Mapping[str, float]
-
-
 @dataclass(slots=True)
 class Level:
     value: float
@@ -142,6 +132,8 @@ class Reading:
     breach: Breach | None = None
     process: Mapping[str, float] | None = None
     usual: Usual | None = None
+    harmonics: Sequence[float] = field(default=(), compare=False, repr=False)
+    """The peak amplitudes of 1X to 15X."""
     tentative: tuple[str, ...] = ()
     """Fault types, or `bad_signal`, that raise no alert until they are seen again."""
 

@@ -93,7 +93,7 @@ class _PointHistory:
             )
             own = self._whip.refined(self._fixed_lines.refined(named, reading.rpm or inf), reading.rpm)
         if self._vectors and operating == "healthy" and reading.one_x and reading.one_x.phase_deg is not None:
-            if (usual := reading.usual) and usual.load and reading.measured_at:
+            if (usual := reading.usual) and usual.load and usual.phased[0] and reading.measured_at:
                 own, judged = self._load.refined(own, reading, usual, time_s)
                 if not judged:
                     unknown = "This load has yet to be learned, or is not known."

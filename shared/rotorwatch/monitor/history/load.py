@@ -11,7 +11,8 @@ import numpy as np
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.course import Course
 from rotorwatch.monitor.history.vectors import as_complex
-from rotorwatch.verdicts.reading import Evidence, Fault, Reading, Usual
+from rotorwatch.verdicts.reading import Evidence, Fault, Reading
+from rotorwatch.verdicts.usual import Usual
 
 Courses = MutableMapping[str, Course]
 """By `Usual.key` and load variables."""
@@ -45,7 +46,7 @@ class LoadWatch:
         if not (due or faults or course.standing):
             return faults, True
         ratio, others = (
-            as_complex(reading.one_x) / usual.one_x,
+            as_complex(reading.one_x) / usual.values[0],
             tuple([f for f in faults if f.type != "imbalance"]),
         )
         if (loads := loads_of(reading, usual)) is None:
@@ -88,7 +89,7 @@ class LoadWatch:
 
 
 def _departed(course: Course, usual: Usual, ratio: complex, expected: complex, rpm: float) -> Fault:
-    size, one_x = abs(course.departure), abs(usual.one_x)
+    size, one_x = abs(course.departure), abs(usual.values[0])
     since = (
         f" since about {datetime.fromtimestamp(course.departed_s, UTC):%Y-%m-%d %H:%M} UTC"
         if course.departed_s
