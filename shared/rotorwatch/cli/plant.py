@@ -26,6 +26,9 @@ def import_(
         list[str] | None,
         typer.Option("--column", metavar="HEADING=KEY", help="What a column holds. No KEY leaves it out."),
     ] = None,
+    bearings: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Your own catalogue, for the list's bearing models.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file that was edited by hand.")] = False,
     everything: Everything = False,
 ) -> None:
@@ -33,11 +36,13 @@ def import_(
     from rotorwatch.config import validated
     from rotorwatch.onboarding.importing import import_list
     from rotorwatch.onboarding.plant_file import write_plant
+    from rotorwatch.plant.own_bearings import read_catalogue
     from rotorwatch.plant.schema import Plant
 
     if any("=" not in column for column in columns or ()):
         raise InputError('--column takes HEADING=KEY, such as "Loop=point"')
-    plant, errors, notes = import_list(list_file, dict(column.rsplit("=", 1) for column in columns or ()))
+    told = dict(column.rsplit("=", 1) for column in columns or ())
+    plant, errors, notes = import_list(list_file, told, read_catalogue(bearings) if bearings else None)
     for note, names in notes.items():
         typer.echo(f"{note}: {_some(names, everything)}", err=True)
     _refuse(list_file, errors)
@@ -56,9 +61,10 @@ def check(
     from rotorwatch.config import read_yaml, validated
     from rotorwatch.onboarding.advice import missing_facts
     from rotorwatch.onboarding.checking import problems_of
+    from rotorwatch.plant.own_bearings import with_own_bearings
     from rotorwatch.plant.schema import Plant
 
-    content = read_yaml(plant_file)
+    content = with_own_bearings(read_yaml(plant_file), plant_file.parent)
     _refuse(plant_file, list(map(str, problems_of(content))))
     plant = validated(plant_file, content, Plant)
     sizes = {machine.name: len(machine.points) for machine in plant.machines}

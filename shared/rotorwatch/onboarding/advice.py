@@ -25,6 +25,10 @@ def _of_casing(machine: Machine, point: Point, key: str) -> object:
     return getattr(machine.casing_of(point), key, None)
 
 
+def _on(machine: Machine, point: Point, *types: str) -> bool:
+    return point.acts_as == "casing" and _of_casing(machine, point, "type") in types
+
+
 FACTS = (
     Fact(
         "limits on an axial point",
@@ -62,6 +66,26 @@ FACTS = (
         lambda m, p: p.acts_as == "casing" and m.bearing_type_of(p) == "rolling" and not p.bearing,
     ),
     Fact(
+        "shaft teeth",
+        "A gear's mesh and sidebands would be named, and not unknown.",
+        lambda m, p: _on(m, p, "gearbox") and not any(shaft.teeth for shaft in m.shafts),
+    ),
+    Fact(
+        "casing vanes",
+        "Vane or blade passing would be named, and never taken for a harmonic of the shaft.",
+        lambda m, p: _on(m, p, "pump", "fan") and not _of_casing(m, p, "vanes"),
+    ),
+    Fact(
+        "casing poles",
+        "An electrical fault would be named on a variable-speed drive too, and broken rotor bars.",
+        lambda m, p: _on(m, p, "motor") and not _of_casing(m, p, "poles"),
+    ),
+    Fact(
+        "shaft min_operating_rpm",
+        "A variable speed would be looked for only in its real range, and not from 30 % of rated.",
+        lambda m, p: m.varies_speed(m.shaft_of(p)) and not m.least_rpm(m.shaft_of(p)),
+    ),
+    Fact(
         "pairs",
         "X and Y at one bearing would give an orbit and its precession, which help to tell rub from whirl.",
         lambda m, p: _is_probe(p) and not _is_paired(m, p),
@@ -80,7 +104,7 @@ FACTS = (
     ),
     Fact(
         "casing type",
-        "Surge would be named only on compressors and fans.",
+        "Surge would be named only on compressors and fans, and cavitation on pumps.",
         lambda m, p: not _of_casing(m, p, "type"),
     ),
     Fact(

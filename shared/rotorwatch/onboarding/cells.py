@@ -22,6 +22,8 @@ _WORDS = {
     "turbine": r".*(turbine|expander)",
     "generator": r".*(generator|alternator)",
     "pk": r"0?(pk|peak)",
+    "belt": r".*belt.*",
+    "gear": r".*gear.*",
 }
 _SIZES: dict[str, dict[str, float]] = {
     "rpm": {"": 1, "rpm": 1, "cpm": 1, "1min": 1, "min1": 1, "rmin": 1, "hz": 60},

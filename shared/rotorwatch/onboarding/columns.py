@@ -43,6 +43,12 @@ _HABITS = {
     "shaft.first_critical_rpm": ["(first|1st)?critical(speed)?(rpm)?|nc1"],
     "shaft.min_operating_rpm": ["min(imum)?(operating|governor)?(speed|rpm)"],
     "shaft.ratio": ["(gear|speed)ratio"],
+    "shaft.teeth": ["(gear|no|noof|numberof)?(teeth|toothcounts?)"],
+    "shaft.drive": ["(drive|transmission)(type|kind)?"],
+    "shaft.variable_speed": ["vfd|vsd|inverter|variable(speed|frequency)(drive)?"],
+    "casing.vanes": ["(no|noof|numberof)?(impeller|fan)?(vanes?|blades?|vanesblades)(count)?"],
+    "casing.poles": ["(no|noof|numberof)?(motor)?poles?(count)?"],
+    "plant.mains_hz": ["(mains|line|supply|grid)(frequency|freq|hz)"],
     "machine.trip_multiply": ["tripmultipl(y|ier)|tm"],
     "point.unit": ["(eng|engg|engineering|measurement)?units?|eu|uom|unitofmeasure(ment)?"],
     "point.location": [

@@ -14,6 +14,7 @@ from rotorwatch.onboarding.columns import schema_of
 from rotorwatch.onboarding.machines import Fields, machine_of, merge, same_name
 from rotorwatch.onboarding.rows import Row, read_row
 from rotorwatch.onboarding.sheets import Table, tables_of
+from rotorwatch.plant.own_bearings import Catalogue
 
 _DITTO = re.compile(r"[\"\u201d\u3003]|''|ditto|do\.", re.IGNORECASE)
 _NO_ROW = re.compile(r"(grand |sub)?totals?:?|(# |notes?:).*", re.IGNORECASE)
@@ -27,7 +28,9 @@ class Imported(NamedTuple):
     """What was left out or assumed, each with the tags or headings that it is about."""
 
 
-def import_list(path: Path, told: Mapping[str, str] | None = None) -> Imported:
+def import_list(
+    path: Path, told: Mapping[str, str] | None = None, bearings: Catalogue | None = None
+) -> Imported:
     """`told` gives the fields of headings that are not known, or "" for those to leave out."""
     try:
         tables = tables_of(path, told or {})
@@ -39,7 +42,7 @@ def import_list(path: Path, told: Mapping[str, str] | None = None) -> Imported:
         raise InputError(
             f'{path}: reading it needs {error.name}: pip install "rotorwatch[formats]"'
         ) from error
-    rows = [row for table in tables for row in _rows(table)]
+    rows = [row for table in tables for row in _rows(table, bearings or {})]
     plant: Fields = {}
     by_machine: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -54,7 +57,7 @@ def import_list(path: Path, told: Mapping[str, str] | None = None) -> Imported:
     return Imported(plant, _errors(plant, rows), _notes(tables, rows))
 
 
-def _rows(table: Table) -> Iterator[Row]:
+def _rows(table: Table, bearings: Catalogue) -> Iterator[Row]:
     """A blank machine is the one above, as under a merged cell."""
     numeric = [
         column.index_
@@ -68,7 +71,7 @@ def _rows(table: Table) -> Iterator[Row]:
         if _NO_ROW.fullmatch(next(filter(None, cells))) and not any(map(vibration_unit, cells)):
             continue
         cells = [above.get(i, "") if _DITTO.fullmatch(cell) else cell for i, cell in enumerate(cells)]
-        above, row = dict(enumerate(cells)), read_row(place, cells, table.columns, mark)
+        above, row = dict(enumerate(cells)), read_row(place, cells, table.columns, mark, bearings)
         if any(cells[len(table.headings) :]):
             row.errors.append("more cells than headings: is a separator inside a cell?")
         if machine := row.facts["machine"].get("name", machine):

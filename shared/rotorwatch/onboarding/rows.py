@@ -10,6 +10,7 @@ from rotorwatch.formats.content.labels import key, vibration_unit
 from rotorwatch.onboarding.cells import amount, is_blank, neat, value_of
 from rotorwatch.onboarding.columns import Column, schema_of
 from rotorwatch.plant.bearings import catalogue_dimensions
+from rotorwatch.plant.own_bearings import Catalogue, look_up
 from rotorwatch.signals.units import Unit, conversion, quantity
 
 _OTHER_SENSOR = re.compile(
@@ -34,7 +35,13 @@ class Row:
     is_point: bool = False
 
 
-def read_row(place: str, cells: list[str], columns: dict[str, list[Column]], mark: DecimalMark | None) -> Row:
+def read_row(
+    place: str,
+    cells: list[str],
+    columns: dict[str, list[Column]],
+    mark: DecimalMark | None,
+    bearings: Catalogue,
+) -> Row:
     row, filled = Row(place), dict[str, tuple[str, Column]]()
     for name, rivals in columns.items():
         given = [
@@ -55,6 +62,8 @@ def read_row(place: str, cells: list[str], columns: dict[str, list[Column]], mar
                 row.facts[part][own] = value_of(name, cell, column.unit, mark)
             except ValueError as error:
                 row.errors.append(f"{column.heading}: {error}")
+    if re.search("direct|coupl", text["shaft.drive"], re.IGNORECASE):  # as a shaft is unless told
+        del row.facts["shaft"]["drive"]
     if not text["point.name"]:
         if text["limits.alert"] or text["limits.danger"] or text["point.unit"]:
             row.errors.append("the point has no name")
@@ -65,6 +74,8 @@ def read_row(place: str, cells: list[str], columns: dict[str, list[Column]], mar
     else:
         row.is_point = True
         try:
+            if text["point.bearing"]:
+                _read_bearing(row, text["point.bearing"], bearings)
             _read_sensor(row, text, filled, mark)
         except ValueError as error:
             row.errors.append(str(error))
@@ -91,8 +102,6 @@ def _read_sensor(
     row: Row, text: dict[str, str], filled: dict[str, tuple[str, Column]], mark: DecimalMark | None
 ) -> None:
     point = row.facts["point"]
-    if text["point.bearing"]:
-        _read_bearing(row, text["point.bearing"])
     setpoints = {}
     for name in ("alert", "danger"):
         if given := filled.get(f"limits.{name}"):
@@ -172,8 +181,11 @@ def _read_role(row: Row, text: dict[str, str], *, displacement: bool) -> None:
         row.notes.append("Taken as thrust probes, from their tags or descriptions")
 
 
-def _read_bearing(row: Row, cell: str) -> None:
+def _read_bearing(row: Row, cell: str, bearings: Catalogue) -> None:
     point = row.facts["point"]
+    if own := look_up(bearings, cell):
+        point["bearing"] = [round(order, 4) for order in own.model_dump().values()]
+        return
     if len(orders := re.split(r"; ?" if ";" in cell else r", ?", cell)) == 4:
         point["bearing"] = [neat(amount(order, "," if "," in order else ".")[0]) for order in orders]
         return
@@ -184,5 +196,6 @@ def _read_bearing(row: Row, cell: str) -> None:
         if re.search(r"\d{3}", cell):
             point.setdefault("bearing_type", "rolling")
         row.notes.append(
-            "Their bearings are not in the catalogue: give BPFO,BPFI,BSF,FTF to have defects placed"
+            "Their bearings are not in the catalogue: give BPFO,BPFI,BSF,FTF or --bearings to have "
+            "defects placed"
         )

@@ -13,6 +13,11 @@ ORDER_NAMES = ("bpfo", "bpfi", "bsf", "ftf")
 # Makers' tables often list the ball defect rate, 2 x BSF, under the name BSF. The ball-pass orders fix
 # the fastest possible spin, so a value near twice that can only be the defect rate.
 DOUBLED_SPIN = (1.7, 2.2)
+FASTEST_CAGE = 4.0
+"""A planet's cage, as an order of its carrier. A larger FTF is in Hz."""
+NOT_IN_HZ = (
+    "bearing orders are BPFO,BPFI,BSF,FTF as multiples of shaft speed, not in Hz, and FTF is the least"
+)
 
 Order = Annotated[float, Field(gt=0, le=MAX_ELEMENTS)]
 
@@ -56,16 +61,27 @@ CATALOGUE = {
 }
 
 
+_MAKERS = r"SKF|FAG|INA|NSK|NTN|SNR|KOYO|NACHI|TIMKEN|ZKL|NKE|LDK|REXNORD"
+_SEALS_AND_CLEARANCES = r"2?(RS[1HLR]?|RZ|ZR?)|ZZ|DDU?|VV|L?L[UBH]|2NSE|C[2-5MN]|JEM"
+
+
+def spellings(designation: str) -> list[str]:
+    """A designation as catalogues may hold it, the most exact first: as given, without the codes of seals
+    and clearance, and then without its maker. Any other letter makes it another bearing."""
+    whole = re.sub(r"[\s./_-]", "", designation.upper()[:120])
+    plain = re.sub(rf"(?<=\d{{3}})({_SEALS_AND_CLEARANCES}){{1,4}}$", "", whole)
+    return [whole, plain, *(re.sub(rf"^({_MAKERS})|({_MAKERS})$", "", each) for each in (whole, plain))]
+
+
 def catalogue_dimensions(designation: str) -> BearingDimensions:
-    """Look a bearing up. A maker before the number, and seal or clearance codes after it, are ignored."""
     for name, values in CATALOGUE.items():
-        if re.search(rf"(?<![\dA-Z]){name.replace('-', '[- ]?')}(?!\d)", designation.upper()):
+        if spellings(name)[0] in spellings(designation):
             return BearingDimensions.model_validate(
                 dict(zip(BearingDimensions.model_fields, values, strict=True))
             )
     raise ValueError(
         f"bearing {designation!r:.40} is not in the catalogue ({', '.join(CATALOGUE)}); "
-        "give its orders BPFO,BPFI,BSF,FTF or its dimensions"
+        "give its orders BPFO,BPFI,BSF,FTF or its dimensions, or add it to a bearing_catalogue"
     )
 
 
@@ -99,16 +115,24 @@ class RollingBearing(Strict):
             return BearingDimensions.model_validate(value).orders()
         return value
 
+    @property
+    def is_planet(self) -> bool:
+        """Whether its rings part at another speed than the shaft's. If not, BPFO and BPFI add up to the
+        number of elements, and the cage has the share of one or the other."""
+        elements = self.bpfo + self.bpfi
+        return all(abs(order / elements / self.ftf - 1) > 0.08 for order in (self.bpfo, self.bpfi))
+
+    def is_in_hz(self, rpm: float | None) -> bool:
+        """Whether what would pass for a planet's orders are an ordinary bearing's Hz at this speed."""
+        return bool(rpm and self.ftf >= 1 and 0.33 < self.ftf / (rpm / 60) < 0.5)
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.ftf >= 1 or self.bpfo <= 1:
-            raise ValueError(
-                "bearing orders are BPFO,BPFI,BSF,FTF as multiples of shaft speed, not in Hz: "
-                "FTF is below 1 and BPFO above"
-            )
+        if self.ftf > FASTEST_CAGE or self.bpfo <= self.ftf:
+            raise ValueError(NOT_IN_HZ)
         if self.bpfo > self.bpfi:
             raise ValueError("BPFO is above BPFI; the sequence is BPFO,BPFI,BSF,FTF")
         ratio = (self.bpfi - self.bpfo) / (self.bpfi + self.bpfo)
-        if DOUBLED_SPIN[0] < self.bsf * 2 * ratio / (1 - ratio**2) < DOUBLED_SPIN[1]:
+        if not self.is_planet and DOUBLED_SPIN[0] < self.bsf * 2 * ratio / (1 - ratio**2) < DOUBLED_SPIN[1]:
             self.__dict__["bsf"] = self.bsf / 2  # the model is frozen, but nobody holds it yet
         return self

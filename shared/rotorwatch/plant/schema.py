@@ -4,15 +4,25 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, StringConstraints, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from rotorwatch.config import Strict
-from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.plant.bearings import NOT_IN_HZ, RollingBearing
+from rotorwatch.plant.own_bearings import with_own_bearings
 from rotorwatch.signals.units import Unit, quantity
 
 Name = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120, pattern=r"^[^\x00-\x1f]*$")
 ]
+Count = Annotated[int, Field(ge=1, le=2000)]
 Role = Literal["radial", "axial", "casing"]
 MachineType = Literal["compressor", "turbine", "pump", "fan", "motor", "generator", "gearbox"]
 BearingType = Literal["plain", "tilting_pad", "rolling"]
@@ -53,22 +63,37 @@ class Limits(Part):
 
 
 class Shaft(Part):
-    """A shaft has a rated speed of its own, or turns at `ratio` times the shaft that drives it."""
+    """A shaft has a rated speed of its own, or follows the shaft that drives it by `ratio` or `teeth`."""
 
     name: Name = "main"
     rpm: PositiveFloat | None = None
     driven_by: Name | None = None
     ratio: PositiveFloat | None = None
+    teeth: tuple[Count, Count] | None = None
+    """The driver's and its own."""
+    drive: Literal["gear", "belt"] | None = None
+    variable_speed: bool = False
+    """Anything from `min_operating_rpm` up is steady running, for every shaft of its train."""
     rotation: Literal["ccw", "cw"] | None = None
     """Seen from the driver. Precession is not judged without it."""
     first_critical_rpm: PositiveFloat | None = None
     min_operating_rpm: PositiveFloat | None = None
-    """Below this the machine is starting or stopping. Default: 70 % of the rated speed."""
+    """Below this the machine is starting or stopping. Default: 70 % of the rated speed, or 30 % at
+    variable speed."""
+
+    @property
+    def over_driver(self) -> float | None:
+        """Its speed over that of the shaft that drives it."""
+        return self.teeth[0] / self.teeth[1] if self.teeth else self.ratio
 
     @model_validator(mode="after")
     def _geared_or_not(self) -> Self:
-        if (self.driven_by is None) != (self.ratio is None):
-            raise ValueError("driven_by and ratio go together")
+        if (self.driven_by is None) != (self.over_driver is None):
+            raise ValueError("driven_by and ratio go together, or driven_by and teeth")
+        if self.teeth and self.ratio and abs(self.ratio * self.teeth[1] / self.teeth[0] - 1) > 0.01:
+            raise ValueError("ratio is not the first of teeth over the second: [the driver's, its own]")
+        if self.drive == "belt" and (self.teeth or not self.driven_by):
+            raise ValueError("a belt drive takes driven_by and ratio")
         if self.driven_by and self.rpm:
             raise ValueError("a driven shaft takes its speed from ratio, not rpm")
         return self
@@ -83,6 +108,10 @@ class Casing(Part):
     bearing_type: BearingType | None = None
     power_kw: PositiveFloat | None = None
     foundation: Literal["rigid", "flexible"] = "flexible"
+    vanes: Annotated[Count, Field(ge=2)] | None = None
+    """A pump's vanes or a fan's blades."""
+    poles: Annotated[int, Field(ge=2, le=200, multiple_of=2)] | None = None
+    """A motor's poles, not pairs of them."""
 
 
 class Point(Part):
@@ -164,15 +193,25 @@ class Machine(Part):
         by_name = {s.name: s for s in self.shafts}
         ratio = 1.0
         for _ in self.shafts:
-            if shaft.driven_by is None or shaft.ratio is None:
+            if shaft.driven_by is None or shaft.over_driver is None:
                 return shaft, ratio
-            ratio, shaft = ratio * shaft.ratio, by_name[shaft.driven_by]
+            ratio, shaft = ratio * shaft.over_driver, by_name[shaft.driven_by]
         raise ValueError("shafts drive each other in a circle")
 
     def speed_ratio(self, shaft: Shaft, reference: Shaft) -> float | None:
         """One shaft's speed over another's, or None where no gears join them."""
         (head, ratio), (reference_head, reference_ratio) = self.drive_of(shaft), self.drive_of(reference)
         return ratio / reference_ratio if head.name == reference_head.name else None
+
+    def varies_speed(self, shaft: Shaft) -> bool:
+        return any(other.variable_speed and self.speed_ratio(other, shaft) for other in self.shafts)
+
+    def least_rpm(self, shaft: Shaft) -> float | None:
+        """Its `min_operating_rpm`, or what follows from that of a shaft of its train."""
+        for other in (shaft, *self.shafts):
+            if other.min_operating_rpm and (ratio := self.speed_ratio(shaft, other)):
+                return other.min_operating_rpm * ratio
+        return None
 
     def rated_rpm(self, shaft: Shaft) -> float | None:
         head, ratio = self.drive_of(shaft)
@@ -194,6 +233,8 @@ class Machine(Part):
             casing = self.casing_of(point)
             if len(self.shafts) > 1 and not (point.shaft or (casing and casing.shaft)):
                 raise ValueError(f"point {point.name} needs a shaft, or a casing that has one")
+            if point.bearing and point.bearing.is_in_hz(self.rated_rpm(self.shaft_of(point))):
+                raise ValueError(f"point {point.name}: {NOT_IN_HZ}")
         return self
 
 
@@ -205,6 +246,13 @@ class Plant(Part):
 
     def machine(self, name: str) -> Machine:
         return {machine.name: machine for machine in self.machines}[name]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_bearings(cls, given: object, info: ValidationInfo) -> object:
+        """Only a plant that comes from a file may name another file."""
+        folder = (info.context or {}).get("folder")
+        return with_own_bearings(given, folder) if folder else given
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -31,19 +31,36 @@ class FaultKind(NamedTuple):
     """Why a point cannot have it, if it cannot."""
 
 
-def _cannot_surge(machine: Machine, point: Point) -> str | None:
+def _types(machine: Machine, point: Point) -> set[str | None]:
     casing = machine.casing_of(point)
-    types = {casing.type} if casing else {other.type for other in machine.casings} or {None}
-    return (
-        None
-        if types & {"compressor", "fan", None}
-        else "It looks like surge, but only compressors and fans surge."
-    )
+    return {casing.type} if casing else {other.type for other in machine.casings} or {None}
+
+
+def _cannot_surge(machine: Machine, point: Point) -> str | None:
+    """A casing also carries belts and its neighbours, so there the plant must say that it can."""
+    types, on_casing = _types(machine, point), point.acts_as == "casing"
+    if types & {"compressor", "fan"} or (None in types and not on_casing):
+        return None
+    if None in types:
+        return "It looks like surge, but the plant does not say that this is a compressor or a fan."
+    return "It looks like surge, but only compressors and fans surge."
 
 
 def _has_no_oil_film(machine: Machine, point: Point) -> str | None:
-    rolling = machine.bearing_type_of(point) == "rolling"
-    return "It looks like whirl, but a rolling bearing has no oil film." if rolling else None
+    bearing = machine.bearing_type_of(point)
+    if bearing is None and point.acts_as == "casing":
+        return "It looks like whirl, but the plant does not say that this bearing has an oil film."
+    return "It looks like whirl, but a rolling bearing has no oil film." if bearing == "rolling" else None
+
+
+def _is_no_pump(machine: Machine, point: Point) -> str | None:
+    return None if "pump" in _types(machine, point) else "On a pump this would be cavitation."
+
+
+def _has_no_windings(machine: Machine, point: Point) -> str | None:
+    """A motor's hum is heard all along its train."""
+    types = {"motor" if casing.poles else casing.type for casing in machine.casings} or {None}
+    return None if types & {"motor", "generator", None} else "The plant gives this train no motor."
 
 
 def _bearing_defect(label: str, action: str) -> FaultKind:
@@ -56,7 +73,7 @@ def _bearing_defect(label: str, action: str) -> FaultKind:
             "Poor lubrication": "Grease it: if the envelope lines are back within a day, it is a defect.",
             "Electrical fluting": "On a variable-speed drive, check the shaft voltage and earthing brush.",
         },
-        symptoms=("rub", "looseness", "unknown", "oil_whirl", "surge"),  # its impacts and cage
+        symptoms=("rub", "looseness", "unknown", "oil_whirl", "surge", "cavitation"),  # its impacts and cage
     )
 
 
@@ -187,6 +204,70 @@ FAULTS = {
     "rolling_element": _bearing_defect(
         "Rolling element defect", "Order a bearing, and look for metal in the lubricant."
     ),
+    "bearing_defect": _bearing_defect(
+        "Rolling bearing defect",
+        "Order a bearing, and check its lubrication. With its orders in the plant file the part is named.",
+    ),
+    "gear": FaultKind(
+        "Gear fault",
+        "rotor",
+        "Inspect the teeth of the gear whose shaft is named, and their contact pattern. Analyse the oil.",
+        "Listen for a knock once a turn. Look at the oil's level, its filter and the magnetic plug.",
+        {
+            "A change of load": "The mesh alone follows load, and comes back with it. Sidebands do not.",
+            "A worn bearing or a bent shaft": "Either moves the gear, and shows in its own lines too.",
+        },
+        symptoms=("rub", "looseness", "misalignment", "unknown"),  # a tooth's impacts fill every order
+    ),
+    "cavitation": FaultKind(
+        "Cavitation",
+        "flow_path",
+        "Raise the suction head, or bring the flow back to its design range. "
+        "Inspect the impeller if it lasts.",
+        "Listen for a sound like gravel. Read the suction pressure and flow, and check strainer and valves.",
+        {
+            "A dry or worn bearing": "That stays when the flow changes, and is loudest at one bearing.",
+            "Recirculation or entrained air": "Recirculation goes as the flow is raised; air, with venting.",
+        },
+        planned="Correct the flow",
+        symptoms=("misalignment", "unknown"),  # low flow loads the impeller sideways
+        ruled_out=_is_no_pump,
+    ),
+    "electrical": FaultKind(
+        "Electrical fault",
+        "rotor",
+        "Measure the phase currents and the windings' resistance. Check for soft foot and an uneven air gap.",
+        "Compare the three phase currents, and read the winding temperatures.",
+        {
+            "Misalignment": "That fades as the shaft coasts; a magnetic line goes when the power is cut.",
+            "Pickup in the cable": "That stays with the sensor lifted off the machine.",
+        },
+        planned="Investigate",
+        symptoms=("unknown",),  # a winding's fault raises the slots' lines too
+        ruled_out=_has_no_windings,
+    ),
+    "vane_pass": FaultKind(
+        "Vane or blade passing",
+        "flow_path",
+        "Bring the flow back to its design range. If the line stays, inspect the vanes and their clearance.",
+        "Read the flow and the pressures, and note the valves' or dampers' positions.",
+        {
+            "Running off the design flow": "That comes back with the flow; damage and fouling do not.",
+            "A resonance of pipe or duct": "That goes with a small change of speed.",
+        },
+        planned="Investigate",
+    ),
+    "belt": FaultKind(
+        "Belt fault",
+        "coupling",
+        "Inspect the belts and the sheaves' grooves. Change the belts as a set, then align and tension them.",
+        "From outside the guard, look for a flapping belt and for rubber dust, and listen for squeal.",
+        {
+            "An eccentric sheave": "That shows at its shaft's 1X, along the belt.",
+            "A neighbouring machine": "Its lines stay when this one stops.",
+        },
+        symptoms=("surge", "oil_whirl", "oil_whip"),
+    ),
     "looseness": FaultKind(
         "Looseness",
         "bearing",
@@ -236,6 +317,7 @@ else:
     FaultType = Literal[tuple(FAULTS)]  # so that models refuse any other, and OpenAPI lists these
 
 BEARING_FAULTS: tuple[FaultType, ...] = ("outer_race", "inner_race", "rolling_element")
+ANY_BEARING_FAULT: tuple[FaultType, ...] = (*BEARING_FAULTS, "bearing_defect")
 NEED_A_BASELINE: tuple[FaultType, ...] = ("imbalance", "misalignment", "looseness")
 """Healthy machines differ too much in their harmonics, so without one these show only when gross."""
 
