@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -90,12 +91,19 @@ def read_captures(
     `options` override the file, and `remembered` ones only fill its gaps. With a `plant`, captures carry the
     plant's machine and point names, and its units and rated speeds fill what gaps remain.
     """
-    try:
+    with named_failures(path):
         captures = _captures(Path(path), options or SignalOptions(), remembered or SignalOptions(), plant)
         if (first := next(captures, None)) is None:
             raise InputError("no waveform in the file")
         yield first
         yield from captures
+
+
+@contextmanager
+def named_failures(path: Path | str) -> Iterator[None]:
+    """Whatever keeps a file from being read becomes an InputError that names it."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:

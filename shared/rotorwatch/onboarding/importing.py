@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.content.labels import vibration_unit
+from rotorwatch.formats.reading import named_failures
 from rotorwatch.onboarding.cells import shown_mark
 from rotorwatch.onboarding.checking import problems_of
 from rotorwatch.onboarding.columns import schema_of
@@ -32,16 +33,8 @@ def import_list(
     path: Path, told: Mapping[str, str] | None = None, bearings: Catalogue | None = None
 ) -> Imported:
     """`told` gives the fields of headings that are not known, or "" for those to leave out."""
-    try:
+    with named_failures(path):
         tables = tables_of(path, told or {})
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f'{path}: reading it needs {error.name}: pip install "rotorwatch[formats]"'
-        ) from error
     rows = [row for table in tables for row in _rows(table, bearings or {})]
     plant: Fields = {}
     by_machine: dict[str, list[Row]] = defaultdict(list)
