@@ -1,7 +1,7 @@
 """`rotorwatch serve`."""
 
 import logging
-import time
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +11,6 @@ from rotorwatch.cli.signal_options import command_app
 from rotorwatch.errors import InputError
 from rotorwatch.operation.logs import configure_logs
 from rotorwatch.operation.shutdown import stop_on_signals
-
-DATABASE_WAIT_S = 30
-"""Postgres may be starting beside us."""
 
 log = logging.getLogger(__name__)
 app = command_app()
@@ -36,9 +33,8 @@ def serve(
     With none set, everything runs in this process on SQLite and a broker of its own, on loopback.
     """
     from rotorwatch_cloud.runtime.cloud import Cloud
-    from rotorwatch_cloud.services import SERVICES, hosting
+    from rotorwatch_cloud.services import SERVICES, hosting, open_when_writable
     from rotorwatch_cloud.settings import load_settings
-    from rotorwatch_cloud.store import postgres
 
     stop = stop_on_signals()
     configure_logs("+".join(names or ["cloud"]))
@@ -48,16 +44,15 @@ def serve(
     if names and set(names) < set(SERVICES) and not settings.database_url:
         raise InputError("services that run apart share Postgres: set ROTORWATCH_DATABASE_URL")
     settings.refuse_clear_text(serves_api=not names or "api" in names)
-    give_up_at = time.monotonic() + DATABASE_WAIT_S
-    while (url := settings.database_url) and not postgres.answers(url) and time.monotonic() < give_up_at:
-        if stop.wait(0.25):
+    with closing(Cloud(settings)) as cloud:
+        if not open_when_writable(cloud, stop):
             return
-    with Cloud(settings) as cloud, hosting(cloud, list(dict.fromkeys(names or SERVICES)), stop) as host:
-        log.info("started", extra={"api": host.url, "broker": host.broker and host.broker.url})
-        if host.url:
-            typer.echo(f"Rotorwatch is at {host.url}")
-        while not stop.wait(1.0):
-            if not host.healthy() and not stop.is_set():
-                log.error("a service has ended, so this process ends too")
-                raise typer.Exit(1)
+        with hosting(cloud, list(dict.fromkeys(names or SERVICES)), stop) as host:
+            log.info("started", extra={"api": host.url, "broker": host.broker and host.broker.url})
+            if host.url:
+                typer.echo(f"Rotorwatch is at {host.url}")
+            while not stop.wait(1.0):
+                if not host.healthy() and not stop.is_set():
+                    log.error("a service has ended, so this process ends too")
+                    raise typer.Exit(1)
     log.info("stopped")

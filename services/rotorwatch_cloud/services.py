@@ -1,6 +1,7 @@
 """The table of services, and running any of them as threads of one process."""
 
 import gc
+import logging
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -8,13 +9,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from rotorwatch.errors import InputError
 from rotorwatch.operation.server import OperationServer
 from rotorwatch.protocol.broker import BrokerSettings, is_loopback
 from rotorwatch.protocol.expiry import certificate_expiry
 from rotorwatch_cloud.runtime.cloud import Cloud
-from rotorwatch_cloud.runtime.loops import Chore, run_stage
+from rotorwatch_cloud.runtime.loops import RETRY_S, Chore, run_stage
+from rotorwatch_cloud.store import postgres
 
 SHUTDOWN_S = 10.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -116,6 +121,34 @@ SERVICES: dict[str, Service] = {
     "notifications": _notifications,
     "api": _api,
 }
+
+
+def open_when_writable(cloud: Cloud, stop: threading.Event) -> bool:
+    """Wait for a Postgres that is away or takes no writes, alive but not ready. False if stopped first."""
+    settings, said = cloud.settings, None
+    with ExitStack() as probes:
+        while obstacle := _obstacle(cloud):
+            if said is None and settings.port and not settings.tls_cert_file:
+                probes.enter_context(OperationServer(settings.host, settings.port, ready=bool))
+            if obstacle != said:
+                log.warning("waiting for the database: %s", said := obstacle)
+            if stop.wait(RETRY_S):
+                return False
+    return True
+
+
+def _obstacle(cloud: Cloud) -> str | None:
+    url = cloud.settings.database_url
+    for last_try in (False, True):  # a server may have come up between the failure and the question
+        try:
+            cloud.open()
+            return None if cloud.reachable() else "it takes no writes"
+        except InputError as error:
+            if url and postgres.worth_waiting_for(url):
+                return str(error)
+            if last_try:
+                raise
+    return None
 
 
 @contextmanager

@@ -10,7 +10,10 @@ from tests.cloud.rig import DAY, START, Edge, train, verdict
 
 WHAT = ["healthy"] * 6 + ["oil_whirl", "unknown", "rub", "stopped", "bad_signal"]
 VERDICTS = st.tuples(st.sampled_from(WHAT), st.integers(1, 3), st.sampled_from([6000.0] * 4 + [4000.0]))
-SPELLS = st.tuples(st.sampled_from([0, 5, 400, 400, 3000]), st.integers(1, 4), VERDICTS, VERDICTS)
+STEPS_S = st.sampled_from([0, 5, 400, 400, 3000, 5000])
+SPELLS = st.tuples(
+    STEPS_S, st.integers(1, 4), st.sampled_from([(0, 1), (0, 1), (0,), (1,)]), VERDICTS, VERDICTS
+)
 _EXAMPLES = itertools.count()
 
 
@@ -37,17 +40,18 @@ def _outcome(rig, name):
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(spells=st.lists(SPELLS, min_size=3, max_size=12), chance=st.randoms(use_true_random=True))
 def test_any_order_repetition_or_lateness_ends_in_the_same_events_and_active_faults(rig, spells, chance):
-    rig.now, example, outcomes = START + 3 * DAY, next(_EXAMPLES), []
+    rig.now, example, outcomes = START + 4 * DAY, next(_EXAMPLES), []
     for run, name in enumerate((f"tidy-{example}", f"wild-{example}")):
         edge, at, messages = Edge(name, [train(name, points=2)]), START, []
-        for step_s, repeats, *points in spells:
+        for step_s, repeats, speaking, *points in spells:
             verdicts = [
                 verdict(f"P{i}", what, grade, rpm=rpm, confidence=0.6)
                 for i, (what, grade, rpm) in enumerate(points)
+                if i in speaking
             ]
             for _ in range(repeats):
                 at += step_s
-                report = edge.report(at, *verdicts)
+                report = edge.report(at, *verdicts, kind="change")
                 # Reports of one instant are ordered by id, so both runs need ids in the same order.
                 report.id = type(report.id)(int=(2 * example + run << 32) + len(messages))
                 messages.append(report)

@@ -1,10 +1,14 @@
 """A wrong clock, a lost manifest or a changed unit hides no fault and loses no history."""
 
+from datetime import datetime
+
+import numpy as np
 import pytest
 
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.verdicts.reading import Level, Vector
 from rotorwatch_cloud.health.retention import prune
+from rotorwatch_cloud.ingest import clock_steps
 from rotorwatch_cloud.ingest.statuses import note_listening
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import DAY, HOUR, MINUTE, START, Edge, train, utc, verdict
@@ -15,7 +19,7 @@ YEAR = 366 * DAY
 
 def step_clock(rig, by_s):
     with rig.cloud.write() as tx:  # running services look at the clock every few seconds
-        tx.db.execute(schema.installation.update().values(clock_seen_at=rig.now))
+        tx.db.execute(schema.installation.update().values(clock_seen_at=rig.now, listening_until=rig.now))
     rig.now += by_s
     with rig.cloud.write() as tx:
         note_listening(tx)
@@ -67,6 +71,47 @@ def test_a_danger_alerts_while_the_clock_is_wrong_and_again_when_it_returns_late
     rig.run(180, step=20)
     rig.run(1, WHIRL)
     assert rig.pages() == ["opened", "recurred"]
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_days_under_a_clock_that_was_a_year_ahead_move_back_though_they_are_packed(rig, monkeypatch, busy):
+    before = times(season(rig))
+    step_clock(rig, YEAR)
+    for _ in range(9):
+        rig.live(8 * HOUR)
+        rig.now -= MINUTE
+        rig.run(1)
+        rig.pack()
+    wrong = [each["measured_at"] for each in rig.items("readings", point_id=1)[:9]]
+    assert any(block.first_at > START + YEAR for block in rig.rows(schema.blocks))
+    step_clock(rig, -YEAR)
+    with monkeypatch.context() as patch:
+        patch.setattr(clock_steps, "MOVING_S", -1.0 if busy else 60.0)
+        rig.run(3, WHIRL)
+    assert rig.pages() == ["opened"]
+    rig.run(12, step=2)
+    assert not rig.alert.active and rig.alert.last_seen_at < rig.now
+    after = [datetime.fromisoformat(each).timestamp() for each in times(rig)]
+    assert times(rig)[18:] == before and after[0] == rig.now
+    assert np.diff(after[:9]) == pytest.approx([-120] * 6 + [-60] * 2, abs=0.01)
+    assert after[9:18] == pytest.approx([datetime.fromisoformat(t).timestamp() - YEAR for t in wrong], abs=61)
+    assert sum(hour.readings for hour in rig.rows(schema.rollups, schema.rollups.c.at > rig.now)) == 0
+
+
+@pytest.mark.parametrize("back_by", [HOUR, YEAR])
+def test_faults_and_shelves_end_while_history_lies_in_the_future(seasoned, back_by):
+    rig = seasoned
+    rig.run(1, verdict("P0", "rub"))
+    rig.act("shelve", duration_s=5 * MINUTE, comment="looking")
+    step_clock(rig, -back_by)
+    rig.run(6, verdict("P0", "rub"), step=2)
+    assert rig.alert.state == "unacknowledged"
+    rig.run(25, step=5)
+    assert not rig.alert.active
+    for _ in range(20):  # past the time at which an hour is made up
+        rig.run(5, WHIRL, step=5)
+        assert rig.health["grade"] == 4
+    assert (rig.health["measured_at"] == rig.now) == (back_by == HOUR)
 
 
 def test_an_edge_that_dies_after_the_clock_was_ahead_is_noticed(lite):

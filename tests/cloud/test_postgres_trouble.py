@@ -2,12 +2,14 @@
 
 import time
 
+import httpx
 import pytest
 import sqlalchemy as sql
 
 from rotorwatch_cloud.store import dialect, schema
 from rotorwatch_cloud.store import postgres as connections
 from tests.cloud.rig import Rig, verdict
+from tests.end_to_end.stack import Service
 from tests.servers.processes import Postgres, free_port, wait_until
 
 
@@ -48,6 +50,25 @@ def test_a_frozen_server_times_requests_out_and_is_used_again_when_it_thaws(serv
     assert served.pages() == ["opened"]
 
 
+def test_a_service_waits_for_a_database_that_is_away_then_read_only_but_not_for_a_wrong_name():
+    with Postgres(fsync="off") as server:
+        server.set_read_only(True)
+        server.stop()
+        service = Service("api", {"ROTORWATCH_DATABASE_URL": server.url})
+        try:
+            service.start(wait=False)
+            wait_until(lambda: "refused" in service.log.read_text())
+            server.start()
+            wait_until(lambda: "read-only" in service.log.read_text())
+            probes = [httpx.get(f"{service.url}/{name}", trust_env=False) for name in ("healthz", "readyz")]
+            assert [probe.status_code for probe in probes] == [200, 503]
+            server.set_read_only(False)
+            wait_until(service.ready)
+        finally:
+            service.close()
+        assert not connections.worth_waiting_for(f"{server.url}-misspelt")
+
+
 def test_after_a_failover_the_new_primary_is_found_and_edges_are_told_to_resend():
     with Postgres(fsync="off") as first, Postgres(first, fsync="off") as second:
         url = f"postgresql://rotorwatch@127.0.0.1:{second.port},127.0.0.1:{first.port}/postgres"
@@ -76,7 +97,7 @@ def test_after_a_failover_the_new_primary_is_found_and_edges_are_told_to_resend(
 )
 def test_a_url_may_list_several_hosts(postgres, form):
     url = form.format(dead=free_port(), port=postgres.port, name=postgres.url.rpartition("/")[2])
-    assert connections.answers(url)
+    assert not connections.worth_waiting_for(url)
     with Rig(database_url=url) as rig:
         assert rig.cloud.reachable()
 

@@ -86,7 +86,7 @@ def _revise(tx: Transaction, key: int, since: float, hours: set[float], open_hou
 def forget_from(tx: Transaction, machine_id: int, hour: float) -> None:
     """Go back to the state at the start of an hour, because the reports after it have changed their times."""
     if found := state_at(tx.db, machine_id, hour):
-        keep_state(tx.db, machine_id, hour, found.body)
+        keep_state(tx.db, machine_id, hour, found)
         states = by_machine(tx, detections.c.body, [machine_id])
         _rewind(tx, {machine_id: hour}, states)
         dialect.upsert(tx.db, detections, [{"machine_id": machine_id, "body": states[machine_id]}])

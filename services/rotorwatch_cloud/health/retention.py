@@ -82,8 +82,8 @@ def _prune_machine(tx: Transaction, machine_id: int, horizon: float) -> None:
     still_kept = blocks.c.machine_id == machine_id, blocks.c.received_at >= horizon
     first_block_at = tx.db.scalar(sql.select(sql.func.min(blocks.c.first_at)).where(*still_kept)) or horizon
     cut = max(was, span_of(min(horizon, first_kept_at, first_block_at, rolled_until)))
-    if checkpoint := state_at(tx.db, machine_id, cut):
-        keep_state(tx.db, machine_id, cut, checkpoint.body)
+    if state := state_at(tx.db, machine_id, cut):
+        keep_state(tx.db, machine_id, cut, state)
 
     evidence = (readings.c.kind == "change") & (readings.c.grade > 0)
     old = (readings.c.measured_at >= was) & (readings.c.measured_at < cut)

@@ -1,5 +1,6 @@
 """Moving plain rows into blocks, a block a transaction, and dropping blocks that have had their time."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
@@ -110,8 +111,25 @@ def forget_blocks(tx: Transaction, machine_id: int, before: float) -> None:
     for entry in tx.db.execute(sql.select(blocks).where(*old, blocks.c.tags.like(evidence.pattern))).all():
         block = open_block(tx.db, entry)
         dialect.upsert(tx.db, readings, block.readings(block.find(evidence)), update=False)
-    tx.db.execute(refiled.delete().where(refiled.c.block_id.in_(sql.select(blocks.c.id).where(*old))))
-    tx.db.execute(blocks.delete().where(*old))
+    _delete_blocks(tx, *old)
+
+
+def unpack_from(tx: Transaction, machine_id: int, time: float) -> None:
+    """Make plain rows again of everything from the span that holds `time` on."""
+    span = span_of(time)
+    later = blocks.c.machine_id == machine_id, blocks.c.last_at >= span
+    for entry in tx.db.execute(sql.select(blocks).where(*later)).all():
+        block = open_block(tx.db, entry)
+        dialect.upsert(tx.db, reports, block.reports(0.0, math.inf), update=False)
+        dialect.upsert(tx.db, readings, block.readings(block.find(Wanted())), update=False)
+    _delete_blocks(tx, *later)
+    own = packed.c.machine_id == machine_id, packed.c.before > span
+    tx.db.execute(packed.update().where(*own).values(before=span))
+
+
+def _delete_blocks(tx: Transaction, *which: Any) -> None:
+    tx.db.execute(refiled.delete().where(refiled.c.block_id.in_(sql.select(blocks.c.id).where(*which))))
+    tx.db.execute(blocks.delete().where(*which))
 
 
 def drop_forgotten(tx: Transaction) -> None:

@@ -43,7 +43,7 @@ def store_reports(
         if not plausible(claimed_at, arrival.received_at):
             measured_at = arrival.received_at + turn * 1e-6
         if binding and binding.machine_id in ahead and measured_at > tx.now - DAY_S:
-            measured_at = ahead[binding.machine_id] + (turn + 1) * 1e-6
+            measured_at = max(measured_at, ahead[binding.machine_id] + (turn + 1) * 1e-6)
         if binding is None:
             _explain_unbound(tx, arrival, report, edge_id)
         elif not (problem := _problem(report, measured_at, edge_id, binding)):

@@ -111,9 +111,9 @@ def _changes(edge: Mapping[str, Any], status: Status, now: float) -> dict[str, A
 def note_listening(tx: Transaction) -> None:
     """Silence counts only while some replica listens, so an outage here is not blamed on the edges."""
     watch_clock(tx)
-    stepped_back = installation.c.listening_until > tx.now + STEP_S
-    if tx.db.scalar(sql.select(stepped_back)):
-        restart_timers(tx)
-    interrupted = (installation.c.listening_until < tx.now - DEAF_AFTER_S) | stepped_back
-    since = sql.case((interrupted, tx.now), else_=installation.c.listening_since)
+    since, until = tx.db.execute(sql.select(*installation.c["listening_since", "listening_until"])).one()
+    if until > tx.now + STEP_S:
+        restart_timers(tx, until - tx.now)
+    if not -STEP_S <= tx.now - until <= DEAF_AFTER_S:
+        since = tx.now
     tx.db.execute(installation.update().values(listening_since=since, listening_until=tx.now))

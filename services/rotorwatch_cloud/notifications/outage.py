@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 PROBE_S = 2.0
 TELL_AFTER_S = 25.0
 """Longer than a restart of Postgres, or the longest write to SQLite."""
+LEAD_S = 20.0
+"""One replica tells. Another takes over so long after it has died, by when all have seen an outage end."""
 RETRY_S = 30.0
 LONGEST_RETRY_S = 600.0
 _SILENT, _READ_ONLY = "does not answer", "takes no writes"
@@ -77,7 +79,8 @@ class DatabaseWatch:
         announced = None
         while not self._stop.wait(PROBE_S / 4):
             outage = self._outage
-            if outage and outage is not announced and time.monotonic() - outage.began >= TELL_AFTER_S:
+            lasting = outage and time.monotonic() - outage.began >= TELL_AFTER_S
+            if outage and lasting and self._cloud.bus.lead("outage", LEAD_S) and outage is not announced:
                 announced = outage
                 log.error("the database %s: telling %d routes", outage.cause, len(self._routes))
                 for route, destination in self._routes:

@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from rotorwatch_cloud.notifications.message import Outcome, refusals
 from rotorwatch_cloud.notifications.tables import notifications, progress, routes
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
+from rotorwatch_cloud.runtime.uptime import STEP_S, lived_before
 from rotorwatch_cloud.store.schema import alerts, audit
 
 State = Literal["waiting", "sent", "dropped", "failed"]
@@ -33,10 +34,18 @@ _WORST_FIRST = notifications.c.grade.desc(), notifications.c.id
 
 
 def _due(now: float) -> sql.ColumnElement[bool]:
-    """No wait is ever set so far ahead, but by a clock that has since been put back."""
-    in_its_wait = notifications.c.escalation & (notifications.c.attempts == 0)
-    set_for = sql.case((in_its_wait, notifications.c.raised_at), else_=notifications.c.due_at)
-    return WAITING & ((notifications.c.due_at <= now) | (set_for > now + 2 * LONGEST_RETRY_S))
+    return WAITING & (notifications.c.due_at <= now)
+
+
+def follow_clock(tx: Transaction) -> None:
+    """After the clock has gone back, every wait has as long to run as it had. A leap ahead cannot be told
+    from an outage, and ends the waits that it passes."""
+    back_s = tx.db.execute(sql.select(progress.c.clock_seen_at).with_for_update()).scalar_one() - tx.now
+    tx.db.execute(progress.update().values(clock_seen_at=tx.now))
+    if back_s > STEP_S:
+        due_at = sql.case((notifications.c.leased, tx.now + LEASE_S), else_=notifications.c.due_at - back_s)
+        tx.db.execute(notifications.update().where(WAITING).values(due_at=due_at))
+        tx.db.execute(routes.update().values(failing_since=routes.c.failing_since - back_s))
 
 
 def serves(route: Any, entry: Any) -> bool:
@@ -49,7 +58,7 @@ def serves(route: Any, entry: Any) -> bool:
 
 def enqueue(tx: Transaction, route: Any, kind: Kind, entry: Any = None) -> int:
     """`entry` is the audit trail's, for an alert or an update."""
-    raised_at = entry.at if entry else tx.now
+    raised_at = min(entry.at, tx.now) if entry else tx.now
     wait_s = route.escalate_after_s if kind == "alert" else 0
     row = notifications.insert().values(
         route_id=route.id,
@@ -74,13 +83,14 @@ def route_new_entries(cloud: Cloud) -> int:
         if not db.scalar(sql.select(sql.exists().where(audit.c.id > routed.scalar_subquery()))):
             return 0
     with cloud.write() as tx:
+        follow_clock(tx)
         entries = tx.db.execute(
             sql.select(
                 *audit.c["id", "alert_id", "at", "grade", "page"],
                 *alerts.c["site_id", "condition", "subject_id"],
             )
             .join(alerts, alerts.c.id == audit.c.alert_id)
-            .where(audit.c.id > tx.db.scalar(routed.with_for_update()))
+            .where(audit.c.id > tx.db.scalar(routed))
             .order_by(audit.c.id)
             .limit(ENTRIES_AT_ONCE)
         ).all()
@@ -182,12 +192,18 @@ def settle(cloud: Cloud, row: Any, route: Any, outcome: Outcome) -> None:
             _set(tx, row, **known, state="sent", sent_at=tx.now)
             if route.error:
                 retry_now(tx, route.id)
-        elif row.kind == "test" or tx.now - row.raised_at > GIVE_UP_AFTER_S:
+        elif row.kind == "test" or _tried_long_enough(tx, row):
             _set(tx, row, **known, state="failed")
         else:
             _set(
                 tx, row, **known, leased=False, due_at=tx.now + (0 if changed else _wait_s(tx, row, outcome))
             )
+
+
+def _tried_long_enough(tx: Transaction, row: Any) -> bool:
+    """Only time in which the cloud ran counts, so no outage and no leap of the clock loses a message."""
+    overdue = tx.now - row.raised_at > GIVE_UP_AFTER_S
+    return bool(overdue and row.raised_at < lived_before(tx, GIVE_UP_AFTER_S))
 
 
 def _wait_s(tx: Transaction, row: Any, outcome: Outcome) -> float:

@@ -63,6 +63,7 @@ def review(tx: Transaction, *which: Any) -> None:
 
 def tend_routes(cloud: Cloud) -> None:
     with cloud.write() as tx:
+        queue.follow_clock(tx)
         lock(tx)
         _renew_encryption(tx)
         review(tx, routes.c.enabled)

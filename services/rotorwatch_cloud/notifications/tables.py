@@ -1,6 +1,6 @@
 """The tables of notifications. A change here needs a revision in `store/migrations/versions`."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, true
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, text, true
 
 from rotorwatch_cloud.store.schema import Json, _flag, _key, _required, _table, metadata
 
@@ -52,7 +52,13 @@ notifications = _table(
     Index(None, "state", "due_at"),
 )
 # One row: the last entry of the audit trail that has been routed.
-progress = Table("notification_progress", metadata, _key("id"), _required("audit_id", BigInteger))
+progress = Table(
+    "notification_progress",
+    metadata,
+    _key("id"),
+    _required("audit_id", BigInteger),
+    _required("clock_seen_at", Double, server_default=text("0")),
+)
 operator_checks = Table(
     "operator_checks", metadata, _key("site_id"), _key("condition", Text), _required("text", Text)
 )

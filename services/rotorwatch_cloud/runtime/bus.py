@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -32,6 +33,10 @@ class Bus:
         finally:
             self._listeners[channel].discard(listener)
 
+    def lead(self, job: str, seconds: float) -> bool:
+        """Whether this replica is the one to do a job, for so long. In doubt, every one is."""
+        return True
+
     def close(self) -> None:
         self._listeners.clear()
 
@@ -53,7 +58,7 @@ class RedisBus(Bus):
             retry=Retry(NoBackoff(), 0),
             decode_responses=True,
         )
-        self._closed = threading.Event()
+        self._closed, self._name = threading.Event(), uuid.uuid4().hex
         self.subscribed = False
         threading.Thread(target=self._relay, name="bus", daemon=True).start()
 
@@ -68,6 +73,16 @@ class RedisBus(Bus):
             except RedisError:
                 self.subscribed = False  # or a Redis that hangs would cost a timeout each transaction
         super().wake(names)
+
+    def lead(self, job: str, seconds: float) -> bool:
+        from redis import RedisError
+
+        key, lease_ms = f"rotorwatch:lead:{job}", round(1000 * seconds)
+        try:
+            self._redis.set(key, self._name, nx=True, px=lease_ms)
+            return self._redis.get(key) == self._name and bool(self._redis.pexpire(key, lease_ms))
+        except RedisError:
+            return True
 
     def _relay(self) -> None:
         from redis import RedisError

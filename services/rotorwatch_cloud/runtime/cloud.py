@@ -49,13 +49,19 @@ class Cloud:
             raise InputError("ROTORWATCH_DATABASE_URL or ROTORWATCH_REDIS_URL is not a valid URL") from error
 
     def __enter__(self) -> Self:
+        try:
+            self.open()
+        except InputError:
+            self.close()
+            raise
+        return self
+
+    def open(self) -> None:
         """Migrates the database, and raises InputError if it cannot be opened."""
         try:
             migrate(self.engines.writer)
         except sql.exc.DatabaseError as error:
-            self.close()
             raise InputError(f"cannot open the database: {' '.join(str(error.orig).split())}") from error
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -119,16 +119,26 @@ def be_patient(db: sql.Connection) -> None:
         connection.patience_s = math.inf
 
 
-def answers(url: str) -> bool:
-    """Whether a server takes connections, whether or not ours would be let in."""
+def worth_waiting_for(url: str) -> bool:
+    """Whether no server answers, or none takes writes. No wait cures a wrong password or a bad URL."""
+
+    def lets_in(kind: str) -> bool:
+        try:
+            psycopg.connect(conninfo, target_session_attrs=kind).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    parameters = _parameters(_address(url))
+    parameters.update(connect_timeout=3, target_session_attrs="any")
+    parameters.pop("context", None)
     try:
-        parameters = _parameters(_address(url))
-        parameters.update(connect_timeout=3, target_session_attrs="any")
-        parameters.pop("context", None)
-        conninfo = make_conninfo(**parameters).encode()
-    except (ValueError, sql.exc.ArgumentError, psycopg.ProgrammingError):
-        return True  # waiting cures no URL, and opening it names the fault
-    return psycopg.pq.PGconn.ping(conninfo) in (psycopg.pq.Ping.OK, psycopg.pq.Ping.NO_ATTEMPT)
+        conninfo = make_conninfo(**parameters)
+    except psycopg.ProgrammingError:
+        return False
+    if lets_in("any"):
+        return not lets_in("read-write")
+    return psycopg.pq.PGconn.ping(conninfo.encode()) in (psycopg.pq.Ping.REJECT, psycopg.pq.Ping.NO_RESPONSE)
 
 
 def lineage(db: sql.Connection) -> str:

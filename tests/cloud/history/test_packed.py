@@ -149,6 +149,27 @@ def test_a_report_from_years_back_costs_the_same_however_long_the_history(lite, 
     assert lite.pages() == ["opened"] and lite.rows(schema.rollups)[0].at == long_ago
 
 
+@pytest.mark.parametrize("returns", [False, True])
+def test_a_late_fault_on_a_point_that_then_fell_silent_folds_only_that_points_hours(
+    rig, monkeypatch, returns
+):
+    def change(hour, *said):
+        return rig.edge.report(START + hour * HOUR, verdict(*said), kind="change")
+
+    rig.live(10 * DAY)
+    rig.send(*(change(hour, "P1") for hour in range(1, 240)))
+    rig.send(*(change(200 + step / 10, "P0") for step in range(3 * returns)))
+    folded, advance = [], revision.advance
+    monkeypatch.setattr(revision, "advance", lambda *report: folded.append(report[1]) or advance(*report))
+    rig.send(change(0, "P0", "rub"))
+    assert {(at - START) // HOUR for at in folded} == ({0, 200} if returns else {0})
+    for late in (change(100.5, "P1"), change(200.5, "P1")):  # they begin from checkpoints that lack the fault
+        rig.send(late)
+        (event,) = rig.rows(schema.events, schema.events.c.condition == "rub")
+        assert event.ended_at == (START + 200 * HOUR if returns else None)
+    assert rig.health["grade"] == (0 if returns else 2)
+
+
 def test_retention_drops_partitions_and_keeps_the_reading_behind_a_fault(rig):
     def weeks():
         with rig.cloud.read() as db:

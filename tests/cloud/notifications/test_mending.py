@@ -101,13 +101,25 @@ def test_a_failure_at_the_old_address_does_not_delay_the_new_one(lite, webhook):
     assert grades(webhook) == [3, 2, 2, 4]
 
 
-def test_a_clock_that_is_put_back_strands_no_retry_and_no_escalation(lite, webhook):
+@pytest.mark.parametrize("wrong_by", [10 * MINUTE, 2 * HOUR, 9000 * HOUR])
+def test_a_clock_that_is_put_back_leaves_every_wait_as_long_as_it_was(lite, webhook, wrong_by):
     add_route(lite, webhook.plain_url("now"), "now")
     add_route(lite, webhook.plain_url("later"), "later", escalate_after_s=15 * MINUTE)
-    lite.now += 2 * HOUR
+    lite.now += wrong_by
     webhook.status = 403
     lite.run(1, verdict("P0", "rub"))
     notify(lite)
     webhook.status = 200
-    notify(lite, -2 * HOUR)
-    assert sorted(event["path"] for event in webhook.received) == ["later", "now"]
+    for wait_s, told in ((-wrong_by, []), (16, ["now"]), (14 * MINUTE, ["now"]), (MINUTE, ["now", "later"])):
+        notify(lite, wait_s)
+        assert [event["path"] for event in webhook.received] == told
+
+
+def test_a_route_that_began_to_fail_while_the_clock_was_ahead_gets_its_alert(lite, webhook):
+    add_route(lite, webhook.plain_url())
+    lite.now += 9000 * HOUR
+    webhook.status = 403
+    lite.run(1, verdict("P0", "rub"))
+    for wait_s in (0, -9000 * HOUR, 6 * MINUTE):
+        notify(lite, wait_s)
+    assert failing_alert(lite).active

@@ -59,18 +59,18 @@ def away(server):
 
 
 @pytest.mark.parametrize("trouble", [read_only, frozen, away])
-def test_an_outage_is_told_once_as_is_its_end_and_alerts_then_flow(
-    own_postgres, webhook, monkeypatch, trouble
+def test_an_outage_is_told_once_by_two_replicas_as_is_its_end_and_alerts_then_flow(
+    own_postgres, redis_server, webhook, monkeypatch, trouble
 ):
-    for name, seconds in (("PROBE_S", 0.1), ("TELL_AFTER_S", 2.0), ("RETRY_S", 0.1)):
+    for name, seconds in (("PROBE_S", 0.1), ("TELL_AFTER_S", 2.0), ("RETRY_S", 0.1), ("LEAD_S", 2.0)):
         monkeypatch.setattr(outage, name, seconds)
-    with Rig(database_url=own_postgres.new_database()) as rig:
+    with Rig(database_url=own_postgres.new_database(), redis_url=redis_server.url) as rig:
         rig.send(rig.edge.manifest())
         route = add_route(rig, webhook.plain_url("shift"))
         add_route(rig, webhook.plain_url("boss"), "boss", escalate_after_s=HOUR)
         add_route(rig, webhook.plain_url("off"), "off", enabled=False)
         rig.api.post(f"notification-routes/{route['id']}/test")
-        with replica(rig):
+        with replica(rig), replica(rig):
             wait_until(lambda: rig.items("notifications", state="sent"))
             time.sleep(0.5)
             webhook.status = 503

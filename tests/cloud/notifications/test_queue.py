@@ -97,7 +97,12 @@ def test_a_message_is_given_up_after_three_days(lite, webhook):
     add_route(lite, webhook.url())
     webhook.status = 500
     lite.run(1, RUB)
-    notify(lite, 3 * DAY + 1)
+    lite.live(0)
+    notify(lite)
+    notify(lite, 400 * DAY)  # a leap of the clock, or an outage
+    assert [sent["state"] for sent in lite.items("notifications")] == ["waiting"]
+    lite.live(3 * DAY + 1)
+    notify(lite)
     assert [sent["state"] for sent in lite.items("notifications")] == ["failed"]
 
 

@@ -50,9 +50,8 @@ def upgrade() -> None:
     for table in ("readings", "rollups", "points"):
         op.add_column(table, Column("unit", sa.Text))
     op.add_column("manifests", Column("passed_over", sa.Boolean, nullable=False, server_default=sa.false()))
-    op.add_column(
-        "installation", Column("clock_seen_at", sa.Double, nullable=False, server_default=sa.text("0"))
-    )
+    for table in ("installation", "notification_progress"):
+        op.add_column(table, Column("clock_seen_at", sa.Double, nullable=False, server_default=sa.text("0")))
     op.add_column("installation", Column("clock_leaps", sa.Text))
     op.execute("UPDATE installation SET clock_seen_at = listening_until")
     db = op.get_bind()
