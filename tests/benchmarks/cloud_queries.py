@@ -29,7 +29,8 @@ from tests.cloud.rig import DAY, HOUR, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
 
-MACHINES, DAYS, PLAIN_HOURS, REQUESTS = 1000, 90, 18, 100
+MACHINES, DAYS, PLAIN_HOURS, REQUESTS = 1000, 90, 12, 100
+"""Packing leaves 3 to 9 hours plain, so this is more than there ever is."""
 OLD_ALERT = {
     "active": "false",
     "acknowledged": "true",

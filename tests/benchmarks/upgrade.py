@@ -114,6 +114,7 @@ def main():
     print(f"Packed {done:,} in {packing_s:.0f} s; a day's CSV is {'the same' if same else 'DIFFERENT'}")
     aim("the kill fell within the migration, which left nothing half done", killed_at == RELEASED)
     aim("alerts stop for under a minute", stopped_s < 60)
+    aim("all that is over a day old is packed", done >= total * (1 - 1 / options.days))
     aim("every reading is kept, once, as it was", kept == total and same)
 
 

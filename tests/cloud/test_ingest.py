@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.protocol.inbox import Delivery
 from rotorwatch.verdicts.reading import Fault
+from rotorwatch_cloud.detection.service import detect
 from rotorwatch_cloud.ingest import decoding, reports, service, storing
 from rotorwatch_cloud.ingest.manifests import move_machine, rename
 from rotorwatch_cloud.runtime.cloud import renew_epoch
+from rotorwatch_cloud.runtime.work import work_once
 from rotorwatch_cloud.store import schema
 from tests.cloud.rig import DAY, START, Edge, Rig, train, verdict
 
@@ -231,3 +233,14 @@ def test_the_epoch_survives_a_crash_of_postgres_and_changes_by_itself_with_a_res
     with Rig(database_url=postgres.url) as rig:
         assert len(rig.rows(schema.reports)) == 1
         assert rig.send(rig.edge.report(START)).epoch != before
+
+
+def test_summaries_in_quick_succession_gather_and_a_change_never_waits(rig):
+    def detected(after_s):
+        rig.now += after_s
+        return work_once(rig.cloud, "detection", detect, rest_s=1.0)
+
+    rig.deliver(rig.edge.report(rig.now))
+    assert (detected(0.5), detected(0.6)) == (0, 1)
+    rig.deliver(rig.edge.report(rig.now, verdict("P0", "rub"), kind="change"), rig.edge.report(rig.now - 1))
+    assert detected(0) == 1

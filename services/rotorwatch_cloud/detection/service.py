@@ -36,6 +36,7 @@ SILENCE_RECHECK_S = 15.0
 def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     stored: dict[int, Detection] = by_machine(tx, detections.c.body, changes)
     states = {key: stored.get(key) or blank() for key in changes}
+    sound = {key for key, state in stored.items() if not state["open"]}
     starts = {key: since for key, since in changes.items() if since < NO_NEW_REPORTS}
     late = {key: since for key, since in starts.items() if since <= states[key]["through"]}
     hours, changes = take_hours(tx, "detection", changes), dict(changes)
@@ -69,7 +70,9 @@ def detect(tx: Transaction, changes: Changes) -> Mapping[int, float]:
     dialect.upsert(tx.db, checkpoints, checkpoint_rows)
     dialect.upsert(tx.db, events, list({row["id"]: row for row in event_rows}.values()))
     dialect.upsert(tx.db, detections, [{"machine_id": key, "body": state} for key, state in states.items()])
-    mark(tx, "diagnosis", changes)
+    sound = {key for key in sound if not states[key]["open"]}  # there was and is nothing to conclude
+    mark(tx, "diagnosis", {key: since for key, since in changes.items() if key not in sound})
+    mark(tx, "health", {key: changes[key] for key in sound}, routine=sound)
     return due
 
 

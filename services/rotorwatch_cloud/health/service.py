@@ -20,8 +20,10 @@ from rotorwatch_cloud.store.dialect import Selection
 from rotorwatch_cloud.store.hours import HOUR_S, hour_of
 from rotorwatch_cloud.store.scales import in_present_unit
 from rotorwatch_cloud.store.schema import (
+    alerts,
     detections,
     diagnoses,
+    events,
     health,
     intents,
     machines,
@@ -34,6 +36,12 @@ TREND_WINDOW_S = 14 * 86_400.0
 YOUNG_FAULT_S = 16 * HOUR_S
 """Until then a fault has too few hours to trend, so the latest readings are used."""
 YOUNG_FAULT_READINGS = 240
+_ALERTED = sql.exists().where(alerts.c.machine_id == machines.c.id, alerts.c.active)
+_LAST_ENDED = (
+    sql.select(sql.func.max(events.c.settled_at))
+    .where(events.c.machine_id == machines.c.id)
+    .scalar_subquery()
+)
 
 
 def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
@@ -48,6 +56,8 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
             health.c.rolled_until,
             health.c.fresh_until,
             intents.c.overhauled_at,
+            _ALERTED.label("alerted"),
+            _LAST_ENDED.label("last_ended_at"),
         )
         .join(detections, detections.c.machine_id == machines.c.id)
         .outerjoin(diagnoses, diagnoses.c.machine_id == machines.c.id)
@@ -78,7 +88,7 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
         or (row.before and row.before["conclusion"])
     }
     trends = _trends(tx.db, stale_trends, open_hours)
-    rows = []
+    rows, for_alerts = [], {}
     for key, row in found.items():
         trend = trends.get(key) if key in stale_trends else row.before and row.before["trend"]
         body = assess(row.layout, row.detection, row.conclusion, trend)
@@ -104,8 +114,11 @@ def assess_health(tx: Transaction, changes: Changes) -> Mapping[int, float]:
             or row.fresh_until < tx.now < fresh_until
         ):
             tx.updates.add(("machine", key))
+        troubled = any(not each or each["conclusion"] or each["sensors"] for each in (row.before, body))
+        if troubled or row.alerted or (row.last_ended_at or 0) >= changes[key]:
+            for_alerts[key] = changes[key]
     dialect.upsert(tx.db, health, rows)
-    mark(tx, "alerts", changes)
+    mark(tx, "alerts", for_alerts)
     return {}
 
 

@@ -15,8 +15,8 @@ from rotorwatch_cloud.runtime.work import hold
 from rotorwatch_cloud.store import dialect, partitions
 from rotorwatch_cloud.store.schema import block_contents, blocks, health, packed, readings, refiled, reports
 
-PLAIN_S = 17 * 3600.0
-"""After its span has ended. With the span, that leaves an hour to pack before a reading is a day old."""
+PLAIN_S = 3 * 3600.0
+"""After its span has ended. Short, since a trend reads a page of the disk for each plain row."""
 BLOCK_READINGS = 6000
 BLOCK_REPORTS = 720
 MACHINES_AT_ONCE = 50

@@ -14,7 +14,6 @@ import sqlalchemy as sql
 
 from rotorwatch_cloud.detection.service import forget_from
 from rotorwatch_cloud.history.packing import unpack_from
-from rotorwatch_cloud.history.search import packed_before
 from rotorwatch_cloud.ingest.decoding import CLOCK_TOLERANCE_S
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.uptime import STEP_S
@@ -109,9 +108,7 @@ def _wrong_stretch(tx: Transaction, key: int) -> _Wrong | None:
     before = nearest(sql.func.max, reports.c.measured_at, blocks.c.last_at, lambda at: at < since)
     if first - by_s <= max(by_machine(tx, machines.c.pruned_before, [key])[key], *before, 0.0):
         return None
-    recent = (
-        not resumed_at and last - first <= DAY_S and packed_before(tx.db, [key]).get(key, 0) <= first - by_s
-    )
+    recent = not resumed_at and last - first <= DAY_S
     # An older hole may be a mere outage, or the time before the installation, and its end must not move.
     return _Wrong(first, last, by_s) if recent or (leapt_from and first > tx.now) else None
 

@@ -1,12 +1,12 @@
 """Storing reports once each, under the machine that their edge owns."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
 from rotorwatch.protocol.messages import PointReport, Report
-from rotorwatch_cloud.detection.events import UNAPPROVED, Verdict
+from rotorwatch_cloud.detection.events import UNAPPROVED
 from rotorwatch_cloud.history.search import already_packed
 from rotorwatch_cloud.ingest.clock_steps import DAY_S, clear_the_future
 from rotorwatch_cloud.ingest.decoding import Arrival, plausible
@@ -22,10 +22,16 @@ MANIFEST_LOST_S = 3600.0
 _as_json = PointReport.__pydantic_serializer__.to_json
 
 
+class Stored(NamedTuple):
+    machine_id: int
+    at: float
+    is_change: bool
+
+
 def store_reports(
     tx: Transaction, arrivals: Sequence[tuple[Arrival, Report]], edge_ids: Mapping[str, int]
-) -> list[tuple[int, float]]:
-    """Returns each new one's machine and time, oldest first. One that cannot be stored gets a `problem`."""
+) -> list[Stored]:
+    """Returns the new ones, oldest first. One that cannot be stored gets a `problem`."""
     bound = _bindings(
         tx, [edge_ids[arrival.edge] for arrival, _ in arrivals], {r.manifest for _, r in arrivals}
     )
@@ -64,34 +70,24 @@ def store_reports(
     fresh.sort(key=lambda pair: pair[0]["measured_at"])
     dialect.append(tx.db, readings, READING_COLUMNS, [line for _, lines in fresh for line in lines])
     dialect.upsert(tx.db, run_parts, runs, update=False)
-    return [(row["machine_id"], row["measured_at"]) for row, _ in fresh]
+    changes = {str(report.id) for _, report in arrivals if report.kind == "change"}
+    return [Stored(row["machine_id"], row["measured_at"], row["id"] in changes) for row, _ in fresh]
 
 
 def _rows(
     report: Report, binding: Any, measured_at: float, received_at: float
 ) -> tuple[dict[str, Any], list[tuple[Any, ...]]]:
-    """The report's row, with the verdicts that detection reads, and its readings' in `READING_COLUMNS`."""
+    """The report's row, with the fields of each `Verdict`, and its readings' rows in `READING_COLUMNS`."""
     report_id, machine_id, verdicts, lines = str(report.id), binding.machine_id, [], []
     point_ids, axial, unapproved = binding.point_ids, binding.axial, binding.unapproved or ()
     for reading in report.readings:
-        point_id, faults, level = (
-            point_ids[reading.point],
-            reading.faults,
-            _level(reading, reading.point in axial),
-        )
-        verdict = Verdict(
-            point=str(point_id),
-            state=reading.state,
-            basis=UNAPPROVED if reading.point in unapproved else reading.basis,
-            rpm=reading.rpm,
-            level=level,
-            faults=cast(Any, faults),  # orjson writes dataclasses as objects
-            not_assessed=reading.not_assessed,
-            reason=reading.reason,
-            operating=reading.operating,
-            tentative=reading.tentative,
-        )
-        verdicts.append(tuple(verdict))
+        point_id, faults = point_ids[reading.point], reading.faults
+        level = _level(reading, reading.point in axial)
+        verdicts.append((
+            str(point_id), reading.state, UNAPPROVED if reading.point in unapproved else reading.basis,
+            reading.rpm, level, faults, reading.not_assessed, reading.reason, reading.operating,
+            reading.tentative,
+        ))  # fmt: skip
         lines.append((
             report_id, machine_id, point_id, measured_at, received_at, report.kind, reading.state,
             max(fault.grade for fault in faults) if faults else 0, faults[0].type if faults else None,

@@ -10,7 +10,7 @@ import sqlalchemy as sql
 from rotorwatch.protocol.messages import MAX_PACKET_BYTES, Manifest, Report
 from rotorwatch_cloud.ingest.decoding import Arrival, decode, plausible
 from rotorwatch_cloud.ingest.manifests import follow_reports, store_manifest
-from rotorwatch_cloud.ingest.reports import MANIFEST_LOST_S, store_reports
+from rotorwatch_cloud.ingest.reports import MANIFEST_LOST_S, Stored, store_reports
 from rotorwatch_cloud.ingest.statuses import hear_edges
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark, mark_hours
@@ -67,7 +67,7 @@ def _store(
     if replacing:
         tx.db.execute(dead_letters.delete().where(dead_letters.c.id.in_(replacing)))
     changes: dict[int, float] = {}
-    new: list[tuple[int, float]] = []
+    new: list[Stored] = []
     for arrival in sorted(arrivals, key=lambda arrival: arrival.edge):
         if isinstance(arrival.message, Manifest):
             described = store_manifest(tx, edge_ids[arrival.edge], arrival.message, arrival.received_at)
@@ -75,11 +75,12 @@ def _store(
     if reports := [(arrival, arrival.message) for arrival in arrivals if isinstance(arrival.message, Report)]:
         changes |= dict.fromkeys(follow_reports(tx, reports, edge_ids), NO_NEW_REPORTS)
         new = store_reports(tx, reports, edge_ids)
-        changes |= dict(reversed(new))
     if failed := [arrival for arrival in arrivals if arrival.problem]:
         _bury(tx, failed, edge_ids)
-    mark(tx, "detection", changes)
-    mark_hours(tx, "detection", {(key, hour_of(at)) for key, at in new})  # under the locks that `mark` took
+    routine = {each.machine_id for each in new} - {e.machine_id for e in new if e.is_change} - changes.keys()
+    mark(tx, "detection", changes | {each.machine_id: each.at for each in reversed(new)}, routine)
+    # Under the locks that `mark` took.
+    mark_hours(tx, "detection", {(each.machine_id, hour_of(each.at)) for each in new})
 
 
 def _bury(tx: Transaction, arrivals: Sequence[Arrival], edge_ids: dict[str, int]) -> None:

@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 POLL_S = 0.5
 """How long work waits when its wake-up is lost."""
 RETRY_S = 0.5
+REST_S = 1.0
+"""The longest that a summary waits for others of its machine. A change never waits."""
 PASS_S = 0.05
 """Passes start at least this far apart unless their batches are full. A pass costs some milliseconds however
 small it is, so under a steady trickle every service would otherwise take a whole core."""
@@ -81,4 +83,4 @@ def run_when_woken(cloud: Cloud, name: str, stop: Event, work: Callable[[], int]
 
 
 def run_stage(cloud: Cloud, stage: Stage, step: Step, stop: Event, *chores: Chore) -> None:
-    run_when_woken(cloud, stage, stop, partial(work_once, cloud, stage, step), *chores)
+    run_when_woken(cloud, stage, stop, partial(work_once, cloud, stage, step, REST_S), *chores)

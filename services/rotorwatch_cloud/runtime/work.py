@@ -36,6 +36,7 @@ _CLAIM = (
     .where(work.c.stage == sql.bindparam("stage"))
     .where(work.c.since.is_not(None) | (work.c.due_at <= sql.bindparam("now")))
     .where(work.c.retry_at.is_(None) | (work.c.retry_at <= sql.bindparam("now")))
+    .where((work.c.worked_at <= sql.bindparam("rested_at")) | (work.c.worked_at > sql.bindparam("now")))
     .order_by(work.c.worked_at)
     .limit(BATCH_MACHINES)
     .with_for_update(skip_locked=True)
@@ -44,8 +45,12 @@ _DONE = Counter("rotorwatch_work_done", "Machines worked on.", ["stage"])
 _FAILED = Counter("rotorwatch_work_failed", "Attempts at one machine that raised an error.", ["stage"])
 
 
-def mark(tx: Transaction, stage: Stage, changes: Changes) -> None:
-    rows = [{"stage": stage, "machine_id": key, "since": since} for key, since in sorted(changes.items())]
+def mark(tx: Transaction, stage: Stage, changes: Changes, routine: Collection[int] = ()) -> None:
+    """All but the `routine` machines go to the head of the queue, however lately they were worked on."""
+    rows = [
+        {"stage": stage, "machine_id": key, "since": since, "worked_at": tx.now if key in routine else 0.0}
+        for key, since in sorted(changes.items())
+    ]
     dialect.upsert(tx.db, work, rows, update=_keep_earliest)
     if rows:
         tx.wake.add(stage)
@@ -75,14 +80,20 @@ def hold(tx: Transaction, machine_id: int, *stages: Stage) -> None:
 
 
 def _keep_earliest(new: Any) -> dict[str, Any]:
-    return {"since": sql.case((work.c.since < new.since, work.c.since), else_=new.since)}
+    return {
+        name: sql.case((work.c[name] < new[name], work.c[name]), else_=new[name])
+        for name in ("since", "worked_at")
+    }
 
 
-def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
-    """Do one batch, and return how many machines it held. One that fails does not hold up the rest."""
+def work_once(cloud: Cloud, stage: Stage, step: Step, rest_s: float = 0.0) -> int:
+    """Do one batch, and return how many machines it held. One that fails does not hold up the rest.
+
+    Routine work waits until `rest_s` after the machine's last turn, so that a backlog is taken in fewer.
+    """
     claimed: list[int] = []
     try:
-        _attempt(cloud, stage, step, claimed)
+        _attempt(cloud, stage, step, claimed, rest_s)
     except dialect.UNAVAILABLE:
         raise
     except Exception:
@@ -90,7 +101,7 @@ def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
             raise
         for machine_id in claimed:
             try:
-                _attempt(cloud, stage, step, [], work.c.machine_id == machine_id)
+                _attempt(cloud, stage, step, [], 0.0, work.c.machine_id == machine_id)
             except dialect.UNAVAILABLE:
                 raise
             except Exception as error:
@@ -99,10 +110,10 @@ def work_once(cloud: Cloud, stage: Stage, step: Step) -> int:
     return len(claimed)
 
 
-def _attempt(cloud: Cloud, stage: Stage, step: Step, claimed: list[int], *only: Any) -> None:
+def _attempt(cloud: Cloud, stage: Stage, step: Step, claimed: list[int], rest_s: float, *only: Any) -> None:
     with cloud.write() as tx:
         claim = _CLAIM.where(*only) if only else _CLAIM
-        found = tx.db.execute(claim, {"stage": stage, "now": tx.now}).all()
+        found = tx.db.execute(claim, {"stage": stage, "now": tx.now, "rested_at": tx.now - rest_s}).all()
         changes = {key: NO_NEW_REPORTS if since is None else since for key, since in found}
         claimed.extend(changes)
         if changes:

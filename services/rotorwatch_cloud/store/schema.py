@@ -67,8 +67,8 @@ def _key(name: str, kind: Any = BigInteger) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _partial(name: str, column: str, where: str) -> Index:
-    return Index(name, column, postgresql_where=text(where), sqlite_where=text(where))
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, postgresql_where=text(where), sqlite_where=text(where))
 
 
 # One row. `listening_*` is the span over which some ingest replica has been connected to the broker.
@@ -179,7 +179,7 @@ readings = _table(
     Column("two_x", Double),
     _required("detail", Json),
     Column("unit", Text),  # of the levels, here and in `rollups`; null is the point's
-    _partial("readings_notable", "measured_at", NOTABLE),
+    _partial("readings_notable", "measured_at", "kind", "state", "fault", where=NOTABLE),
     Index(None, "point_id", "measured_at"),
     Index(None, "machine_id", "measured_at"),
     Index(None, "measured_at"),
@@ -207,7 +207,7 @@ blocks = _table(
     _required("tags", Text),
     _required("notable", Boolean),
     Index(None, "machine_id", "last_at"),
-    _partial("blocks_notable", "last_at", "notable"),
+    _partial("blocks_notable", "last_at", where="notable"),
 )
 block_contents = Table(
     "block_contents",

@@ -16,8 +16,8 @@ def _key(name: str, kind: type = sa.BigInteger) -> Column[object]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _partial(name: str, table: str, column: str, where: str) -> None:
-    op.create_index(name, table, [column], postgresql_where=sa.text(where), sqlite_where=sa.text(where))
+def _partial(name: str, table: str, columns: list[str], where: str) -> None:
+    op.create_index(name, table, columns, postgresql_where=sa.text(where), sqlite_where=sa.text(where))
 
 
 def upgrade() -> None:
@@ -33,7 +33,7 @@ def upgrade() -> None:
     )
     for columns in (["machine_id", "last_at"], ["last_at"], ["week"]):
         op.create_index(f"blocks_by_{'_'.join(columns)}", "blocks", columns)
-    _partial("blocks_notable", "blocks", "last_at", "notable")
+    _partial("blocks_notable", "blocks", ["last_at"], "notable")
     op.create_table(
         "block_contents",
         _key("week", sa.Integer),
@@ -45,7 +45,12 @@ def upgrade() -> None:
     op.create_table("refiled", _key("id", sa.Text), Column("block_id", sa.BigInteger, nullable=False))
     op.create_index("refiled_by_block_id", "refiled", ["block_id"])
     op.create_table("changed_hours", _key("stage", sa.Text), _key("machine_id"), _key("at", sa.Double))
-    _partial("readings_notable", "readings", "measured_at", "kind = 'change' OR state <> 'healthy'")
+    _partial(
+        "readings_notable",
+        "readings",
+        ["measured_at", "kind", "state", "fault"],
+        "kind = 'change' OR state <> 'healthy'",
+    )
 
     for table in ("readings", "rollups", "points"):
         op.add_column(table, Column("unit", sa.Text))
