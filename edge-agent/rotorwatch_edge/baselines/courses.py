@@ -1,42 +1,86 @@
-"""What `History` has learned of each baseline over load, kept on disk so that no restart learns it anew."""
+"""Each machine's history on disk, so that no restart learns a course anew or forgets a crack."""
 
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import inf
 
 from pydantic import TypeAdapter, ValidationError
 
-from rotorwatch.monitor.history.course import Course
+from rotorwatch.errors import InputError
+from rotorwatch.monitor.history.memory import Memory
 from rotorwatch.operation.durable import write_whole
+from rotorwatch_edge.baselines.keeper import BaselineKeeper
 from rotorwatch_edge.host.notices import Notices
 
-SAVE_EVERY_S = 600.0
-_COURSES = TypeAdapter(dict[str, Course])
+SAVE_EVERY_S = 3600.0
+"""Each adds an hour's block. What comes to stand, or ends, is saved at once."""
+LOOK_EVERY_S = 60.0
+FILES = ("courses.json", "courses.spare.json")
+_MEMORIES = TypeAdapter(dict[str, Memory])
 
 
-class KeptCourses(dict[str, Course]):
-    """In two copies, since a course that is learned again may take in a small fault."""
+@dataclass
+class _Kept:
+    memories: dict[str, Memory] = field(default_factory=dict)
+    looked_s: float = -inf
+    """Measurement time."""
+    unsaved: bool = False
 
-    def __init__(self, data_dir: Path, notices: Notices) -> None:
-        super().__init__()
-        self._paths = [data_dir / name for name in ("courses.json", "courses.spare.json")]
-        self._notices, self._saved_s = notices, 0.0
-        stored = [path for path in self._paths if path.exists()]
-        for path in stored:
-            try:
-                self.update(_COURSES.validate_json(path.read_bytes()))
-                return
-            except (OSError, ValidationError):
-                continue
-        if stored:
-            notices.post("courses", "What was learned of load is lost, and is being learned again.", 86_400)
+
+class KeptCourses:
+    """In two copies beside its profiles. Their index says what stood, in case both are lost."""
+
+    def __init__(self, keepers: Callable[[], Mapping[str, BaselineKeeper]], notices: Notices) -> None:
+        self._keepers, self._notices = keepers, notices
+        self._kept: dict[str, _Kept] = {}
+        self._saved_s: float | None = None
+
+    def of(self, machine: str) -> dict[str, Memory]:
+        """For `History` to add to."""
+        if machine not in self._kept:
+            self._kept[machine] = _Kept(self._load(machine))
+        return self._kept[machine].memories
+
+    def see(self, machine: str, time_s: float) -> None:
+        """After each capture."""
+        if (kept := self._kept.get(machine)) is None or abs(time_s - kept.looked_s) < LOOK_EVERY_S:
+            return
+        kept.looked_s, kept.unsaved, store = time_s, True, self._keepers()[machine].store
+        standing = {key: memory.standing for key, memory in kept.memories.items() if memory.would_be_missed}
+        if standing != store.standing:
+            store.standing = standing
+            self._save(machine, kept)
 
     def save(self, now_s: float, *, final: bool = False) -> None:
-        if not self or (abs(now_s - self._saved_s) < SAVE_EVERY_S and not final):
-            return
-        self._saved_s, content = now_s, _COURSES.dump_json(self)
+        self._saved_s = self._saved_s or now_s
+        if final or now_s - self._saved_s >= SAVE_EVERY_S:
+            self._saved_s = now_s
+            self._kept = {machine: kept for machine, kept in self._kept.items() if machine in self._keepers()}
+            for machine, kept in self._kept.items():
+                if kept.memories and (kept.unsaved or final):
+                    self._save(machine, kept)
+
+    def _load(self, machine: str) -> dict[str, Memory]:
+        store, memories = self._keepers()[machine].store, {}
+        for name in FILES:
+            with suppress(OSError, ValidationError):
+                memories = _MEMORIES.validate_json((store.folder / name).read_bytes())
+                break
+        if lost := store.standing.keys() - memories:
+            memories |= {key: Memory(inherited=store.standing[key]) for key in lost}
+            text = f"{machine}: what was learned of load is lost, and is being learned again."
+            self._notices.post(f"courses {machine}", text, 86_400)
+        return memories
+
+    def _save(self, machine: str, kept: _Kept) -> None:
+        store, content = self._keepers()[machine].store, _MEMORIES.dump_json(kept.memories)
         try:
-            for path in self._paths:
-                write_whole(path, content)
-        except OSError as error:
+            store.save()  # first, since any other file with no index beside it is a sign of damage
+            for name in FILES:
+                write_whole(store.folder / name, content)
+            kept.unsaved = False
+        except (OSError, InputError) as error:
             self._notices.post(
-                "courses", f"What was learned of load is not yet saved: {error.strerror}.", SAVE_EVERY_S
+                "courses", f"What was learned of load is not yet saved: {error}.", SAVE_EVERY_S
             )

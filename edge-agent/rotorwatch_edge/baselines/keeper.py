@@ -8,6 +8,7 @@ from functools import partial
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import commission
 from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.monitor.new_speeds import Extended
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.protocol.messages import KnownBaseline, MachineIntent, Proposal
@@ -16,7 +17,8 @@ from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reading
 from rotorwatch_edge.baselines.learner import Learner
 from rotorwatch_edge.baselines.proposed import proposed_profile
-from rotorwatch_edge.baselines.store import ProfileStore
+from rotorwatch_edge.baselines.speeds import SpeedLearner
+from rotorwatch_edge.baselines.store import ProfileStore, Speeds
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.host.notices import Notices
 
@@ -33,6 +35,7 @@ class BaselineKeeper:
         self._machine, self._config, self._notices = machine, config, notices
         self.store = ProfileStore(config.data_dir, machine)
         self.learner: Learner | None = None
+        self._speeds: SpeedLearner | None = None
         self.profile: Profile | None = None
         """What the machine is judged against."""
         self.changed = True
@@ -63,6 +66,14 @@ class BaselineKeeper:
                 learner.offer(capture, readings)
                 if points := learner.ready:
                     self._commission(learner, points, now)
+            if speeds := self._speeds:
+                proven = self.store.speeds.proven
+                if extended := speeds.observe(capture, readings):
+                    self._extend(extended, now)
+                elif speeds.disproved:
+                    self._withdraw_speeds(now)
+                elif proven != self.store.speeds.proven:
+                    self.changed = True
         except OSError as error:
             self._post("learning", f"commissioning waits for the disk: {error.strerror}", 60)
 
@@ -121,6 +132,7 @@ class BaselineKeeper:
 
     def _commission(self, learner: Learner, points: set[str], now: datetime) -> None:
         overhauled = self.store.wants_candidate(now)
+        self.store.speeds = Speeds()  # to withdraw one now would lose these points
         try:
             learned = commission(self._machine, learner.captures(points))
             profile = learned.profile.with_points(
@@ -148,8 +160,34 @@ class BaselineKeeper:
         self.learner = None
         self._settle(now)
 
+    def _extend(self, extended: Extended, now: datetime) -> None:
+        if extended.objections:
+            self._post("speeds", f"a new speed is not learned, since {extended.objections[0]}")
+            return
+        before, profile = self.store.speeds, extended.profile
+        proven, rpms = before.proven or self.store.active_id, {f"{rpm:.0f}" for rpm in extended.rpms}
+        learned = f"learned {', '.join(sorted(rpms))} rpm by itself"
+        levels = _levels(self._machine, profile)
+        self.store.add(profile, "learned", now=now, learned_after=None, levels=levels, warnings=(learned,))
+        self.store.speeds = Speeds(
+            sound=True, provisional=(*before.provisional, *extended.rpms), proven=proven
+        )
+        log.info("%s: %s, in profile %s", self._machine.name, learned, profile.id)
+        self._settle(now)
+
+    def _withdraw_speeds(self, now: datetime) -> None:
+        proven, self.store.speeds = self.store.speeds.proven, Speeds()
+        try:
+            self.store.activate(proven or "")
+        except InputError as error:
+            self._post("speeds", f"its provisional speeds may hold a fault, and cannot be withdrawn: {error}")
+        else:
+            self._post("speeds", "its provisional speeds are withdrawn, since a fault shows at an older one")
+        self._settle(now)
+
     def _settle(self, now: datetime) -> None:
         """Work out from the store what to judge against and what to learn."""
+        before = self.profile
         self.profile, self._overhaul, self.changed = self.store.in_use(now), self.store.overhaul(now), True
         self._lost = self.store.lost
         self._save()
@@ -160,6 +198,11 @@ class BaselineKeeper:
         known = self.profile.points if self.profile and not overhauled else ()
         points = frozenset(p.name for p in self._machine.points if p.name not in known and not waiting)
         reviewed = overhauled or bool(self._lost)
+        if self._speeds and self.profile is not before:
+            self._speeds.discard()
+            self._speeds = None
+        if self.profile and not (self._speeds or self._lost or self.store.is_void(now)):
+            self._speeds = SpeedLearner(self._machine, self.store, self.profile, self._config.commissioning)
         self._notices.clear(f"lost {self._machine.name}")
         if self._lost:
             step = "a new one waits for approval" if waiting else "a new one is being learned, for approval"

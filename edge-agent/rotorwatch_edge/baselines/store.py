@@ -14,6 +14,7 @@ from rotorwatch.monitor.renaming import fitted
 from rotorwatch.operation.durable import write_whole
 from rotorwatch.plant.schema import Machine
 from rotorwatch.protocol.messages import KnownBaseline, MachineIntent, ProfileSummary
+from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch_edge.host.storage import folder_name
 
@@ -22,6 +23,8 @@ MAX_LISTED = 12
 
 INDEXES = ("index.json", "index.spare.json")
 """Written alike, so that one damaged file loses nothing."""
+
+_PROVISIONAL = "its newest speeds are provisional, until the machine has run well at an older one again"
 
 Origin = Literal["file", "learned", "overhaul", "proposal"]
 
@@ -42,6 +45,17 @@ class _Entry(BaseModel):
     """Of the proposal that it answers. It waits for approval while that stands."""
 
 
+class Speeds(BaseModel, frozen=True):
+    """What decides whether a new speed may be learned, and whether it may stay."""
+
+    sound: bool = False
+    """Whether the last running at a known speed was without a fault."""
+    provisional: tuple[float, ...] = ()
+    """The `rpm` of each band that was learned since the machine last proved sound at an older one."""
+    proven: str | None = None
+    """The profile that is without those."""
+
+
 class _Index(BaseModel):
     format: Literal[1] = 1
     entries: dict[str, _Entry] = Field(default_factory=dict)
@@ -52,6 +66,9 @@ class _Index(BaseModel):
     intent: MachineIntent = Field(default_factory=MachineIntent)
     lost: dict[str, PointLevels] = Field(default_factory=dict)
     """Points that have had a baseline which is not at hand, with what is known of it."""
+    standing: dict[str, list[FaultType]] = Field(default_factory=dict)
+    """For each course that has been learned, the faults that rest on it."""
+    speeds: Speeds = Speeds()
 
 
 def profiles_folder(data_dir: Path, machine: str) -> Path:
@@ -106,15 +123,37 @@ class ProfileStore:
     def intent(self) -> MachineIntent:
         return self._index.intent
 
+    @property
+    def standing(self) -> dict[str, list[FaultType]]:
+        return self._index.standing
+
+    @standing.setter
+    def standing(self, standing: dict[str, list[FaultType]]) -> None:
+        self._index.standing, self._dirty = standing, True
+
+    @property
+    def speeds(self) -> Speeds:
+        return self._index.speeds
+
+    @speeds.setter
+    def speeds(self, speeds: Speeds) -> None:
+        self._index.speeds, self._dirty = speeds, True
+
+    @property
+    def active_id(self) -> str | None:
+        return self._index.active
+
     def overhaul(self, now: datetime) -> datetime | None:
         """The date of the latest overhaul, once it has come."""
         date = self.intent.overhauled_at
         return date if date and date <= now else None
 
     def in_use(self, now: datetime) -> Profile | None:
-        if self._active and self._predates_overhaul(self._index.active, now):
-            return self._active.without_references()
-        return self._active
+        return self._active.without_references() if self._active and self.is_void(now) else self._active
+
+    def is_void(self, now: datetime) -> bool:
+        """Whether an overhaul has come since the active profile was learned."""
+        return self._predates_overhaul(self._index.active, now)
 
     def wants_candidate(self, now: datetime) -> bool:
         """After an overhaul, until a profile has been learned since."""
@@ -170,6 +209,8 @@ class ProfileStore:
         stored = self._unsaved.get(profile_id) or Profile.load(self.folder / f"{profile_id}.json")
         self._active, lost = fitted(stored, self._machine)
         entry = self._index.entries[profile_id]
+        if chosen:  # a person has vouched for all its speeds
+            self._index.speeds = Speeds()
         self._index.active, entry.used, entry.chosen, self._dirty = (
             profile_id,
             True,
@@ -252,7 +293,10 @@ class ProfileStore:
                         origin=entry.origin,
                         created_at=entry.created_at,
                         levels=entry.levels,
-                        warnings=entry.warnings,
+                        warnings=(
+                            *entry.warnings,
+                            *[_PROVISIONAL] * bool(profile_id == active and self.speeds.proven),
+                        ),
                         used=entry.used,
                         void_as=voided.id if voided and profile_id == active else None,
                     )

@@ -35,7 +35,7 @@ class Diagnoser:
         self._earlier = {name: baseline.earlier for name, baseline in self.baselines.items()}
         self._histories: dict[tuple[str, bool], History] = {}
         """By machine, and whether it is of late captures."""
-        self.courses = KeptCourses(config.data_dir, notices)
+        self.courses = KeptCourses(lambda: self.baselines, notices)
         self.failed_captures = 0
         self._post_detectors()
         for path in (config.models.rotor, config.models.bearing):
@@ -60,7 +60,8 @@ class Diagnoser:
             readings = history.update(raw[index])
             baseline.observe(capture, readings, now)
             assert capture.measured_at
-            yield readings, history.hold(readings, capture.measured_at.timestamp())
+            self.courses.see(capture.machine, time_s := capture.measured_at.timestamp())
+            yield readings, history.hold(readings, time_s)
 
     def follow(self, config: EdgeConfig, now: datetime) -> Manifest:
         """Take another plant, or raise InputError and go on with this one. OSError: try again later."""
@@ -133,8 +134,9 @@ class Diagnoser:
         if (machine, late) not in self._histories:
             plant, settings = self._config.plant, self._config.reporting
             alone = plant.model_copy(update={"machines": (plant.machine(machine),)})
+            memories = None if late else self.courses.of(machine)
             self._histories[machine, late] = History(
-                alone, settings.smoothing_window, settings.recovery_hold_s, None if late else self.courses
+                alone, settings.smoothing_window, settings.recovery_hold_s, memories
             )
         return self._histories[machine, late]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import Commissioned, commission
-from rotorwatch.monitor.measure import tuning
-from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
+from rotorwatch.monitor.measure.bands import Phasor
+from rotorwatch.monitor.new_speeds import covering, with_bands
 from rotorwatch.monitor.position.analyser import PositionBaseline
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
@@ -21,8 +21,6 @@ LINE_BINS = 2.5
 """Either side of a line: a Hann peak's own width, wherever between two bins it lies."""
 COVERING_SPREAD = 1 / 3
 """Of the distance from the middle to either of two means. Each analyser allows more than three spreads."""
-_ZONE_EXEMPTIONS = ("overall", "velocity_mm_s", "velocity_spread_mm_s")
-"""A machine that was commissioned above an ISO zone is exempt from it up to these."""
 
 
 def accept(
@@ -57,22 +55,16 @@ def _joined(old: PointProfile, new: PointProfile, order: float | None) -> PointP
         return old.model_copy(
             update={"position": tuple(_position(*pair) for pair in positions) or old.position}
         )
+    alike = [covering(old, band.rpm) for band in new.bands]
+    if order is None:
+        old = with_bands(old, new, [index for index, known in enumerate(alike) if not known])
     bands = list(old.bands)
     parts: dict[str, list[Any]] = {
         name: list(getattr(old, name)) or [None] * len(bands) for name in ANALYSERS
     }
     for index, band in enumerate(new.bands):
         learned = {name: own[index] if (own := getattr(new, name)) else None for name in ANALYSERS}
-        alike = [at for at, known in enumerate(old.bands) if _covers(known, band.rpm)]
-        if not alike and order is None:
-            least = {
-                name: min(getattr(each, name) or 0.0 for each in (*old.bands, band))
-                for name in _ZONE_EXEMPTIONS
-            }
-            bands.append(band.model_copy(update=least | {"rms_spread": _least_scatter(old, band)}))
-            for name in ANALYSERS:
-                parts[name].append(learned[name])
-        for at in alike:
+        for at in alike[index]:
             before, rms = parts["rotor"][at], max(bands[at].rms, band.rms)
             parts["rotor"][at] = after = _rotor(before, new.rotor[index], order)
             if order is None:
@@ -90,15 +82,6 @@ def _joined(old: PointProfile, new: PointProfile, order: float | None) -> PointP
             bands[at] = bands[at].model_copy(update={"rms": rms})
     kept = {name: tuple(part) if any(part) else () for name, part in parts.items()}
     return old.model_copy(update=kept | {"bands": tuple(bands)})
-
-
-def _covers(band: SpeedBand, rpm: float) -> bool:
-    margin = tuning.BAND_MARGIN * band.rpm
-    return band.lowest_rpm - margin <= rpm <= band.highest_rpm + margin
-
-
-def _least_scatter(old: PointProfile, band: SpeedBand) -> float:
-    return band.rms * min(each.rms_spread / (each.rms or 1.0) for each in (*old.bands, band))
 
 
 def _rotor(old: RotorBaseline, new: RotorBaseline, order: float | None) -> RotorBaseline:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any, NamedTuple
 
 from rotorwatch.errors import InputError
@@ -10,6 +11,7 @@ from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.batch import Batch, batches
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning, Record, band_of, by_speed
+from rotorwatch.monitor.measure.speed_range import tiled
 from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.monitor.monitor import Monitor, channels_of
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
@@ -29,6 +31,8 @@ FAULTY_SHARE = 0.25
 """Of records in which absolute rules find one fault, for a warning."""
 _CHECKED_CAPTURES = 64
 _KEPT_WAVEFORMS = 128
+_NARROW_SAMPLES_PER_REV = 40
+"""Such a record holds little beyond its order spectrum, so nothing needs its waveform."""
 
 
 class Commissioned(NamedTuple):
@@ -83,9 +87,10 @@ def _collect(batch: Batch, seen: defaultdict[str, _Seen]) -> None:
         elif row.channel.axial:
             point.positions += [row.position] if row.regime == "steady" and row.position is not None else []
         elif row.waveform:
-            record = Record.of(batch.measured, index, row)
+            record = Record.of(batch.measured, index, row)._replace(number=len(point.records))
             (point.slow if row.regime == "slow_roll" else point.records).append(record)
-            if row.channel.point.bearing and row.regime == "steady":
+            wide = row.channel.casing or (row.waveform.samples_per_rev or inf) > _NARROW_SAMPLES_PER_REV
+            if (wide or row.channel.point.bearing) and row.regime == "steady":
                 point.waveforms.offer(replace(row.waveform, rpm=record.rpm))
 
 
@@ -94,11 +99,11 @@ def _learn(channel: Channel, seen: _Seen) -> tuple[PointProfile, int]:
     slow_rpm = SLOW_ROLL * max((record.rpm for record in seen.records), default=0.0)
     slow = seen.slow + [record for record in seen.records if record.rpm < slow_rpm]
     running = [record for record in seen.records if record.rpm >= slow_rpm]
-    grouped = by_speed(running)
+    grouped = (tiled if channel.machine.varies_speed(channel.shaft) else by_speed)(running)
     bands = [typical(records, Sensor.of(channel)) for records in grouped]
-    used = sum(map(len, bands))
-    seen.dropped["at a passing speed"] += len(running) - sum(map(len, grouped))
-    seen.dropped["unlike the rest"] += sum(map(len, grouped)) - used
+    placed, used = (len({record.number for band in each for record in band}) for each in (grouped, bands))
+    seen.dropped["at a passing speed"] += len(running) - placed
+    seen.dropped["unlike the rest"] += placed - used
     runout = None if channel.casing else Phasor.of([record.one_x for record in slow])
     if runout is None:
         seen.dropped["slow roll"] += len(slow)
@@ -122,11 +127,15 @@ def _doubts(channel: Channel, learned: PointProfile, used: int, dropped: Counter
     elif used < MIN_RECORDS:
         yield f"only {used} usable record{'s' * (used > 1)}; {MIN_RECORDS} or more give tighter limits"
     for band, baseline in zip(learned.bands, learned.rotor, strict=True):
-        if (scatter := _scatter(band, baseline)) > UNSTEADY[channel.casing]:
+        if is_unsteady(channel, band, baseline):
             yield (
-                f"unsteady at {band.rpm:.0f} rpm: the level varies by {scatter:.0%}, "
+                f"unsteady at {band.rpm:.0f} rpm: the level varies by {_scatter(band, baseline):.0%}, "
                 "so small faults will be missed"
             )
+
+
+def is_unsteady(channel: Channel, band: SpeedBand, baseline: RotorBaseline) -> bool:
+    return _scatter(band, baseline) > UNSTEADY[channel.casing]
 
 
 def _scatter(band: SpeedBand, baseline: RotorBaseline) -> float:

@@ -49,5 +49,4 @@ def _usual(channel: Channel, learned: PointProfile, index: int) -> Usual:
         gain=channel.gain,
         per_volt=journal.from_gap * per_um / PROBE_V_PER_UM if journal else None,
         casing=channel.casing,
-        provisional=band.provisional,
     )

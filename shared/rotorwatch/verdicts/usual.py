@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-ONE_X, TWO_X, POSITION = 0, 1, 15
+ONE_X, TWO_X, POSITION, QUANTITIES = 0, 1, 15, 16
 """Places among the quantities, which are 1X to 15X and then the journal's position."""
 
 
@@ -25,4 +25,3 @@ class Usual(NamedTuple):
     per_volt: float | None
     """Position for a volt of gap. It is 0 where the waveform's mean gives it, and None where nothing does."""
     casing: bool
-    provisional: bool

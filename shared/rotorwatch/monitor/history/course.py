@@ -1,118 +1,127 @@
-"""Where a healthy 1X goes with load and speed, and the evidence, added up, that it has left that course.
+"""Where a sound machine's lines and journal go with speed and load, and what may be learned of that."""
 
-Vectors are ratios to the baseline's 1X. Loads are per cent away from commissioning, and so is the speed.
-"""
-
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import exp
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from rotorwatch.monitor.history import tuning
+from rotorwatch.monitor.history.departure import Departure
+from rotorwatch.monitor.history.fit import Fit, Place, Quantities, Terms
+from rotorwatch.monitor.history.stored import Array
+from rotorwatch.verdicts.usual import ONE_X, POSITION, QUANTITIES, Usual
+
+_NEVER = 1e3
 
 
-class Course(BaseModel):
-    """It is learned over the first two days of running, and then never moves. An edge keeps it on disk."""
+class Tolerances(NamedTuple):
+    """As shares of each quantity's scale."""
 
-    learned_s: float = 0.0
-    blocks: int = 0
-    products: list[list[float]] = Field(default_factory=list)
-    """While it learns: the sums of products of the terms and the vector's two parts."""
-    lowest: list[float] = Field(default_factory=list)
-    highest: list[float] = Field(default_factory=list)
-    """Of each load and the speed. The fit does not reach beyond them."""
-    weights: list[complex] = Field(default_factory=list)
-    """Of the terms, once it is learned."""
-    scatter: float = 0.0
-    """Of a block about the fit."""
-    beyond: dict[str, tuple[int, complex]] = Field(default_factory=dict)
-    """Operating points met later, each with its blocks so far and its own offset from the fit."""
-    felt: list[float] = Field(default_factory=list)
-    """The loads as the metal feels them, late."""
-    departure: complex = 0j
-    """From the course, averaged over hours."""
-    departed_s: float | None = None
-    """When that was last small."""
-    standing: bool = False
+    scatter: Quantities
+    """What one record may be off by chance."""
+    warmth: Quantities
+    """What may be learned at a load that has not changed."""
+    least: Quantities
+    furthest: Quantities
+    """The least lasting change that counts: against the last few days, and against the course."""
 
-    def feel(self, loads: Sequence[float], elapsed_s: float) -> None:
-        kept = exp(-elapsed_s / tuning.WARMING_S)
-        self.felt = [now + kept * (was - now) for now, was in zip(loads, self.felt or loads, strict=True)]
+    @classmethod
+    def of(cls, usual: Usual, sensitivity: float) -> Self:
+        scatter = tuning.SPREADS * np.divide(usual.spreads, usual.scales)
+        warmth, coarser = np.full(QUANTITIES, 2 * tuning.WARMTH), np.full(QUANTITIES, tuning.COARSER_LINE)
+        warmth[[ONE_X, POSITION]], coarser[[ONE_X, POSITION]] = tuning.WARMTH, (1.0, tuning.COARSER_POSITION)
+        coarser /= sensitivity
+        if usual.casing:  # its lines double on a sound machine, so load only ever excuses them
+            return cls(scatter, 3 * warmth, _NEVER * coarser, _NEVER * coarser)
+        if not usual.load:  # what load does is scatter here, and the season's load is no fault
+            return cls(scatter, warmth + tuning.FURTHEST_REACH, tuning.BLIND * coarser, _NEVER * coarser)
+        return cls(scatter, warmth, tuning.LASTING * coarser, tuning.FAR * coarser)
 
-    def expected(self, place: Sequence[float]) -> complex | None:
-        """None until it is learned, and at an operating point that is still new."""
-        if not self.weights:
-            return None
-        blocks, offset = (
-            self.beyond.get(cell, (0, 0j)) if (cell := self._cell(place)) else (tuning.CELL_BLOCKS, 0j)
+
+@dataclass(slots=True)
+class Course:
+    """It learns all of its first two days, and after that only operating points that it does not know."""
+
+    fit: Fit
+    departure: Departure = field(default_factory=Departure)
+    hours: float = 0.0
+    """Learned from, up to the two days."""
+    proven: Fit | None = None
+    """The fit without what is provisional: that has yet to be followed by sound running at a known point."""
+    trial: list[Array] = field(default_factory=list)
+    """How far such running has been off the proven fit, a block each."""
+    nearest: Array | None = None
+    """The block most like the baseline that it has seen at the baseline's load."""
+    again: bool = False
+    """Whether it takes the place of one that was lost, and so may have begun at any time."""
+    running_hours: float = tuning.MEMORY_OF_START_H
+    """Since the last start."""
+    sound: bool = True
+    """Whether the last running at known operating points was on course."""
+
+    @property
+    def learned(self) -> bool:
+        return self.hours >= tuning.LEARN_H
+
+    def reach(self, place: Place, doubt: float, room: Quantities) -> tuple[Quantities, Quantities]:
+        """What this operating point may have done: off the fit, which has this `doubt`, and off the
+        baseline."""
+        return (
+            room + min(tuning.DOUBTS * doubt, tuning.FURTHEST_REACH - tuning.WARMTH),
+            room + tuning.DOUBTS * tuning.BY_LOAD * place.way + np.abs(self.departure.settled),
         )
-        return self._fitted(place) + offset if blocks >= tuning.CELL_BLOCKS else None
 
-    def within_reach(self, ratio: complex, place: Sequence[float]) -> bool:
-        """Where nothing is expected yet: whether the change in operating point could have made this."""
-        if self.weights:
-            way, off = _distance(place, self._inside(place)), ratio - self._fitted(place) - self.departure
-        else:
-            way = max(_distance(place, [0.0] * len(place)), _distance([*self.felt, 0.0], [0.0] * len(place)))
-            off = ratio - 1
-        return abs(off) < min(tuning.REACH + tuning.REACH_A_POINT * way, tuning.FURTHEST_REACH)
-
-    def take(self, ratio: complex, place: Sequence[float], lasted_s: float) -> None:
+    def take(self, values: Quantities, place: Place, hours: float, time_s: float, within: Tolerances) -> None:
         """A block's means."""
-        if (expected := self.expected(place)) is not None:
-            share = 1 - exp(-min(lasted_s, tuning.LONGEST_BLOCK_S) / tuning.EVIDENCE_S)
-            self.departure += share * (ratio - expected - self.departure)
-        elif self.standing or not self.within_reach(ratio, place):
+        terms, departure = place.terms(), self.departure
+        least = within.least if self.learned else np.maximum(within.least, within.warmth)
+        least = least * (1 + exp(-self.running_hours / tuning.SETTLING_H))
+        if self.proven:
+            self._try(self.proven, values, terms, least)
+        expected, doubt = self.fit.at(terms)
+        off, known = values - expected, doubt < tuning.KNOWN
+        if known:
+            departure.weigh(off, hours, time_s, least, within.furthest)
+            astray = np.abs(departure.recent) > tuning.ASTRAY * departure.limit(least)
+            self.sound = not (astray | departure.standing).any()
+        if not self.sound or (known and self.learned):
             return
-        elif self.weights:
-            blocks, offset = self.beyond.get(cell := self._cell(place), (0, 0j))
-            own = ratio - self._fitted(place) - self.departure
-            self.beyond[cell] = blocks + 1, offset + (own - offset) / (blocks + 1)
-        else:
-            self._learn(ratio, place, lasted_s)
+        off -= departure.settled + departure.added * self.learned
+        off_fit, off_baseline = self.reach(place, doubt, within.warmth + within.scatter)
+        if (np.abs(off) < off_fit).all() and (np.abs(values) < off_baseline).all():
+            self.proven = self.proven or (None if known or not self.hours else self.fit)
+            self.fit = self.fit.taught(terms, off, hours)
+            if not self.learned:
+                self._mature(values, place, hours, within)
 
-    def _learn(self, ratio: complex, place: Sequence[float], lasted_s: float) -> None:
-        self.lowest = np.minimum(place, self.lowest or place).tolist()
-        self.highest = np.maximum(place, self.highest or place).tolist()
-        row = np.array([*self._terms(place), ratio.real, ratio.imag])
-        products = np.outer(row, row) + (self.products or 0.0)
-        self.products, self.blocks = products.tolist(), self.blocks + 1
-        self.learned_s += min(lasted_s, tuning.LONGEST_BLOCK_S)
-        if self.learned_s < tuning.LEARN_S:
+    def _try(self, proven: Fit, values: Quantities, terms: Terms, least: Quantities) -> None:
+        """A change that is still there at a known operating point did not come with the new one."""
+        expected, doubt = proven.at(terms)
+        if doubt >= tuning.KNOWN:
             return
-        # A term that did not vary gets no weight.
-        ridge = np.diag([0.0, *[tuning.RIDGE * self.blocks] * (len(row) - 3)])
-        weights = np.linalg.solve(products[:-2, :-2] + ridge, products[:-2, -2:])
-        left = np.trace(products[-2:, -2:]) - np.sum(weights * products[:-2, -2:])
-        self.weights = [complex(*pair) for pair in weights.tolist()]
-        self.scatter, self.products = float(max(left, 0.0) / self.blocks) ** 0.5, []
-        # What crept in while it learned is a departure too: the course must pass by the baseline.
-        if abs(off := self.weights[0] - 1) > tuning.REACH:
-            self.weights[0] -= off
+        self.trial.append(values - expected - self.departure.settled)
+        off, count = sum(self.trial) / len(self.trial), len(self.trial)
+        if (
+            np.abs(off) > tuning.ASTRAY * self.departure.limit(least) * (tuning.TRIAL_BLOCKS / count) ** 0.5
+        ).any():
+            self.fit, self.departure.recent = proven, np.asarray(off)
+        elif count < tuning.TRIAL_BLOCKS:
+            return
+        self.proven, self.trial = None, []
 
-    def _terms(self, place: Sequence[float]) -> list[float]:
-        *loads, speed = (value / 100 for value in self._inside(place))
-        felt = [value / 100 for value in self._inside([*self.felt, 0.0])[:-1]]
-        return [1.0, *loads, *felt, *(4 * value**2 for value in felt), 10 * speed]
-
-    def _fitted(self, place: Sequence[float]) -> complex:
-        return sum((weight * term for weight, term in zip(self.weights, self._terms(place), strict=True)), 0j)
-
-    def _inside(self, place: Sequence[float]) -> list[float]:
-        return [min(max(v, low), high) for v, low, high in zip(place, self.lowest, self.highest, strict=True)]
-
-    def _cell(self, place: Sequence[float]) -> str:
-        """How far a place lies beyond those that the fit saw, in steps. Empty within them."""
-        widths = [tuning.CELL_LOAD] * (len(place) - 1) + [tuning.CELL_SPEED]
-        steps = [
-            round((v - near) / width)
-            for v, near, width in zip(place, self._inside(place), widths, strict=True)
-        ]
-        return " ".join(map(str, steps)) if any(steps) else ""
-
-
-def _distance(one: Sequence[float], other: Sequence[float]) -> float:
-    """In points of load."""
-    *loads, speed = (abs(a - b) for a, b in zip(one, other, strict=True))
-    return sum(loads) + speed * tuning.CELL_LOAD / tuning.CELL_SPEED
+    def _mature(self, values: Quantities, place: Place, hours: float, within: Tolerances) -> None:
+        self.hours += hours
+        at_baseline = place.loads and place._replace(late=()).way < tuning.SAME_LOAD
+        if at_baseline and (self.nearest is None or abs(values[ONE_X]) < abs(self.nearest[ONE_X])):
+            self.nearest = values
+        if not self.learned:
+            return
+        self.departure.count_as_scatter(np.ones(QUANTITIES, bool))
+        # A course that does not pass by its baseline began after a change, and has learned that too.
+        off, allowed = self.nearest, np.maximum(2 * within.least, within.scatter)
+        if self.again:
+            off, doubt = self.fit.at(Place.of_baseline(len(place.loads)).terms())
+            allowed = within.least + doubt
+        if off is not None:
+            self.fit, self.proven = self.fit.shifted(-off * (np.abs(off) > allowed)), None

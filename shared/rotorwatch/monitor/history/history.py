@@ -8,26 +8,27 @@ from rotorwatch.monitor.conclusion import with_breach
 from rotorwatch.monitor.history.deep_surge import SurgeWatch
 from rotorwatch.monitor.history.fixed_lines import FixedLineWatch
 from rotorwatch.monitor.history.hold import Hold
-from rotorwatch.monitor.history.load import Courses, LoadWatch
+from rotorwatch.monitor.history.long_view import LongView
+from rotorwatch.monitor.history.memory import Memories
 from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
 from rotorwatch.monitor.history.tuning import FROZEN_REPEATS
-from rotorwatch.monitor.history.vectors import VectorWatch
 from rotorwatch.monitor.history.votes import Votes
 from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.plant.schema import Machine, Plant, Point
 from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch.verdicts.reading import Fault, Reading, State
+from rotorwatch.verdicts.wording import sentences
 
 
 class History:
     """Each step gives one reading for each that it takes."""
 
     def __init__(
-        self, plant: Plant, window: int = 9, hold_s: float = 0.0, courses: Courses | None = None
+        self, plant: Plant, window: int = 9, hold_s: float = 0.0, memories: Memories | None = None
     ) -> None:
-        """It adds what it learns of load to `courses`, for the caller to keep."""
-        kept = {} if courses is None else courses
+        """It adds what takes days to learn to `memories`, for the caller to keep."""
+        kept = {} if memories is None else memories
         self._points = {
             (machine.name, point.name): _PointHistory(machine, point, window, plant.mains_hz, kept)
             for machine in plant.machines
@@ -53,13 +54,14 @@ class History:
 
 class _PointHistory:
     def __init__(
-        self, machine: Machine, point: Point, window: int, mains_hz: int | None, courses: Courses
+        self, machine: Machine, point: Point, window: int, mains_hz: int | None, memories: Memories
     ) -> None:
         self._votes, self._ramp, self._whip = (Votes(window), RampWatch(), WhipWatch())
         self._surge = None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point)
         self._fixed_lines = FixedLineWatch(mains_hz, machine.shaft_of(point).first_critical_rpm)
-        self._load = LoadWatch(courses, point.sensitivity)
-        self._vectors = VectorWatch(point, machine.load_variables) if point.acts_as == "radial" else None
+        self._long = LongView(machine, point, memories)
+        self._previous: Reading | None = None
+        """The last in steady running."""
         self._may_freeze = point.acts_as != "axial"
         self._fingerprint: float | None = None
         self._repeats, self._untimed_s = 0, 0.0
@@ -82,6 +84,13 @@ class _PointHistory:
         passing = breach is not None and (not own or self._ramp.passing(time_s))
         if operating == "stopped":
             self._votes.clear()
+            self._long.stopped()
+        elif (
+            operating == "transient"
+            and self._previous
+            and 2 * (reading.rpm or inf) < (self._previous.rpm or 0)
+        ):
+            self._long.stopped()
         if operating in ("stopped", "bad_signal"):
             return _with(reading, with_breach((), breach, passing=passing), operating)
         if passing or self._ramp.changing(time_s):
@@ -92,15 +101,14 @@ class _PointHistory:
                 [f for f in own if f.found_by != "limit" and (steady or FAULTS[f.type].in_transients)]
             )
             own = self._whip.refined(self._fixed_lines.refined(named, reading.rpm or inf), reading.rpm)
-        if self._vectors and operating == "healthy" and reading.one_x and reading.one_x.phase_deg is not None:
-            if (usual := reading.usual) and usual.load and usual.phased[0] and reading.measured_at:
-                own, judged = self._load.refined(own, reading, usual, time_s)
-                if not judged:
-                    unknown = "This load has yet to be learned, or is not known."
-                    reading = replace(
-                        reading, not_assessed=(*reading.not_assessed, "imbalance"), note=unknown
-                    )
-            own = self._vectors.refined(own, reading, time_s)
+        if operating == "healthy":
+            long = self._long
+            if own or not 0 < time_s - long.sampled_s < long.rests_s:
+                own, unjudged = long.refined(own, reading, self._previous, time_s)
+                if unjudged:
+                    note = sentences(reading.note, "This load has yet to be learned.")
+                    reading = replace(reading, not_assessed=(*reading.not_assessed, *unjudged), note=note)
+            self._previous = reading
         faults = self._votes.cast(own, time_s)
         if faults and operating != "healthy":
             faults = [fault for fault in faults if FAULTS[fault.type].in_transients]

@@ -71,10 +71,8 @@ BENDS_DEG, TURN_CORNERS = (-45.0, 110.0), 8
 """Each bend of a spiral, with room for scatter. What load moves goes back the way that it came."""
 SPIRAL_PERIODS_S = (120.0, 8 * 3600.0)
 """A beat with a neighbour is quicker, and a day's warming and cooling is slower."""
-MARCH_SPACING_S, MARCH_WIDEST_S, MARCH_SAMPLES, MARCH_PARTS = 1800.0, 4 * 3600.0, 480, 6
-"""Ten days, thinned until it spans eighty, and judged by the medians of six parts."""
-MARCH_SPEED = 0.03
-"""At another speed the vectors are other vectors."""
+MARCH_SPACING_S, MARCH_WIDEST_S, MARCH_SAMPLES, MARCH_PARTS = 3300.0, 6 * 3600.0, 240, 6
+"""Hourly for ten days, thinned until it spans eighty, and judged by the medians of six parts."""
 CRACK_LEAST_S, CRACK_TURN_DEG = 4 * 86_400.0, 15.0
 """How long both must have moved, so that each part spans most of a day; and how far 2X must have turned."""
 CRACK_SHARES, CRACK_TWO_X = (0.12, 0.2), 0.4
@@ -82,21 +80,47 @@ CRACK_SHARES, CRACK_TWO_X = (0.12, 0.2), 0.4
 LEAST_STRIDE, SETTLING = 0.08, 0.95
 """Of 2X's whole way, for each of the last three parts; and of its longest earlier stride, for the last."""
 
-# --- 1X over load. Shares are of the baseline's 1X. Data: seed 0 of the same benchmark. ---
+# --- The course over load. Shares are of `Usual.scales`. Data: seed 0 of the same benchmark. ---
 
-BLOCK_S, LONGEST_BLOCK_S, LEARN_S = 600.0, 2 * 3600.0, 2 * 86_400.0
-"""Records are averaged in blocks; a gap counts as no more than the second; two daily cycles make a course."""
-WARMING_S = 3600.0
-"""Casings and foundations follow load about this late."""
-RIDGE = 1e-5
-"""It halves the weight of a load that varied by a third of a point, which is noise."""
-REACH, REACH_A_POINT, FURTHEST_REACH = 0.15, 0.02, 0.65
-"""What warmth alone may move 1X by; each point of load besides; and at most, which is 30 % and 25 degrees."""
-CELL_LOAD, CELL_SPEED, CELL_BLOCKS = 4.0, 1.0, 6
-"""An operating point's width in per cent, and the blocks that it is learned from."""
-EVIDENCE_S = 4 * 3600.0
-"""A tenth then stands out within six hours, and an upset of an hour does not."""
-LASTING, SCATTERS, AT_ONCE = 0.07, 1.5, 0.25
-"""The least departure that counts, above what seasons do; the same in scatters; and one record's."""
-RELEASE, BEGUN = 0.7, 0.3
-"""Of that limit: where a departure is over, and where it is dated from."""
+COURSE_EVERY_S, BLOCK_S, LONGEST_BLOCK_S = 290.0, 3400.0, 2 * 3600.0
+"""A dozen records make an hour's block, with room for a source's jitter.
+A gap counts as no more than the last."""
+LEARN_H = 48.0
+"""Two daily cycles."""
+WARMING_S = (3600.0, 3 * 3600.0)
+"""Casings, and foundations, follow load about this late."""
+WARM_UP_H, MEMORY_OF_START_H = 3.0, 1000.0
+"""Nothing is learned or added up this soon after a start. By the second, one has left no trace."""
+AT_FIRST, BY_SPEED, BY_LOAD, BY_LAG, BY_BEND = 0.05, 0.03, 0.012, 0.008, 0.02
+"""How much each term may matter: the constant; a per cent of speed, of load and of its lag; and a knot."""
+KNOTS, KNOT_POINTS = 6, 10.0
+"""The course may bend at so many loads either side of commissioning, this far apart."""
+HOURS_SCATTER, KNOWN = 0.02, 0.013
+"""The error of an hour's mean, and that of a fit which knows a place: it takes three hours there."""
+WARMTH, DOUBTS, FURTHEST_REACH = 0.15, 2.5, 0.75
+"""What warmth alone may do; standard errors of the fit besides; and at most, which is 30 % and 25 degrees."""
+SPREADS = 3.2
+"""Of what commissioning saw. A baseline that a person has widened holds both its means within three."""
+SAME_LOAD, SAME_SPEED, WILDEST_LOAD = 5.0, 0.3, 500.0
+"""In per cent. A load beyond the last is a failed transmitter's."""
+TRIAL_BLOCKS, ASTRAY = 4, 1.5
+"""So many hours at known operating points, within so many limits, prove what was learned at new ones."""
+LOAD_SHARE, LOAD_DEG = 0.45, 35.0
+"""Load's 30 % and 25 degrees, with warmth and the scatter of a year's records."""
+
+# --- Evidence that adds up. Data: the same. ---
+
+RECENT_H, EVIDENCE_H, SETTLING_H = 3.0, 8.0, 96.0
+"""A twentieth stands out within half a day, an upset of an hour does not, and a season moves little in the
+last."""
+LASTING, BLIND, FAR = 0.03, 0.07, 0.12
+"""The least change of 1X that counts: against the last few days; that with no load signal; against the
+course."""
+COARSER_LINE, COARSER_POSITION = 4.0, 3.5
+"""Times those: about 5 % of 1X for another harmonic, and 40 um for the journal."""
+WANDERS, CLIP = 3.5, 2.5
+"""The limit in learned scatters, and the most that one block adds, in limits."""
+RELEASE, BEGUN = 0.7, 0.4
+"""Of a limit: where a departure is over, and where it is dated from."""
+STEP_H = 14.0
+"""A step only just over the limit takes about this long to add up."""

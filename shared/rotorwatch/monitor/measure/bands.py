@@ -47,9 +47,6 @@ class SpeedBand(Strict):
     velocity_spread_mm_s: NonNegativeFloat = 0.0
     load: dict[str, float] = Field(default_factory=dict)
     """The mean of each of the machine's `load_variables` that the records carried."""
-    provisional: bool = False
-    """Whether an edge learned it by itself, and has yet to find the machine healthy at a known speed
-    again."""
 
     def scaled(self, factor: float) -> Self:
         return self.model_copy(

@@ -28,6 +28,8 @@ class Record(NamedTuple):
     two_x: complex | None
     row: Row | None = None
     """Without its waveform."""
+    number: int = 0
+    """Among its point's. Several bands may borrow one record."""
 
     @classmethod
     def of(cls, measured: Measurement, index: int, row: Row | None = None) -> "Record":

@@ -1,0 +1,46 @@
+"""All that history knows of a baseline and that takes days to learn. An edge keeps it on disk."""
+
+from collections.abc import MutableMapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rotorwatch.monitor.history.course import Course
+from rotorwatch.monitor.history.march import March
+from rotorwatch.verdicts.catalogue import FaultType
+from rotorwatch.verdicts.usual import ONE_X, Usual
+
+
+@dataclass(slots=True)
+class Memory:
+    course: Course | None = None
+    march: March = field(default_factory=March)
+    basis: list[float] = field(default_factory=list)
+    """The baseline's sizes when this began. One that differs has been widened by a person."""
+    lasting: list[FaultType] = field(default_factory=list)
+    """What the course has found."""
+    inherited: list[FaultType] | None = None
+    """What stood when an earlier memory was lost.
+    Nothing is left to judge it by, so only a person ends it."""
+
+    @property
+    def standing(self) -> list[FaultType]:
+        return [*(self.inherited or ()), *self.lasting, *["shaft_crack"] * bool(self.march.crack)]
+
+    @property
+    def would_be_missed(self) -> bool:
+        return bool(self.standing or self.inherited is not None or (self.course and self.course.learned))
+
+    def followed(self, usual: Usual) -> list[bool]:
+        """Which of the quantities are still as the course learned them."""
+        basis = (np.abs(usual.values) + usual.spreads) / usual.scales[ONE_X]
+        self.basis = self.basis or basis.tolist()
+        return list(np.isclose(basis, self.basis))
+
+
+Memories = MutableMapping[str, Memory]
+"""By `key_of` a baseline."""
+
+
+def key_of(usual: Usual) -> str:
+    return " ".join([usual.key, *usual.load])
