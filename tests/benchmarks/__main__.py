@@ -8,6 +8,7 @@ SPEED = (
     "monitor_speed",
     "edge_agent",
     "files",
+    "backtest",
     "plant",
     "cloud_throughput",
     "cloud_queries",

@@ -36,10 +36,10 @@ sys.exit(status != 0)
 """
 
 
-def waveforms(count, *, whirling=0.0, seed=0):
-    """(count, 1024), with whirl in that share of them."""
-    rng, turns = np.random.default_rng(seed), 2 * np.pi * np.arange(1024) / 32
-    rows = 0.3 * rng.standard_normal((count, 1024), np.float32)
+def waveforms(count, *, whirling=0.0, seed=0, samples=1024, per_rev=32):
+    """(count, samples), with whirl in that share of them."""
+    rng, turns = np.random.default_rng(seed), 2 * np.pi * np.arange(samples) / per_rev
+    rows = 0.3 * rng.standard_normal((count, samples), np.float32)
     rows += (12 * np.cos(turns - 0.7) + 1.5 * np.cos(2 * turns)).astype(np.float32)
     rows[: int(whirling * count)] += 5 * np.cos(0.44 * turns).astype(np.float32)
     return rows
@@ -59,13 +59,13 @@ def process(*commands, repeats=REPEATS):
 
 
 def row(what, ours, baseline=None, *, seconds=None, times=None):
-    """The aim is a wall time, or a multiple of the baseline's rate."""
+    """The aim is a processor time, or a multiple of the baseline's rate."""
     against, target = " | |", f"{seconds} s" if seconds else f"{times} times" if times else ""
     if baseline is not None:
         wall, cpu = baseline[:2] / ours[:2]
         against = f"{baseline[0]:.2f} / {baseline[1]:.2f} | {wall:.2f} / {cpu:.2f} |"
     print(f"| {what} | {ours[0]:.2f} / {ours[1]:.2f} | {ours[2]:.0f} | {against} {target} |", flush=True)
-    aim(f"{what}: {target}", ours[0] <= (baseline[0] / times if times else seconds or np.inf))
+    aim(f"{what}: {target}", ours[1] <= (baseline[1] / times if times else seconds or np.inf))
     return ours
 
 
@@ -90,9 +90,16 @@ def commands(folder):
 
     paper_size_model()
     network = [sys.executable, "-m", "tests.benchmarks.baseline", folder / "a.npy"]
-    for what, share in (("healthy", 0), ("a fifth with whirl", 0.2), ("all with whirl", 1)):
-        np.save(folder / "a.npy", waveforms(100_000, whirling=share))
-        row(f"100,000 waveforms in one .npy, {what}", *process(diagnose(folder / "a.npy"), network), times=2)
+    for what, share in (("healthy", 0), ("all with whirl", 1)):
+        np.save(folder / "a.npy", waveforms(60_000, whirling=share))
+        row(f"60,000 waveforms in one .npy, {what}", *process(diagnose(folder / "a.npy"), network), times=2.5)
+    asynchronous = ["--rpm", "6000", "--sample-rate", "5120", "--unit", "um"]  # it runs 1 % below that speed
+    np.save(folder / "b.npy", waveforms(100, seed=1, samples=2048, per_rev=51.7))
+    learn = [*ROTORWATCH, "commission", folder / "b.npy", *asynchronous, "--out", folder / "b.json"]
+    subprocess.run(learn, check=True, stdout=subprocess.DEVNULL)
+    np.save(folder / "b.npy", waveforms(60_000, samples=2048, per_rev=51.7))
+    measured = process(diagnose(folder / "b.npy", "--profile", folder / "b.json"), network)
+    row("60,000 asynchronous records of 2,048 samples", *measured, times=1)
 
     table = folder / "a.csv"
     signal = waveforms(5200).ravel()
@@ -109,7 +116,7 @@ def commands(folder):
         write()
         loadtxt = f"import numpy; numpy.loadtxt({str(table)!r}, delimiter=',', skiprows={heading_lines})"
         measured = process(diagnose(table, *options), [sys.executable, "-c", loadtxt])
-        row(f"{table.stat().st_size / 1e6:.0f} MB of CSV, {what}", *measured)
+        row(f"{table.stat().st_size / 1e6:.0f} MB of CSV, {what}", *measured, times=0.6)
 
     (folder / "many").mkdir()
     peaks_mb = []

@@ -9,6 +9,7 @@ import pytest
 from rotorwatch.errors import InputError
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.reading import read_captures
+from rotorwatch.formats.tables.delimited import Dialect, rows_of
 from rotorwatch.simulation.racks.folder import system1_csv
 from tests.formats.whirling import whirling
 
@@ -224,3 +225,17 @@ def test_system1s_own_checks_are_heeded(read, caplog):
     assert not caplog.text
     read(re.sub("Wf Amp,.*", "Wf Amp,1.2", SYSTEM1))
     assert "Wf Amp is 1.2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("separator", "mark"), [(",", "."), (";", ","), ("\t", "."), (None, "."), (None, ",")]
+)
+def test_numbers_keep_their_rows_and_lines_however_the_text_is_cut_into_chunks(separator, mark):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(300, 3)).round(4)
+    lines = [(separator or " ").join(map(str, row)).replace(".", mark) for row in table]
+    lines[150], lines[151] = f"{lines[150]}{separator or ' '}7", lines[151].rpartition(separator or " ")[0]
+    chunks = ["\n".join(lines[start : start + 100]).encode() + b"\n" for start in (0, 100, 200)]
+    rows = dict(rows_of(chunks, Dialect(separator, mark)))
+    assert np.array_equal(rows[1], table[:100]) and np.array_equal(rows[201], table[200:])
+    assert (len(rows[151]), len(rows[152])) == (4, 2)

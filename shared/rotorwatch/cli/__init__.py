@@ -1,6 +1,7 @@
 """The `rotorwatch` command: one table of commands, each imported only when it runs."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import NamedTuple
@@ -69,6 +70,7 @@ def _run(words: list[str]) -> None:
 def main() -> None:
     # Imports and readings make many objects and few cycles, so look for cycles less often than by default.
     gc.set_threshold(20_000)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package
     words = sys.argv[1:] or ["--help"]
     if words[-1] in ("--help", "-h") and " ".join(words[:-1]) in ("", "reproduce"):
         print(_usage())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import ValidationError
 
@@ -15,7 +15,6 @@ from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
 from rotorwatch.formats.options import SignalOptions
 from rotorwatch.formats.partners import accompanied, with_partners
 from rotorwatch.formats.reading import read_captures
-from rotorwatch.monitor.history.history import History
 from rotorwatch.monitor.measure.batch import batches
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.profile import Profile
@@ -23,6 +22,9 @@ from rotorwatch.plant.schema import Plant
 from rotorwatch.signals.units import Unit
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Reading
+
+if TYPE_CHECKING:
+    from rotorwatch.monitor.history.history import History
 
 Layout = tuple[str, tuple[tuple[str, Unit], ...]] | None
 """A capture's machine, points and units where they are all that is known; None where there is a plant."""
@@ -126,6 +128,8 @@ class FileDiagnosis:
         readings = [reading for some in by_capture for reading in some]
         if self._smooth:
             if layout not in self._histories:
+                from rotorwatch.monitor.history.history import History
+
                 self._histories[layout] = History(plant, self._smooth)
             readings = self._histories[layout].update(readings)
         rows = [row for row, some in enumerate(by_capture) for _ in some]

@@ -14,12 +14,8 @@ from rotorwatch.verdicts.reading import Reading
 
 OCCASIONAL_FIELDS = ("reason", "ne107", "note", "gap_v", "orbit", "one_x_compensated")
 """Left out of a line where they do not apply."""
-_LINE = (
-    "file", "record", "machine", "point", "measured_at", "rpm", "state", "basis", "not_assessed", "faults",
-    "overall", "one_x", "two_x", "model", "profile", "position",
-)  # fmt: skip
-_usual = attrgetter(*_LINE[2:])
 _occasional = attrgetter(*OCCASIONAL_FIELDS)
+_NONE_APPLY = (None,) * len(OCCASIONAL_FIELDS)
 
 _EACH_RECORD_UP_TO = 120
 """A file with more readings than this gets a row for each point and verdict, showing the worst."""
@@ -38,9 +34,17 @@ _COLOURS = {"healthy": "green", "fault": "red", "bad_signal": "yellow"}
 
 
 def _fields(file: str, record: int, reading: Reading) -> dict[str, object]:
-    fields = dict(zip(_LINE, (file, record, *_usual(reading)), strict=True))
-    occasional = zip(OCCASIONAL_FIELDS, _occasional(reading), strict=True)
-    return fields | {name: value for name, value in occasional if value is not None}
+    fields: dict[str, object] = {
+        "file": file, "record": record, "machine": reading.machine, "point": reading.point,
+        "measured_at": reading.measured_at, "rpm": reading.rpm, "state": reading.state,
+        "basis": reading.basis, "not_assessed": reading.not_assessed, "faults": reading.faults,
+        "overall": reading.overall, "one_x": reading.one_x, "two_x": reading.two_x, "model": reading.model,
+        "profile": reading.profile, "position": reading.position,
+    }  # fmt: skip
+    if (occasional := _occasional(reading)) != _NONE_APPLY:
+        named = zip(OCCASIONAL_FIELDS, occasional, strict=True)
+        fields.update((name, value) for name, value in named if value is not None)
+    return fields
 
 
 def print_columns(
