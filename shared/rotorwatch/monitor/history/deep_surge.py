@@ -1,7 +1,7 @@
 """Deep surge, at 0.3-3 Hz, is slower than a record: it shows as the rotor swinging from one to the next."""
 
 from collections import deque
-from math import inf, log
+from math import inf
 
 from rotorwatch.monitor.history import tuning
 from rotorwatch.plant.schema import Machine, Point
@@ -15,29 +15,27 @@ _BURST_TOO = ("oil_whirl", "oil_whip", "rub")
 class Swings:
     """Counts a value's reversals of more than a threshold."""
 
-    __slots__ = ("_high", "_low", "_rising", "_threshold", "_turns")
+    __slots__ = ("_ratio", "_rising", "_step", "_turns", "high", "low")
 
-    def __init__(self, threshold: float) -> None:
-        self._threshold = threshold
-        self._low, self._high = inf, -inf
+    def __init__(self, step: float = 0.0, ratio: float = 1.0) -> None:
+        """The threshold is a step, or a ratio."""
+        self._step, self._ratio = step, ratio
+        self.low, self.high = inf, -inf
+        """Since the last move. A value between them is no news."""
         self._rising: bool | None = None
         self._turns: deque[float] = deque(maxlen=tuning.SWINGS)
 
     def moved(self, value: float) -> float:
         """The size of the swing that this value completes, or 0."""
-        if value < self._low:
-            self._low = value
-        if value > self._high:
-            self._high = value
-        size = self._high - self._low
-        if size < self._threshold:
+        low, high = self.low, self.high = min(self.low, value), max(self.high, value)
+        if high < low * self._ratio + self._step:
             return 0.0
-        rising = value == self._high
-        self._low = self._high = value
+        rising = value == high
+        self.low = self.high = value
         if rising is self._rising:
             return 0.0
         self._rising = rising
-        return size
+        return high - low
 
     def cycling_hz(self, time_s: float) -> float | None:
         """Note a swing at this time. Returns the frequency once enough of them have come close together."""
@@ -51,14 +49,14 @@ class Swings:
 
 
 class SurgeWatch:
-    """Follows a point's position, gap, level and lowest line. `fault` is set while a surge is held."""
+    """Follows a point's position, gap, level and lowest line."""
 
     def __init__(self, machine: Machine, point: Point) -> None:
-        self.fault: Fault | None = None
+        self._fault: Fault | None = None
         self._now_s, self._seen_s = 0.0, -inf
         casing, axial = machine.casing_of(point), point.acts_as == "axial"
         self._known_to_surge = bool(casing and casing.type in ("compressor", "fan"))
-        self._level = Swings(log(tuning.BURST_RATIO)) if self._known_to_surge and not axial else None
+        self._level = Swings(ratio=tuning.BURST_RATIO) if self._known_to_surge and not axial else None
         self._bursts, self._bursting = Swings(tuning.BURST_SHARE), False
         self._position = self._gap = None
         if quantity(point.unit) == "displacement":
@@ -69,22 +67,25 @@ class SurgeWatch:
             self._position, self._gap = Swings(swing_um * per_um), Swings(swing_um * PROBE_V_PER_UM)
             self._per_volt = per_um / PROBE_V_PER_UM
 
-    def see(self, reading: Reading, time_s: float) -> None:
+    def see(self, reading: Reading, time_s: float) -> Fault | None:
+        """Gives the surge that is held."""
         self._now_s = time_s
-        if self.fault and abs(time_s - self._seen_s) > tuning.SURGE_HOLD_S:
-            self.fault = None
-        position, gap_v = reading.position, reading.gap_v
-        if self._position and position is not None and (swing := self._position.moved(position)):
-            self._swung(self._position, reading, swing, "position")
-        if self._gap and gap_v is not None and (swing := self._gap.moved(gap_v)):
-            self._swung(self._gap, reading, swing * self._per_volt, "gap")
-        level = reading.overall.value if reading.overall else 0.0
-        if reading.faults and reading.faults[0].type in _BURST_TOO:
-            level = 0.0
-        if self._level and level > 0 and self._level.moved(log(level)):
-            self._swung(self._level, reading, level, "level")
-        if self._bursting or (reading.faults and "surge" in [fault.type for fault in reading.faults]):
+        if self._fault and abs(time_s - self._seen_s) > tuning.SURGE_HOLD_S:
+            self._fault = None
+        swings, value = self._position, reading.position
+        if swings and value is not None and not swings.low <= value <= swings.high:
+            self._swung(swings, reading, swings.moved(value), "position")
+        swings, value = self._gap, reading.gap_v
+        if swings and value is not None and not swings.low <= value <= swings.high:
+            self._swung(swings, reading, swings.moved(value) * self._per_volt, "gap")
+        swings, faults = self._level, reading.faults
+        if swings and not (faults and faults[0].type in _BURST_TOO):
+            value = reading.overall.value if reading.overall else 0.0
+            if not swings.low <= value <= swings.high and value > 0:
+                self._swung(swings, reading, swings.moved(value) and value, "level")
+        if self._bursting or (faults and (faults[0].type == "surge" or len(faults) > 1)):
             self._see_bursts(reading)
+        return self._fault
 
     def _see_bursts(self, reading: Reading) -> None:
         line = sum(fault.evidence[0].amplitude for fault in reading.faults if fault.type == "surge")
@@ -96,9 +97,12 @@ class SurgeWatch:
                 self._swung(self._bursts, reading, share * reading.one_x.amplitude, "lowest line")
 
     def _swung(self, swings: Swings, reading: Reading, size: float, what: str) -> None:
-        hz = swings.cycling_hz(self._now_s)
+        hz = size and swings.cycling_hz(self._now_s)
         # With neither times nor a machine type, swings are as likely to be unrelated records.
         if hz and (reading.measured_at or self._known_to_surge):
             evidence = Evidence("trend", round(60 * hz / (reading.rpm or inf), 4), round(hz, 2), size, None)
             note = f"Deep surge: the {what} swings from record to record."
-            self.fault, self._seen_s = Fault.by_rule("surge", tuning.SURGE_GRADE, evidence, note), self._now_s
+            self._fault, self._seen_s = (
+                Fault.by_rule("surge", tuning.SURGE_GRADE, evidence, note),
+                self._now_s,
+            )

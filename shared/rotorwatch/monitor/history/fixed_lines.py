@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from math import remainder
 from statistics import fmean
 
 from rotorwatch.monitor.history import tuning
@@ -17,6 +18,8 @@ class FixedLineWatch:
 
     def __init__(self, mains_hz: int | None, critical_rpm: float | None) -> None:
         self._mains_hz = (mains_hz,) if mains_hz else (50, 60)
+        self._lowest_hz = min(self._mains_hz) - tuning.NEAR_MAINS_HZ
+        self._highest_hz = max(self._mains_hz) + tuning.NEAR_MAINS_HZ
         self._critical_hz = critical_rpm and critical_rpm / 60
         self._seen_hz: deque[float] = deque(maxlen=tuning.MAINS_RECORDS)
         self._hz = self._rpm = 0.0
@@ -24,7 +27,11 @@ class FixedLineWatch:
 
     def refined(self, faults: tuple[Fault, ...], rpm: float) -> tuple[Fault, ...]:
         for fault in faults:
-            if fault.type in _OF_ONE_LINE and fault.evidence and _may_be_foreign(fault.evidence):
+            if (
+                fault.type in _OF_ONE_LINE
+                and len(fault.evidence) == 1
+                and self._may_be_foreign(fault.evidence[0])
+            ):
                 judged = self._judged(fault, fault.evidence[0].hz, rpm)
                 if judged is fault:
                     break
@@ -51,10 +58,13 @@ class FixedLineWatch:
             return as_foreign(fault, why)
         return fault
 
-
-def _may_be_foreign(evidence: tuple[Evidence, ...]) -> bool:
-    """One line, which has no direction and is not locked to the shaft."""
-    line = evidence[0]
-    if line.precession or line.spectrum != "direct" or len(evidence) > 1:
-        return False
-    return all(abs(k * line.order - round(k * line.order)) > tuning.LOCKED_WITHIN * k for k in (2, 3))
+    def _may_be_foreign(self, line: Evidence) -> bool:
+        """It has no direction, is not locked to the shaft, and lies where its staying put would tell."""
+        if line.precession or not (self._critical_hz or self._lowest_hz < line.hz < self._highest_hz):
+            return False
+        halves, thirds, within = 2 * line.order, 3 * line.order, tuning.LOCKED_WITHIN
+        return (
+            line.spectrum == "direct"
+            and abs(remainder(halves, 1)) > 2 * within
+            and abs(remainder(thirds, 1)) > 3 * within
+        )

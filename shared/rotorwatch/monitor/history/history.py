@@ -30,26 +30,27 @@ class History:
         """It adds what takes days to learn to `memories`, for the caller to keep."""
         kept = {} if memories is None else memories
         self._points = {
-            (machine.name, point.name): _PointHistory(machine, point, window, plant.mains_hz, kept)
+            machine.name: {
+                p.name: _PointHistory(machine, p, window, plant.mains_hz, kept) for p in machine.points
+            }
             for machine in plant.machines
-            for point in machine.points
         }
-        self._holds = {key: Hold(hold_s) for key in self._points}
+        self._holds = {name: {point: Hold(hold_s) for point in own} for name, own in self._points.items()}
 
     def update(self, readings: Iterable[Reading]) -> list[Reading]:
         """Names go by the last `window` records.
         A level over its limit, a stop and a bad signal pass at once."""
-        verdicts, when, time_s = [], None, None
+        verdicts, when, time_s, machines = [], None, None, self._points
         for reading in readings:
             if reading.measured_at is not when:  # a capture's readings share theirs
                 when = reading.measured_at
                 time_s = when.timestamp() if when else None
-            verdicts.append(self._points[reading.machine, reading.point].update(reading, time_s))
+            verdicts.append(machines[reading.machine][reading.point].update(reading, time_s))
         return verdicts
 
     def hold(self, verdicts: Iterable[Reading], time_s: float) -> list[Reading]:
         """From `update`'s verdicts on one capture, those to report: a better one must last for `hold_s`."""
-        return [self._holds[verdict.machine, verdict.point].update(verdict, time_s) for verdict in verdicts]
+        return [self._holds[verdict.machine][verdict.point].update(verdict, time_s) for verdict in verdicts]
 
 
 class _PointHistory:
@@ -67,51 +68,41 @@ class _PointHistory:
         self._repeats, self._untimed_s = 0, 0.0
 
     def update(self, reading: Reading, time_s: float | None) -> Reading:
+        operating, breach, own, changing = reading.operating, reading.breach, reading.faults, False
         if time_s is None:  # such records are taken to follow each other without a gap
             time_s = self._untimed_s = self._untimed_s + 60 * REVOLUTIONS / (reading.rpm or 3000.0)
-        elif reading.operating == "stopped":
-            self._ramp.stopped(time_s)
-        elif reading.rpm:
-            self._ramp.see(reading, reading.rpm, time_s)
-        if reading.fingerprint is not None and self._may_freeze:
-            self._repeats = self._repeats + 1 if reading.fingerprint == self._fingerprint else 0
-            self._fingerprint = reading.fingerprint
+        else:
+            changing = self._ramp.changing(reading, time_s)
+        if (fingerprint := reading.fingerprint) is not None:
+            self._repeats = self._repeats + self._may_freeze if fingerprint == self._fingerprint else 0
+            self._fingerprint = fingerprint
             if self._repeats >= FROZEN_REPEATS:
                 frozen = replace(reading, reason="frozen", ne107=NE107["frozen"])
-                return _with(frozen, reading.faults if reading.breach else (), "bad_signal")
-        operating, breach, own = reading.operating, reading.breach, reading.faults
+                return _with(frozen, own if breach else (), "bad_signal")
         # A record that has a breach and no fault has shown the monitor its own ramp.
         passing = breach is not None and (not own or self._ramp.passing(time_s))
-        if operating == "stopped":
-            self._votes.clear()
-            self._long.stopped()
-        elif (
-            operating == "transient"
-            and self._previous
-            and 2 * (reading.rpm or inf) < (self._previous.rpm or 0)
-        ):
-            self._long.stopped()
-        if operating in ("stopped", "bad_signal"):
-            return _with(reading, with_breach((), breach, passing=passing), operating)
-        if passing or self._ramp.changing(time_s):
-            operating = "transient"
+        if operating != "healthy":
+            self._see_unsteady(reading)
+            if operating != "transient":
+                return _with(reading, with_breach((), breach, passing=passing), operating)
+        steady = not (passing or changing) and operating == "healthy"
         if own:
-            steady = operating == "healthy"
-            named = tuple(
-                [f for f in own if f.found_by != "limit" and (steady or FAULTS[f.type].in_transients)]
-            )
-            own = self._whip.refined(self._fixed_lines.refined(named, reading.rpm or inf), reading.rpm)
-        if operating == "healthy":
+            if breach or not steady:
+                own = tuple(
+                    [f for f in own if f.found_by != "limit" and (steady or FAULTS[f.type].in_transients)]
+                )
+            own = self._whip.refined(self._fixed_lines.refined(own, reading.rpm or inf), reading.rpm)
+        if steady:
             long = self._long
-            if own or not 0 < time_s - long.sampled_s < long.rests_s:
+            if not 0 < time_s - long.sampled_s < long.rests_s or (own and long.concerns(own)):
                 own, unjudged = long.refined(own, reading, self._previous, time_s)
                 if unjudged:
                     note = sentences(reading.note, "This load has yet to be learned.")
                     reading = replace(reading, not_assessed=(*reading.not_assessed, *unjudged), note=note)
             self._previous = reading
         faults = self._votes.cast(own, time_s)
-        if faults and operating != "healthy":
-            faults = [fault for fault in faults if FAULTS[fault.type].in_transients]
+        if faults and not steady:
+            faults = tuple([fault for fault in faults if FAULTS[fault.type].in_transients])
         if (
             breach
             and not (passing and breach.may_pass)
@@ -119,13 +110,22 @@ class _PointHistory:
             and all(f.type != own[0].type for f in faults)
         ):
             faults = own  # the votes are of something else, which is not what passed the limit
-        if self._surge:
-            self._surge.see(reading, time_s)
-            if surge := self._surge.fault:  # past the votes, which would erase it
-                faults = [*(fault for fault in faults if fault.type != "surge"), surge]
+        if self._surge and (
+            surge := self._surge.see(reading, time_s)
+        ):  # past the votes, which would erase it
+            faults = (*(fault for fault in faults if fault.type != "surge"), surge)
+        if faults is reading.faults and steady and not breach:  # as the monitor ranked and graded them
+            return reading
         return _with(
-            reading, with_breach(faults, breach, passing=passing) if faults or breach else (), operating
+            reading, with_breach(faults, breach, passing=passing), "healthy" if steady else "transient"
         )
+
+    def _see_unsteady(self, reading: Reading) -> None:
+        if reading.operating == "stopped":
+            self._votes.clear()
+            self._long.stopped()
+        elif self._previous and 2 * (reading.rpm or inf) < (self._previous.rpm or 0.0):
+            self._long.stopped()
 
 
 def _with(reading: Reading, faults: tuple[Fault, ...], operating: State) -> Reading:

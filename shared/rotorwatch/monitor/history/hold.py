@@ -37,6 +37,10 @@ class Hold:
 
     def update(self, reading: Reading, time_s: float) -> Reading:
         """The verdict that stands, with the measurements of the latest reading that bore it out."""
+        last = self._standing
+        if last and last.state == reading.state and not (reading.faults or reading.reason or self._sightings):
+            self._standing, self._standing_s = reading, time_s
+            return reading
         seen: dict[str, Fault | None] = {fault.type: fault for fault in reading.faults}
         if reading.reason:
             seen["bad_signal"] = None

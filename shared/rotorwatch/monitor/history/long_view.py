@@ -8,6 +8,7 @@ from rotorwatch.monitor.history.lasting import inherited_fault
 from rotorwatch.monitor.history.load import FOLLOW_LOAD, LoadWatch
 from rotorwatch.monitor.history.memory import Memories, Memory, key_of
 from rotorwatch.monitor.history.vectors import VectorWatch, has_symptoms_of_a_crack, in_place_of_symptoms
+from rotorwatch.monitor.history.votes import agree
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.reading import Fault, Reading
@@ -17,8 +18,7 @@ Faults = tuple[Fault, ...]
 
 
 class LongView:
-    """It has nothing to say of a sound record while `0 < time_s - sampled_s < rests_s`, and need not see
-    it."""
+    """While `0 < time_s - sampled_s < rests_s`, it need see only the faults that it `concerns`."""
 
     def __init__(self, machine: Machine, point: Point, memories: Memories) -> None:
         self.sampled_s, self.rests_s = -inf, 0.0
@@ -27,10 +27,19 @@ class LongView:
         self._watches: dict[str, LoadWatch] = {}
         self._usual: Usual | None = None
         self._watch: LoadWatch | None = None
+        self._upheld: Faults = ()
+        """What load did not explain a moment ago."""
         self._started = False
 
     def stopped(self) -> None:
         self._started = True
+
+    @staticmethod
+    def concerns(faults: Faults) -> bool:
+        for fault in faults:  # noqa: SIM110, since a generator costs more than all else on a faulty reading
+            if fault.type in FOLLOW_LOAD:
+                return True
+        return False
 
     def refined(
         self, faults: Faults, reading: Reading, previous: Reading | None, time_s: float
@@ -47,9 +56,9 @@ class LongView:
         if watch and timed:
             if abs(time_s - watch.sampled_s) >= tuning.COURSE_EVERY_S:
                 watch.sample(reading, faults, time_s)
-            if faults and not reading.breach and not FOLLOW_LOAD.isdisjoint([f.type for f in faults]):
+            if faults and not reading.breach and (due or not agree(faults, self._upheld)):
                 kept, unjudged = watch.unexplained(faults, reading)
-                faults = tuple(kept)
+                faults, self._upheld = tuple(kept), faults if agree(faults, kept) else ()
         if watch and (watch.lasting or watch.memory.inherited):
             faults = _with_lasting(faults, watch)
         if due:

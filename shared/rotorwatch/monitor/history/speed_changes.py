@@ -17,24 +17,22 @@ class RampWatch:
         self._stepped_s = self._last_s = self._changing_until_s = self._passing_until_s = -inf
         self._rising = self._starting = False
 
-    def stopped(self, time_s: float) -> None:
-        self._rpm = self._last_rpm = TURNING_RPM
-        self._stepped_s, self._last_s, self._rising = time_s, time_s, True
-
-    def changing(self, time_s: float) -> bool:
-        """Whether the speed is changing too fast for a baseline to hold."""
-        return 0 <= self._changing_until_s - time_s <= tuning.NEXT_STEP_S
-
     def passing(self, time_s: float) -> bool:
         """Whether this is a real start or stop, which has more room under the limits."""
         return 0 <= self._passing_until_s - time_s <= tuning.NEXT_SLOW_STEP_S
 
-    def see(self, reading: Reading, rpm: float, time_s: float) -> None:
-        if abs(rpm - self._rpm) > tuning.SPEED_STEP * rpm:
-            if self._rpm:
-                self._step(reading, rpm, time_s)
-            self._rpm, self._stepped_s = rpm, time_s
-        self._last_rpm, self._last_s = rpm, time_s
+    def changing(self, reading: Reading, time_s: float) -> bool:
+        """Take in a record, and say whether the speed is changing too fast for a baseline to hold."""
+        if reading.operating == "stopped":
+            self._rpm = self._last_rpm = TURNING_RPM
+            self._stepped_s, self._last_s, self._rising = time_s, time_s, True
+        elif rpm := reading.rpm:
+            if abs(rpm - self._rpm) > tuning.SPEED_STEP * rpm:
+                if self._rpm:
+                    self._step(reading, rpm, time_s)
+                self._rpm, self._stepped_s = rpm, time_s
+            self._last_rpm, self._last_s = rpm, time_s
+        return time_s <= self._changing_until_s <= time_s + tuning.NEXT_STEP_S
 
     def _step(self, reading: Reading, rpm: float, time_s: float) -> None:
         change, since_s, rising = abs(rpm - self._rpm) / rpm, time_s - self._stepped_s, rpm > self._rpm

@@ -27,30 +27,33 @@ class Votes:
     def __init__(self, window: int) -> None:
         self._votes: deque[tuple[float, tuple[Fault, ...]]] = deque(maxlen=window)
         self._faulty: deque[tuple[Fault, ...]] = deque()
-        self._latest: list[tuple[str, int]] = []
+        self._latest: tuple[Fault, ...] = ()
         self._agreeing = 0
         """How many of the latest votes are for the same types and grades."""
 
     def clear(self) -> None:
         self._votes.clear()
         self._faulty.clear()
+        self._latest = ()
 
-    def cast(self, faults: tuple[Fault, ...], time_s: float) -> Sequence[Fault]:
+    def cast(self, faults: tuple[Fault, ...], time_s: float) -> tuple[Fault, ...]:
         """Add a record's faults, and give those of the majority. A tie goes to the latest."""
         votes, faulty = self._votes, self._faulty
+        if not (faults or faulty):  # old votes need go only once there is something to count
+            votes.append((time_s, faults))
+            return faults
         while votes and (len(votes) == votes.maxlen or abs(time_s - votes[0][0]) > VOTE_LIFE_S):
             if votes.popleft()[1]:
                 faulty.popleft()
         votes.append((time_s, faults))
-        names = [(fault.type, fault.grade) for fault in faults] if faults else []
-        self._latest, self._agreeing = names, self._agreeing + 1 if names == self._latest else 1
+        self._latest, self._agreeing = faults, self._agreeing + 1 if agree(faults, self._latest) else 1
         if faults:
             faulty.append(faults)
         if self._agreeing >= len(votes):
             return faults
         if 2 * len(faulty) + bool(faults) > len(votes):
-            return _commonest(faulty)
-        return self._coming_and_going() if len(faulty) >= BOUTS else ()
+            return tuple(_commonest(faulty))
+        return tuple(self._coming_and_going()) if len(faulty) >= BOUTS else ()
 
     def _coming_and_going(self) -> list[Fault]:
         """An instability or a rub on its threshold has no majority, and is there all the same."""
@@ -62,6 +65,16 @@ class Votes:
             if count >= BOUTS
             for fault in _commonest([faults[:1] for faults in self._faulty if faults[0].type == kind])
         ]
+
+
+def agree(faults: Sequence[Fault], others: Sequence[Fault]) -> bool:
+    """In types and grades."""
+    if len(faults) != len(others):
+        return False
+    for at, fault in enumerate(faults):
+        if fault.type != others[at].type or fault.grade != others[at].grade:
+            return False
+    return True
 
 
 def _commonest(votes: Sequence[tuple[Fault, ...]]) -> list[Fault]:
