@@ -127,7 +127,7 @@ class Learner:
             if self._rolling_slowly(reading):
                 wanted = self._counts["slow"][point] < SLOW_ROLL_RECORDS
                 slow |= {point} if wanted and reading.state != "fault" else set()  # a bow is not runout
-            elif reading.state == "fault" and not self.reviewed:
+            elif not (self.reviewed or all(fault.foreign and fault.grade == 1 for fault in reading.faults)):
                 self.blocked[point] = reading.faults[0].type
                 if self._counts["steady"][point] > FIRST_RECORDS[1] and self._has_grown(reading):
                     self._keep_only_the_first()

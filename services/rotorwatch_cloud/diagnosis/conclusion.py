@@ -13,6 +13,8 @@ from rotorwatch_cloud.store.fields import Grade, Instant
 from rotorwatch_cloud.store.layout import Layout, PointLayout
 
 ASSUMES_PEAK = "Its setpoints give no detector, and are taken as peak: set limits.detector."
+SLIGHT_SHARE = 0.25
+"""Of the alert limit: what ISO 20816 calls a significant change."""
 _NAMED_BONUS = 1.5
 """In grades: a named fault explains an `unknown` up to one grade worse, but not two."""
 _RECOVERING_PENALTY = 1.25
@@ -111,6 +113,18 @@ def conclude(layout: Layout, events: Sequence[Event]) -> Conclusion | None:
         last_seen_at=max(event["last_seen_at"] for event, _ in ranked),
         recovering=not present,
     )
+
+
+def calls_for_an_alert(layout: Layout, events: Sequence[Event]) -> bool:
+    """A small line that is not the rotor's is only shown, since a neighbour may start and stop every day."""
+    return not all(_is_slight_and_foreign(event, layout["points"].get(event["point"])) for event in events)
+
+
+def _is_slight_and_foreign(event: Event, point: PointLayout | None) -> bool:
+    finding = event["finding"]
+    if not (finding and point and finding.get("foreign") and event["peak_grade"] == 1):
+        return False
+    return bool(finding["size"] < SLIGHT_SHARE * (point["alert"] or point["baseline"] or 0.0))
 
 
 def _is_a_bare_level(event: Event) -> bool:

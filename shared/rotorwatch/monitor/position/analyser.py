@@ -91,7 +91,7 @@ def _thrust(row: Row, baseline: PositionBaseline | None) -> Findings:
     )
     evidence = Evidence("position", 0.0, 0.0, position, baseline.mean)
     return Findings(
-        [Fault.by_rule("axial_shift", 1 + (shift > tuning.PLAN_SHIFT), evidence)] if shift > 1 else ()
+        [Fault.by_rule("axial_shift", 2 if shift > tuning.PLAN_SHIFT else 1, evidence)] if shift > 1 else ()
     )
 
 
@@ -113,7 +113,9 @@ def _journal(row: Row, baselines: Sequence[PositionBaseline | None]) -> Findings
     way = "toward" if position > baseline.mean else "away from"
     note = f"The journal has moved {shift_um:.0f} um {way} the probe."
     evidence = Evidence("position", 0.0, 0.0, position, baseline.mean)
-    return Findings([Fault.by_rule("shaft_position", 2 + (shift_um >= tuning.WIPED_UM), evidence, note)])
+    return Findings(
+        [Fault.by_rule("shaft_position", 3 if shift_um >= tuning.WIPED_UM else 2, evidence, note)]
+    )
 
 
 def _journal_position(row: Row, *, from_gap: bool) -> float | None:

@@ -21,8 +21,11 @@ def bow_of(batch: Batch, index: int, guard: Guard) -> Iterator[Fault]:
     runout, line = batch.runout(index), complex(batch.measured.lines[index, REVOLUTIONS])
     # Unbalance response is r^2 / (1 - r^2) of what it is at high speed, which may be up to the alert limit.
     unbalance = 1 / ((critical_rpm / rpm) ** 2 - 1) if critical_rpm else 0.0
-    share = tuning.BOW_SHARE[runout is not None] / channel.point.sensitivity + unbalance
-    if abs(line - (runout or 0j)) * channel.gain > share * alert:
+    unknown, known = (share * alert for share in tuning.BOW_SHARE)
+    # Runout is part of the running level, and is seldom more than all of it.
+    running = max((band.overall for band in channel.bands), default=unknown)
+    least = known if runout is not None else min(max(running, known), unknown)
+    if abs(line - (runout or 0j)) * channel.gain > least / channel.point.sensitivity + unbalance * alert:
         usual = None if runout is None else abs(runout) * channel.gain
         evidence = Evidence("direct", 1.0, rpm / 60, abs(line) * channel.gain, usual)
         yield Fault.by_rule(
