@@ -1,4 +1,4 @@
-"""How long the dashboard's pages take in Chromium with 200 machines, beside the same pages with 6.
+"""How long the dashboard's pages take in Chromium with 200 machines, beside the same pages with 20.
 
 python -m tests.benchmarks.dashboard
 """
@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from rotorwatch.simulation.demo_plant import GEARED_TRAIN
 from rotorwatch.verdicts.reading import Vector
 from rotorwatch_training.experiments.tables import markdown_table
+from tests.benchmarks.aims import aim, finish
 from tests.cloud.dashboard.browser import Site, chromium
 from tests.cloud.rig import DAY, HOUR, Edge, Rig, new_token, verdict
 
@@ -24,6 +25,7 @@ PAGES = {
     "fleet": ("fleet", "document.querySelector('.tiles')"),
     "alert queue, with one open": ("alerts/1", "document.querySelector('.trail')"),
     "edges": ("edges", "document.querySelector('[aria-label=Edge]')"),
+    "users": ("users", "document.querySelector('[aria-label=Users]')"),
     "machine, with its charts": ("machines/1", f"{CHARTS_DRAWN}.length >= 5"),
 }
 VISIT = """async (place) => {
@@ -100,9 +102,12 @@ def _measure(browser, count):
 
 def main():
     with chromium(shutil.which("chromium")) as browser:
-        small, large = _measure(browser, 6), _measure(browser, 200)
+        small, large = _measure(browser, 20), _measure(browser, 200)
     rows = [[name, f"{small[name]:.0f}", f"{large[name]:.0f}"] for name in small]
-    print(markdown_table(["from click to drawn, ms", "6 machines", "200 machines"], rows))
+    print(markdown_table(["from click to drawn, ms", "20 machines", "200 machines"], rows))
+    for name in PAGES:
+        aim(f"{name}: drawn within a second", large[name] < 1000)
+    finish()
 
 
 if __name__ == "__main__":

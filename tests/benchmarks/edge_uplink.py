@@ -84,19 +84,32 @@ def mixed(number, whirling):
     return replace(healthy, waveforms=waveforms)
 
 
+def up_and_down(number, seconds):
+    """A start and a stop, each in a third of the time, with a step for every half per cent of speed."""
+    share = float(np.interp(number * CAPTURE_S / seconds, [0, 0.33, 0.4, 0.73], [0.03, 1, 1, 0.03]))
+    capture = pool(True)[number % POOL]
+    slower = [replace(w, rpm=w.rpm * share, samples=w.samples * share) for w in capture.waveforms]
+    return replace(capture, waveforms=slower)
+
+
 def main():
     seconds = 60 * (float(sys.argv[1]) if sys.argv[1:] else 5.0)
     with ExitStack() as stack:
         broker = stack.enter_context(TlsBroker(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
         stack.enter_context(Receiver(broker.settings("cloud"))).epoch = str(uuid.uuid4())
         runs = []
-        for index, (title, whirling) in enumerate(scenarios().items()):
+        for index, (title, whirling) in enumerate([*scenarios().items(), ("", None)]):
             tap, name = Tap(broker.port), f"edge-{index}"
             edge = stack.enter_context(loaded_edge(broker.settings(name, tap.port), name=name))
             runs.append((title, whirling, tap, edge))
         for number in in_real_time(seconds):
             for _, whirling, _, edge in runs:
-                edge.push(pack([mixed(number, whirling(number * CAPTURE_S))]), 1)
+                made = (
+                    mixed(number, whirling(number * CAPTURE_S)) if whirling else up_and_down(number, seconds)
+                )
+                edge.push(pack([made]), 1)
+        start_and_stop = runs.pop()[2].wire_bytes() - runs[0][2].wire_bytes()
+        print(f"A start and a stop take {start_and_stop / 1e6:.2f} MB, which every row has once a day.")
         print(f"Raw data: {RAW_BYTES_PER_S * 86_400 / 1e9:.1f} GB a day. Run for {seconds / 60:g} minutes.\n")
         print("| machine | changes | summaries | MB a day | times less than raw (1,000 needed) |")
         print("| --- | --- | --- | --- | --- |")
@@ -105,7 +118,7 @@ def main():
                 edge.metric(f'reports_total{{kind="{kind}"}}') for kind in ("change", "summary")
             )
             assert edge.metric("backlog") <= 1
-            per_s = tap.wire_bytes() / seconds
+            per_s = tap.wire_bytes() / seconds + start_and_stop / 86_400
             aim(f"{title}: 1,000 times less than raw", RAW_BYTES_PER_S / per_s >= 1000)
             print(
                 f"| {title} | {changes:.0f} | {summaries:.0f} | {per_s * 86_400 / 1e6:.1f} "

@@ -56,9 +56,11 @@ def _measure(browser, postgres, revolutions):
         watched.run(14, **shape)
         watched.run(20, lines=[(0.4375, 16.0)], **shape)
         watched.sweep(machine.RATED, 0, 200)
+        started, before = time.perf_counter(), _cpu_ms()
         watched.pipeline.sharing.share()
+        sent = f"{1000 * (time.perf_counter() - started):.0f} ({_cpu_ms() - before:.0f})"
         with browser.new_context() as context:
-            page, times = context.new_page(), {}
+            page, times = context.new_page(), {"(sending and storing the snapshots)": sent}
             sign_in(page, site, new_token(rig.cloud, "viewer"), "alerts")
             for name, kind in PLOTS.items():
                 wall_ms, cpu_ms = zip(*(_visit(page, site, kind) for _ in range(REPEATS)), strict=True)
@@ -70,11 +72,11 @@ def _measure(browser, postgres, revolutions):
 
 def main():
     with chromium(shutil.which("chromium")) as browser, Postgres(fsync="off") as postgres:
-        small, large = (_measure(browser, postgres.start(), revolutions) for revolutions in (32, 1024))
+        small, large = (_measure(browser, postgres.start(), revolutions) for revolutions in (128, 1280))
     rows = [[name, small[name], large[name]] for name in small]
     print(
         markdown_table(
-            ["from the alert's click to drawn, ms (CPU ms)", "1,024 samples", "32,768 samples"], rows
+            ["from the alert's click to drawn, ms (CPU ms)", "4,096 samples", "40,960 samples"], rows
         )
     )
     finish()

@@ -59,7 +59,7 @@ def test_a_line_has_the_public_fields(commissioned):
         "detector": "pp",
     }
     assert line["one_x"].keys() == {"amplitude", "phase_deg"}
-    for_history = {"fingerprint", "operating", "breach", "process", "usual", "tentative"}
+    for_history = {"fingerprint", "operating", "breach", "process", "usual", "tentative", "harmonics"}
     assert {field.name for field in fields(Reading)} - {*line, *OCCASIONAL_FIELDS} == for_history
     fault = line["faults"][0]
     assert (fault["type"], fault["grade"]) == ("oil_whirl", 2)

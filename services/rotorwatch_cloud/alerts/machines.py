@@ -11,6 +11,7 @@ from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.alerts.lifecycle import BACKLOG_WAIT_S
 from rotorwatch_cloud.alerts.past import past_faults, record_past
 from rotorwatch_cloud.detection.events import BAD_SIGNAL, SENSOR_CONDITIONS, SILENT, Event, open_events
+from rotorwatch_cloud.diagnosis.conclusion import calls_for_an_alert
 from rotorwatch_cloud.health.assessment import SENSORS_ALONE, Health, SensorProblem, leave_unwatched
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes, by_machine
@@ -81,7 +82,7 @@ def alert_machines(tx: Transaction, changes: Changes) -> Mapping[int, float]:
 
 def _conditions(machine: Any, present: Sequence[Event], now: float) -> Iterator[Condition]:
     body: Health = machine.body
-    if body["conclusion"]:
+    if body["conclusion"] and calls_for_an_alert(machine.layout, [e for e in present if e["finding"]]):
         yield present_faults(machine, body["conclusion"], present)
     # A machine that is silent as a whole is in its edge's alert, with any others that the same failure took.
     for name in (BAD_SIGNAL,) if machine.silent_since else SENSOR_CONDITIONS:

@@ -13,6 +13,7 @@ from rotorwatch_cloud.alerts.ledger import Ledger
 from rotorwatch_cloud.alerts.lifecycle import DANGER, keep_peak, open_alert, return_to_normal
 from rotorwatch_cloud.alerts.news import QUIET_RETURN_S
 from rotorwatch_cloud.detection.events import SENSOR_CONDITIONS, Event
+from rotorwatch_cloud.diagnosis.conclusion import calls_for_an_alert
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import Changes
 from rotorwatch_cloud.store import dialect
@@ -32,7 +33,9 @@ def past_faults(tx: Transaction, changes: Changes, found: Mapping[int, Any]) -> 
         replace(peak, last_seen_at=max(event["last_seen_at"] for event in episode), peak=peak)
         for key, own in episodes.items()
         for episode in own
-        if key in found and (peak := at_their_worst(found[key], episode))
+        if key in found
+        and calls_for_an_alert(found[key].layout, episode)
+        and (peak := at_their_worst(found[key], episode))
     ]
 
 
