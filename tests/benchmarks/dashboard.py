@@ -25,7 +25,7 @@ PAGES = {
     "fleet": ("fleet", "document.querySelector('.tiles')"),
     "alert queue, with one open": ("alerts/1", "document.querySelector('.trail')"),
     "edges": ("edges", "document.querySelector('[aria-label=Edge]')"),
-    "users": ("users", "document.querySelector('[aria-label=Users]')"),
+    "users": ("users", "document.querySelector('h1')?.textContent == 'Users'"),
     "machine, with its charts": ("machines/1", f"{CHARTS_DRAWN}.length >= 5"),
 }
 VISIT = """async (place) => {
