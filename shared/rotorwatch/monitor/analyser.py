@@ -43,5 +43,5 @@ class Analyser(Protocol):
     def learn(channel: Channel, healthy: HealthyRunning) -> Sequence[Learned | None]:
         """One for each band of speed, or none at all for a point that is not its business."""
 
-    def examine(self, batch: Batch) -> Mapping[int, Findings]:
+    def examine(self, batch: Batch) -> dict[int, Findings]:
         """By row, for those that it has something to say of."""

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from rotorwatch.errors import InputError
+from rotorwatch.monitor.measure.at_speed import at_speed
 from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.batch import Batch, batches
 from rotorwatch.monitor.measure.channel import Channel
@@ -98,7 +99,9 @@ def _learn(channel: Channel, seen: _Seen) -> tuple[PointProfile, int]:
     # Where the plant gives no rated speed, the records themselves show what is slow roll.
     slow_rpm = SLOW_ROLL * max((record.rpm for record in seen.records), default=0.0)
     slow = seen.slow + [record for record in seen.records if record.rpm < slow_rpm]
-    running = [record for record in seen.records if record.rpm >= slow_rpm]
+    turning = [record for record in seen.records if record.rpm >= slow_rpm]
+    running = at_speed(turning, variable_speed=channel.variable_speed)
+    seen.dropped["stopped, starting or of unsure speed"] += len(turning) - len(running)
     grouped = (tiled if channel.machine.varies_speed(channel.shaft) else by_speed)(running)
     bands = [typical(records, Sensor.of(channel)) for records in grouped]
     placed, used = (len({record.number for band in each for record in band}) for each in (grouped, bands))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
+from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
 from rotorwatch.verdicts.reading import Breach, Fault
 from rotorwatch.verdicts.wording import sentences
 
@@ -36,7 +36,7 @@ def ranked(faults: Sequence[Fault], least_grade: int = 0, note: str | None = Non
             replace(fault, grade=max(fault.grade, least_grade), note=sentences(fault.note, note))
             if _shakes(fault)
             and (note or not fault.foreign)
-            and (abs(size) >= 0.5 * max(sizes) or fault.type in BEARING_FAULTS)
+            and (abs(size) >= 0.5 * max(sizes) or fault.type in ANY_BEARING_FAULT)
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from math import degrees, isfinite
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.quality import NE107
 from rotorwatch.monitor.profile import ANALYSERS, PointProfile, Profile
 from rotorwatch.monitor.usual import usual_of
+from rotorwatch.monitor.wideband.analyser import WidebandAnalyser
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.signals.spectra import ONE_X_TWO_X, REVOLUTIONS, phase_lag_deg
 from rotorwatch.signals.waveform import Capture
@@ -53,20 +55,25 @@ class Monitor:
         self._learned: dict[Channel, PointProfile | None] = {}
         for machine in plant.machines:
             profile = (profiles or {}).get(machine.name)
-            self._machines[machine.name], learned = channels_of(machine, profile, learning=learning)
+            self._machines[machine.name], learned = channels_of(
+                machine, profile, learning=learning, mains_hz=plant.mains_hz
+            )
             self._learned |= learned
         self._unlearned: Basis = "learning" if learning else "absolute"
         self._guards = {channel: Guard(channel) for channel in self._learned}
         self._usual = {channel: usual_of(channel, point) for channel, point in self._learned.items() if point}
         models = {"rotor": rotor_model, "bearing": bearing_model}
-        self._analysers = [
-            analyser(
+        self._analysers = {
+            name: analyser(
                 {channel: getattr(point, name, ()) for channel, point in self._learned.items()},
                 models.get(name),
             )
             for name, analyser in ANALYSERS.items()
-        ]
-        self.model = "+".join(analyser.model.id for analyser in reversed(self._analysers) if analyser.model)
+        }
+        self._review = cast(WidebandAnalyser, self._analysers["wideband"]).review
+        self.model = "+".join(
+            analyser.model.id for analyser in reversed(self._analysers.values()) if analyser.model
+        )
 
     def diagnose(self, captures: Iterable[Capture]) -> list[Reading]:
         """A reading a waveform, in order. After a capture's come its points with only a status."""
@@ -102,8 +109,10 @@ class Monitor:
         ]
         _add_vectors(readings, batch)
         findings: dict[int, list[Findings]] = {}
-        for analyser in self._analysers:
-            for index, own in analyser.examine(batch).items():
+        found = {name: analyser.examine(batch) for name, analyser in self._analysers.items()}
+        self._review(batch, found)
+        for by_row in found.values():
+            for index, own in by_row.items():
                 findings.setdefault(index, []).append(own)
         grouped: list[list[Reading]] = [[] for _ in batch.captures]
         for index, (row, reading) in enumerate(zip(batch.rows, readings, strict=True)):
@@ -145,7 +154,7 @@ class Monitor:
         faults: list[Fault] = []
         for found in findings:
             faults += found.faults
-            reading.not_assessed += found.not_assessed
+            reading.not_assessed += tuple([k for k in found.not_assessed if k not in reading.not_assessed])
             if found.note:
                 reading.note = f"{reading.note} {found.note}" if reading.note else found.note
         if not (faults or reading.breach):
@@ -160,7 +169,7 @@ class Monitor:
 
 
 def channels_of(
-    machine: Machine, profile: Profile | None, *, learning: bool = False
+    machine: Machine, profile: Profile | None, *, learning: bool = False, mains_hz: int | None = None
 ) -> tuple[Channels, dict[Channel, PointProfile | None]]:
     """A machine's channels, and what the profile holds of each, in its unit."""
     strict, profile_id = profile is not None and not learning, profile.id if profile else None
@@ -173,9 +182,13 @@ def channels_of(
                     f"not a {point.acts_as} point in {point.unit}; commission it again"
                 )
             known = known.in_unit(point.unit)
-            learned[Channel(machine, point, known.bands, known.slow_roll, profile_id)] = known
+            spectra = [baseline.mean for baseline in known.rotor]
+            channel = Channel(
+                machine, point, known.bands, known.slow_roll, profile_id, mains_hz=mains_hz, spectra=spectra
+            )
+            learned[channel] = known
         elif not strict:
-            learned[Channel(machine, point)] = None
+            learned[Channel(machine, point, mains_hz=mains_hz)] = None
     refusal = "the profile holds no point" if strict else f"machine {machine.name} has no point"
     return Channels({channel.name: channel for channel in learned}, refusal), learned
 
@@ -193,7 +206,8 @@ def _add_vectors(readings: Sequence[Reading], batch: Batch) -> None:
         if row.regime in (None, "stopped"):
             continue
         gain, runout, reading.fingerprint = row.channel.gain, row.channel.runout, fingerprint
-        reading.harmonics = harmonics[index]
+        if not row.unsure:
+            reading.harmonics = harmonics[index]
         reading.one_x = Vector(one_x * gain, one_x_lag if phased else None)
         reading.two_x = Vector(two_x * gain, two_x_lag if phased else None)
         if runout is not None and phased:

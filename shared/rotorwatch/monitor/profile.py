@@ -18,6 +18,8 @@ from rotorwatch.monitor.position.analyser import PositionAnalyser, PositionBasel
 from rotorwatch.monitor.profile_migration import from_format_1
 from rotorwatch.monitor.rotor.analyser import RotorAnalyser
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.wideband.analyser import WidebandAnalyser
+from rotorwatch.monitor.wideband.baseline import WidebandBaseline
 from rotorwatch.operation.durable import write_whole
 from rotorwatch.plant.schema import Machine, Point, Role
 from rotorwatch.signals.units import Unit, conversion, quantity
@@ -25,6 +27,7 @@ from rotorwatch.signals.units import Unit, conversion, quantity
 MAX_PROFILE_BYTES = 256_000_000
 ANALYSERS: dict[str, type[Analyser]] = {
     "bearing": BearingAnalyser,
+    "wideband": WidebandAnalyser,
     "rotor": RotorAnalyser,
     "position": PositionAnalyser,
 }
@@ -40,6 +43,7 @@ class PointProfile(Strict):
     """The 1X that the probe reads with the shaft barely turning: runout, not vibration."""
     rotor: tuple[RotorBaseline, ...] = ()
     bearing: tuple[BearingBaseline | None, ...] = ()
+    wideband: tuple[WidebandBaseline | None, ...] = ()
     position: tuple[PositionBaseline | None, ...] = ()
 
     @model_validator(mode="after")

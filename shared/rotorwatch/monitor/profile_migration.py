@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from rotorwatch.signals.spectra import ORDERS
+from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.signals.units import conversion, quantity
-from rotorwatch.signals.velocity import velocity_of_lines_mm_s
+from rotorwatch.signals.velocity import velocities_mm_s
 
 _BAND = ("rpm", "lowest_rpm", "highest_rpm", "records")
 _SPECTRUM = ("revolutions", "windows", "synchronous", "mean", "spread")
@@ -67,6 +67,7 @@ def _velocity(point: dict[str, Any], baseline: dict[str, Any]) -> dict[str, floa
     if quantity(unit) == "velocity":
         velocity = rms * conversion(unit, "mm/s")
     else:
-        lines, bin_hz = np.array(baseline["mean"]), shaft_hz / baseline["revolutions"]
-        velocity = velocity_of_lines_mm_s(lines, ORDERS * shaft_hz, bin_hz, unit, baseline["rpm"])
+        step_hz, bin_hz = shaft_hz / np.array([[REVOLUTIONS], [baseline["revolutions"]]])
+        lines, rpm = np.array([baseline["mean"]], float), np.array([baseline["rpm"]])
+        velocity = float(velocities_mm_s(lines, step_hz, bin_hz, unit, rpm)[0])
     return {"velocity_mm_s": velocity, "velocity_spread_mm_s": velocity * baseline["rms_spread"] / (rms or 1)}

@@ -1,52 +1,110 @@
 """From samples even in time to samples even in shaft angle."""
 
+from collections import defaultdict
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.signals.spectra import SAMPLES_PER_REV, fast_length, hann, refine_peaks, rfft
+from rotorwatch.signals.spectra import LINES, REVOLUTIONS, SAMPLES_PER_REV, Lines, fast_length, rfft
 from rotorwatch.signals.waveform import Samples
 
-SPEED_SEARCH = 0.065
-"""How far from its nominal speed a shaft is looked for. Motors slip, and nameplates are rounded."""
-HARMONICS = np.arange(1, 9)
-PROMINENT = 4.0
-"""A peak counts at this multiple of the local median, which noise reaches on one line in 65,000."""
 Value = TypeVar("Value", bound=np.floating)
 
 _TOP_ORDER = SAMPLES_PER_REV / 2
-_COMBS = np.linspace(1 - SPEED_SEARCH, 1 + SPEED_SEARCH, 261)[:, None] * HARMONICS
 _OVERSAMPLING = 3
 """Of the low-passed signal, which keeps cubic interpolation within 0.2 % up to 8X."""
+_OVERHANG = 0.15
+"""A record cut to whole nominal revolutions keeps its last one: the window all but hides what it lacks."""
+_LEAST_PER_REV = 33
+_FRAME = 1280
+"""Holds 32 revolutions at the most samples a revolution that `fast_length` leaves."""
+_ONE_WINDOW_UP_TO = 40
+_GRID = np.arange(LINES, dtype=np.float32)
 
 
 class Tracked(NamedTuple):
     samples: Samples
     """Whole revolutions, 32 samples each."""
     rpm: float
-    confirmed: bool
-    """Whether marks or shaft lines showed the speed. Otherwise it is the nominal one."""
-    rpm_per_s: float | None = None
+    rpm_per_s: float
 
 
-def track(
-    samples: Samples, rate_hz: float, *, nominal_rpm: float = 0.0, marks: NDArray[np.float64] | None = None
-) -> Tracked:
-    """Put an asynchronous record on the order grid, by keyphasor marks or else by the speed it shows."""
-    if marks is not None:
-        rpms = 60 * rate_hz / np.diff(marks)
-        slope = np.polyfit((marks[1:] + marks[:-1]) / (2 * rate_hz), rpms, 1)[0]
-        rpm = 60 * rate_hz * (len(marks) - 1) / (marks[-1] - marks[0])
-        return Tracked(resample_at_marks(samples, marks), float(rpm), True, float(slope))
-    period = 60 * rate_hz / nominal_rpm
-    smooth, scale = _low_pass(samples, period / (1 + SPEED_SEARCH))
-    length = len(samples) * scale
-    found = _speed_ratio(smooth[: int(length) : _OVERSAMPLING], period * scale / _OVERSAMPLING)
-    step = period * scale / (found or 1.0)
-    # A record cut to whole nominal revolutions keeps its last one: the window all but hides the overhang.
-    positions = np.arange(int(length / step + 0.15) * SAMPLES_PER_REV) * (step / SAMPLES_PER_REV)
-    return Tracked(_cubic(smooth, positions), nominal_rpm * (found or 1.0), found is not None)
+def track(samples: Samples, rate_hz: float, marks: NDArray[np.float64]) -> Tracked:
+    """Put an asynchronous record on the order grid by its keyphasor's marks."""
+    rpms = 60 * rate_hz / np.diff(marks)
+    slope = np.polyfit((marks[1:] + marks[:-1]) / (2 * rate_hz), rpms, 1)[0]
+    rpm = 60 * rate_hz * (len(marks) - 1) / (marks[-1] - marks[0])
+    return Tracked(resample_at_marks(samples, marks), float(rpm), float(slope))
+
+
+def whole_revolutions(turns: NDArray[np.floating]) -> NDArray[np.intp]:
+    return (turns + _OVERHANG).astype(np.intp)
+
+
+def order_lines_at(lines: Lines, turns: NDArray[np.float64]) -> tuple[Lines, NDArray[np.float32]]:
+    """What `order_lines` gives, from the FFTs (n, bins) of records that each hold so many steady `turns`.
+
+    Nothing is resampled: each window is as long as its revolutions, and its spectrum is read between the
+    bins. The complex lines are the middle window's, with phase from its centre.
+    """
+    alike: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    for row, least in enumerate(np.ceil(turns * _LEAST_PER_REV).astype(int).tolist()):
+        beyond = least - _ONE_WINDOW_UP_TO * _LEAST_PER_REV
+        pairs = 0 if beyond < 0 else (least // _LEAST_PER_REV - 1) // REVOLUTIONS
+        alike[fast_length(least), pairs].append(row)
+    middle, amplitudes = (
+        np.empty((len(turns), LINES), np.complex64),
+        np.empty((len(turns), LINES), np.float32),
+    )
+    for (length, pairs), rows in alike.items():
+        windows = _windows(lines[rows, : length // 2], turns[rows], length, pairs)
+        sizes = np.abs(windows)
+        middle[rows] = windows[:, pairs]
+        amplitudes[rows] = np.sqrt(np.square(sizes).mean(axis=1)) if pairs else sizes[:, 0]
+    return middle, amplitudes
+
+
+def _windows(lines: Lines, turns: NDArray[np.float64], length: int, pairs: int) -> Lines:
+    """(n, windows, 512): a window in the middle of each record, and so many `pairs` either side of it."""
+    count, half = len(turns), min(length, _FRAME) // 2
+    kept = np.zeros((count, length // 2 + 1), np.complex64)
+    kept[:, : lines.shape[1]] = lines
+    low_passed = np.fft.irfft(kept, length)  # 1 / length of its size
+    per_rev = length / turns
+    width = (np.clip(whole_revolutions(turns), 1, REVOLUTIONS) * per_rev).astype(np.float32)[:, None]
+    if pairs:
+        centres = length // 2 + (length - width) / 2 * np.linspace(-1, 1, 2 * pairs + 1)
+        frames = np.lib.stride_tricks.sliding_window_view(
+            np.pad(low_passed, [(0, 0), (half, half)]), 2 * half, 1
+        )
+        framed = frames[np.arange(count)[:, None], centres.astype(np.intp)]
+    else:
+        framed = low_passed[:, None, length // 2 - half : length // 2 + half]
+    window = np.arange(half + 1, dtype=np.float32) * (np.float32(2 * np.pi) / width)
+    np.cos(np.minimum(window, np.float32(np.pi), out=window), out=window)
+    window += 1
+    window *= 8 * half * length / width
+    # With its centre at the first sample, and padded to twice its length, a window's spectrum is smooth.
+    padded = np.zeros((count, 2 * pairs + 1, 4 * half), np.float32)
+    np.multiply(framed[..., half:], window[:, None, :half], out=padded[..., :half])
+    np.multiply(framed[..., :half], window[:, None, half:0:-1], out=padded[..., -half:])
+    spectra = rfft(padded).reshape(-1, 2 * half + 1)
+    steps = np.repeat(4 * half / (REVOLUTIONS * per_rev), 2 * pairs + 1).astype(np.float32)
+    return _between(spectra, steps[:, None] * _GRID).reshape(count, -1, LINES)
+
+
+def _between(spectra: Lines, places: NDArray[np.float32]) -> Lines:
+    """Four-point Lagrange interpolation of each row of `spectra` at that row of `places`."""
+    first = np.maximum(np.floor(places), 1)
+    t = places - first
+    at = first.astype(np.intp) + (np.arange(len(spectra)) * spectra.shape[1] - 1)[:, None]
+    flat, inner, outer = spectra.reshape(-1), (t + 1) * (t - 2) / 2, t * (t - 1) / 6
+    result = flat.take(at) * (outer * (2 - t))
+    result += flat[1:].take(at) * (inner * (t - 1))
+    result -= flat[2:].take(at) * (inner * t)
+    result += flat[3:].take(at) * (outer * (t + 1))
+    return np.asarray(result)
 
 
 def resample_at_marks(samples: Samples, marks: NDArray[np.float64]) -> Samples:
@@ -91,43 +149,3 @@ def _cubic(values: NDArray[Value], positions: NDArray[np.floating]) -> NDArray[V
         b - a + (t - 1) / 2 * (c - 2 * b + a + (t - 2) / 3 * (d - 3 * (c - b) - a))
     )
     return result
-
-
-def _speed_ratio(samples: Samples, period: float) -> float | None:
-    """True speed over nominal, from the comb of harmonics that fits the spectrum's peaks best."""
-    revolutions = len(samples) / period
-    if revolutions < 3:
-        return None
-    orders, prominence = _peaks(samples, period)
-    if len(orders) == 0:
-        return None
-    nearest = np.searchsorted((orders[1:] + orders[:-1]) / 2, _COMBS)
-    fit = np.exp(-(((orders[nearest] - _COMBS) / (0.2 / revolutions + 0.001 * HARMONICS)) ** 2))
-    best = np.argmax((fit * np.log(prominence[nearest]) / np.sqrt(HARMONICS)).sum(axis=1))
-    matched, peaks = fit[best] > 0.3, nearest[best]
-    # One stray line fits some comb by chance; 1X itself, or three harmonics together, do not.
-    if not (matched[0] or matched.sum() >= 3):
-        return None
-    weights = (HARMONICS * np.minimum(prominence[peaks], 1000)) ** 2 * matched
-    return float(orders[peaks] / HARMONICS @ weights / weights.sum())
-
-
-def _peaks(samples: Samples, period: float) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-    """The nominal orders of the peaks that stand out, and their height over the median around them."""
-    length = fast_length(len(samples))
-    per_order = length / period
-    spectrum = np.abs(rfft((samples - samples.mean()) * hann(len(samples), length), length))
-    width = max(int(per_order), 24)
-    bands = min(int((HARMONICS[-1] + 1) * per_order / width) + 1, len(spectrum) // width)
-    if bands == 0:
-        return np.empty(0), np.empty(0)
-    spectrum = spectrum[: bands * width]
-    # A short record's lines are mostly the skirts of its harmonics, so its floor is a lower quantile.
-    rank = width // 2 if per_order > 16 else width // 3
-    floor = np.partition(spectrum.reshape(bands, width), rank)[:, rank].repeat(width) + 1e-4 * spectrum.max()
-    middle = spectrum[1:-1]
-    at = 1 + np.flatnonzero(
-        (middle > spectrum[:-2]) & (middle >= spectrum[2:]) & (middle > PROMINENT * floor[1:-1])
-    )
-    offset, height = refine_peaks(spectrum[at[:, None] + (-1, 0, 1)], length / len(samples))
-    return (at + offset) / per_order, height / floor[at]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rotorwatch.signals.order_tracking import track
+from rotorwatch.monitor.measure.measurement import measure
+from rotorwatch.signals.order_tracking import resample_at_marks
 from rotorwatch.signals.spectra import REVOLUTIONS, SAMPLES_PER_REV, Amplitudes, order_spectrum
 from rotorwatch.signals.waveform import Waveform
 
@@ -29,7 +30,8 @@ def spectra_of(waveform: Waveform) -> Amplitudes:
     """
     samples = waveform.samples
     if waveform.sample_rate_hz:
-        samples = track(samples, waveform.sample_rate_hz, nominal_rpm=waveform.rpm or 0.0).samples
+        period = 60 * waveform.sample_rate_hz / measure([waveform]).rpm[0]
+        samples = resample_at_marks(samples, np.arange(0, len(samples) + 0.15 * period, period))
     samples = samples - samples.mean()
     if len(samples) < _LENGTH:
         return order_spectrum(np.pad(samples, (0, _LENGTH - len(samples)))[None]) * (_LENGTH / len(samples))

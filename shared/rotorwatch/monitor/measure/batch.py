@@ -1,9 +1,11 @@
 """Some captures as rows, one a point, each measured and with its operating state."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, isfinite
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +13,13 @@ from numpy.typing import NDArray
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import quality, tuning
 from rotorwatch.monitor.measure.channel import Channel, Regime
-from rotorwatch.monitor.measure.measurement import measure
+from rotorwatch.monitor.measure.drive import nominal_rpm
+from rotorwatch.monitor.measure.landmarks import are_gone, switches
+from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, measure
 from rotorwatch.signals.orbits import full_spectrum
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
 from rotorwatch.signals.units import conversion
-from rotorwatch.signals.velocity import band_velocity_mm_s
+from rotorwatch.signals.velocity import band_velocity_mm_s, velocities_mm_s
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reason
@@ -73,6 +77,8 @@ class Row:
     """The signed DC value. For thrust it is the rack's own figure where there is one, and None with no DC."""
     ramping: bool = False
     """Whether the record itself shows the speed changing."""
+    unsure: bool = False
+    """Whether nothing bears `rpm` out, so that no order can be trusted."""
     problem: Reason | None = None
     regime: Regime | None = None
     """None with a problem."""
@@ -113,23 +119,90 @@ class Batch:
                 channel = channels[waveform.point]
                 if waveform.unit != channel.unit:
                     waveform = _converted(waveform, channel)
+                if (waveform.rpm is None or channel.variable_speed) and not waveform.samples_per_rev:
+                    waveform = replace(waveform, rpm=nominal_rpm(channel, waveform.rpm, capture.process))
                 waveforms.append(waveform)
                 self.rows.append(
                     Row(index, channel, waveform, capture.status.get(waveform.point), capture.process)
                 )
-        self.measured = measure(waveforms)
+        self.measured = measure(waveforms, [row.channel.search for row in self.rows])
+        if self.measured.heard:
+            self._share_speeds()
+            self._take_spectra()
         self._assess_waveforms()
         for index, capture in enumerate(captures):
             if capture.status:
                 self.rows += self._status_rows(index, capture)
 
+    def _share_speeds(self) -> None:
+        """A point that cannot show its speed, or shows another, looks near the clearest one of its train."""
+        rows, measured = self.rows, self.measured
+        merits, rpms, asked = measured.merit.tolist(), measured.rpm.tolist(), (~measured.synchronous).tolist()
+        for index, row in enumerate(rows):
+            channel = row.channel
+            if not (asked[index] and rpms[index]) or (merits[index] and not channel.variable_speed):
+                continue
+            first = bisect_left(rows, row.capture_index, key=attrgetter("capture_index"))
+            merit, rpm = max(
+                (merits[other], rpms[other] * ratio)
+                for other in range(first, first + len(self.captures[row.capture_index].waveforms))
+                if (ratio := channel.machine.speed_ratio(channel.shaft, rows[other].channel.shaft))
+            )
+            if merit and not (merits[index] and abs(rpms[index] / rpm - 1) < tuning.SPEED_DRIFT):
+                measured.look_near(index, rpm, channel.search)
+                measured.confirmed[index] |= not channel.rates.belts
+
+    def _take_spectra(self) -> None:
+        measured = self.measured
+        for indices, spectra, bin_hz in measured.heard:
+            rows = [self.rows[index] for index in indices.tolist()]
+            if any(row.channel.casing for row in rows):
+                rpms = np.array([row.channel.running_rpm for row in rows])
+                rpms = np.where(rpms, rpms, measured.rpm[indices])
+                velocities = velocities_mm_s(spectra.amplitudes, bin_hz, bin_hz, rows[0].channel.unit, rpms)
+                for row, velocity in zip(rows, velocities.tolist(), strict=True):
+                    row.velocity_mm_s = velocity if row.channel.casing else None
+        for index in np.flatnonzero(~measured.confirmed | (measured.revolutions < MIN_REVOLUTIONS)).tolist():
+            row = self.rows[index]
+            told = row.waveform and row.waveform.rpm_per_s is not None
+            row.unsure = 0 < measured.revolutions[index] < MIN_REVOLUTIONS or not (
+                told or measured.confirmed[index]
+            )
+
+    def _is_passing(self, index: int, row: Row, rms: float) -> bool:
+        """Whether a record with no speed signal is of a start or stop."""
+        channel, waveform, measured = row.channel, row.waveform, self.measured
+        assert waveform and row.rpm
+        if waveform.rpm_per_s is not None or measured.revolutions[index] < 2 * MIN_REVOLUTIONS:
+            return False
+        band = row.band if row.band is not None or not row.unsure else channel.nearest_band(row.rpm)
+        usual_rms = inf if band is None else channel.bands[band].rms
+        if rms > usual_rms * (tuning.QUIETER_IF_UNSURE if row.unsure else tuning.QUIETER):
+            return False
+        if row.unsure and switches(waveform.samples):
+            return True
+        if band is None or not channel.landmarks:
+            return False
+        stretch = channel.bands[band].rpm / row.rpm if row.unsure else 1.0
+        return are_gone(channel.landmarks[band], measured.amplitudes[index], stretch, unsure=row.unsure)
+
     def _assess_waveforms(self) -> None:
         measured = self.measured
         ramps = np.abs(measured.rpm_per_s) > tuning.RAMP_PER_S * measured.rpm
         columns = (
-            column.tolist() for column in (measured.rpm, ramps, measured.rms, measured.span, measured.mean)
+            column.tolist()
+            for column in (
+                measured.rpm,
+                ramps,
+                measured.rms,
+                measured.span,
+                measured.mean,
+                measured.synchronous,
+            )
         )
-        for index, (row, rpm, ramping, rms, span, mean) in enumerate(zip(self.rows, *columns, strict=True)):
+        for index, (row, rpm, ramping, rms, span, mean, synchronous) in enumerate(
+            zip(self.rows, *columns, strict=True)
+        ):
             channel = row.channel
             row.overall, row.position = span if channel.detector == "pp" else rms, mean
             if rpm:
@@ -137,9 +210,16 @@ class Batch:
                 row.regime, row.band, row.off_speed = channel.regime(rpm, ramping)
             row.problem = self._problem(index, row, rms)
             if row.problem:
-                row.regime = row.band = None
-            elif channel.casing and row.waveform:
+                row.regime = row.band = row.velocity_mm_s = None
+            elif channel.casing and row.waveform and row.velocity_mm_s is None:
                 row.velocity_mm_s = row.velocity_of(row.waveform.samples)
+            if (
+                not synchronous
+                and row.regime == "steady"
+                and not channel.axial
+                and self._is_passing(index, row, rms)
+            ):
+                row.regime, row.band, row.unsure = "transient", None, True
             if channel.axial:
                 if row.status and (um := row.status.position_um) is not None and isfinite(um):
                     row.position = um * conversion("um", channel.unit)

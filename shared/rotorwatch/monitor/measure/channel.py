@@ -1,6 +1,8 @@
 """A point with all that the plant description and its commissioned speeds say about it, worked out once."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,9 +10,13 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import tuning
 from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
+from rotorwatch.monitor.measure.landmarks import Landmark, landmarks_of
+from rotorwatch.monitor.measure.speed import Search
+from rotorwatch.plant.rates import Rates
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.orbits import DEFAULT_ANGLES_DEG, circle_weights
 from rotorwatch.signals.units import BASE_UNITS, conversion, detector, detector_gain, quantity
+from rotorwatch.signals.velocity import TO_VELOCITY
 
 Regime = Literal["stopped", "slow_roll", "transient", "steady"]
 
@@ -31,8 +37,11 @@ class Channel:
         bands: Sequence[SpeedBand] = (),
         slow_roll: Phasor | None = None,
         profile_id: str | None = None,
+        *,
+        mains_hz: int | None = None,
+        spectra: Sequence[Sequence[float]] = (),
     ) -> None:
-        """`profile_id` is None for a point that no profile holds."""
+        """`profile_id` is None for a point that no profile holds. `spectra` are its bands' mean orders."""
         self.machine, self.point, self.shaft = machine, point, machine.shaft_of(point)
         self.name, self.unit, self.quantity = point.name, point.unit, quantity(point.unit)
         self.detector, self.gain = detector(point.unit), detector_gain(point.unit)
@@ -50,7 +59,10 @@ class Channel:
         rated_rpm = machine.rated_rpm(self.shaft) or 0.0
         self.running_rpm = rated_rpm or max((band.rpm for band in bands), default=0.0)
         """This and the next are 0 where nothing gives them."""
-        self.operating_rpm = self.shaft.min_operating_rpm or tuning.OPERATING * rated_rpm
+        self.variable_speed = machine.varies_speed(self.shaft)
+        share = tuning.VARIABLE_OPERATING if self.variable_speed else tuning.OPERATING
+        self.operating_rpm = machine.least_rpm(self.shaft) or share * rated_rpm
+        self.mains_hz, self._spectra = (mains_hz,) if mains_hz else (50, 60), spectra
         self.still_rms = min(
             (tuning.STILL_SHARE * band.rms for band in bands),
             default=tuning.STILL_RMS[self.quantity] * conversion(BASE_UNITS[self.quantity], point.unit),
@@ -58,6 +70,28 @@ class Channel:
         self._spans = [
             (index, band.lowest_rpm, band.highest_rpm, band.rpm) for index, band in enumerate(bands)
         ]
+
+    @cached_property
+    def rates(self) -> Rates:
+        return Rates.at(self.machine, self.point)
+
+    @cached_property
+    def landmarks(self) -> list[list[Landmark]]:
+        """For each band of speed."""
+        return [landmarks_of(mean, TO_VELOCITY[self.quantity]) for mean in self._spectra]
+
+    @cached_property
+    def search(self) -> Search:
+        orders = self.rates.orders
+        search = Search(self.mains_hz, 0.0, None, orders, TO_VELOCITY[self.quantity], self.casing)
+        if not self.variable_speed or not (top_rpm := self.running_rpm or self.operating_rpm):
+            return search._replace(usual_rpm=self.bands[0].rpm if self.bands else 0.0)
+        seen = Counter(mark.order for marks in self.landmarks for mark in marks if mark.order % 1 == 0)
+        steady = [
+            order for order, bands in seen.items() if 2 * bands > len(self.bands) and order not in orders
+        ]
+        least_rpm = self.operating_rpm or tuning.VARIABLE_OPERATING * top_rpm
+        return search._replace(range_rpm=(least_rpm, top_rpm), orders=(*orders, *steady))
 
     def nearest_band(self, rpm: float) -> int | None:
         return min(range(len(self.bands)), key=lambda index: abs(self.bands[index].rpm - rpm), default=None)

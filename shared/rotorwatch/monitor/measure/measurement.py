@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, inf
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import quality
-from rotorwatch.monitor.measure.tuning import SPIKE_CREST, TURNING_RPM
-from rotorwatch.signals.order_tracking import Tracked, track
+from rotorwatch.monitor.measure.speed import Search, find_speeds
+from rotorwatch.monitor.measure.tuning import LEAST_TURNS, SPIKE_CREST, TURNING_RPM
+from rotorwatch.signals.order_tracking import order_lines_at, track, whole_revolutions
+from rotorwatch.signals.record_spectra import Spectra, segment_count, spectra_of
 from rotorwatch.signals.spectra import LINES, REVOLUTIONS, SAMPLES_PER_REV, Amplitudes, Lines, order_lines
 from rotorwatch.signals.units import quantity
 from rotorwatch.signals.waveform import Samples, Waveform
@@ -20,8 +24,19 @@ from rotorwatch.verdicts.reading import Reason
 MIN_REVOLUTIONS = 4
 """With fewer, a Hann window cannot part one harmonic from the next."""
 MIN_SAMPLES_PER_REV = 4
-PIECE_REVOLUTIONS = 512
-"""A longer record with no keyphasor is tracked in pieces, each at its own speed, since speed drifts."""
+MOST_FOR_ORDERS_ALONE = 40
+"""Samples a revolution. A record with no more ends at about 16X, so its orders hold all of it."""
+LEAST_SAMPLES = 128
+"""Of a casing's record that is too short for orders, to be judged by its levels."""
+_UNKNOWN_SHAFT = Search()
+
+
+class Heard(NamedTuple):
+    """Some rows' whole spectra."""
+
+    rows: NDArray[np.intp]
+    spectra: Spectra
+    bin_hz: NDArray[np.float64]
 
 
 @dataclass(slots=True)
@@ -29,7 +44,7 @@ class Measurement:
     """One row a waveform. A row with no usable speed or samples has a spectrum of zeros."""
 
     lines: Lines
-    """(n, 512), of the first window."""
+    """(n, 512), of one window."""
     amplitudes: Amplitudes
     """(n, 512), peak, averaged over the record's windows."""
     mean: Samples
@@ -42,7 +57,9 @@ class Measurement:
     revolutions: NDArray[np.intp]
     """Whole ones in the record."""
     confirmed: NDArray[np.bool_]
-    """False where the speed is only the nominal one."""
+    """False where the speed is only the nominal one, or a guess."""
+    merit: NDArray[np.float64]
+    """How well a record's own lines show its speed, where they were asked."""
     synchronous: NDArray[np.bool_]
     """Whether a keyphasor gave the shaft's angle."""
     phased: NDArray[np.bool_]
@@ -50,6 +67,25 @@ class Measurement:
     problems: dict[int, Reason]
     impacts: set[int]
     """Rows with sharp impacts all through them."""
+    heard: list[Heard]
+    """Of every row with a speed, but for a shaft probe's that its orders hold all of."""
+
+    def spectrum_of(self, row: int) -> tuple[Heard, int] | None:
+        """Its group, and its place there."""
+        for heard in self.heard:
+            if (at := int(heard.rows.searchsorted(row))) < len(heard.rows) and heard.rows[at] == row:
+                return heard, at
+        return None
+
+    def look_near(self, row: int, rpm: float, search: Search) -> None:
+        """Find a row's speed again, near one that another sensor showed."""
+        if found := self.spectrum_of(row):
+            (rows, whole, bin_hz), at = found[0], slice(found[1], found[1] + 1)
+            own = Spectra(whole.length, whole.lines[at], whole.of_segments[at], whole.amplitudes[at])
+            self.rpm[row] = rpm
+            _find_orders(
+                Heard(rows[at], own, bin_hz[at]), [search._replace(range_rpm=None, usual_rpm=rpm)], self
+            )
 
 
 def window_shape(revolutions: int) -> tuple[int, int]:
@@ -57,9 +93,10 @@ def window_shape(revolutions: int) -> tuple[int, int]:
     return min(revolutions, REVOLUTIONS), max(revolutions // REVOLUTIONS, 1)
 
 
-def measure(waveforms: Sequence[Waveform]) -> Measurement:
+def measure(waveforms: Sequence[Waveform], searches: Sequence[Search] | None = None) -> Measurement:
     """Waveforms of one length, sampling and unit are computed together."""
     count = len(waveforms)
+    searches = searches or [_UNKNOWN_SHAFT] * count
     mean, span, rms, fingerprint = np.zeros((4, count), np.float32)
     measured = Measurement(
         lines=np.zeros((count, LINES), np.complex64),
@@ -72,22 +109,26 @@ def measure(waveforms: Sequence[Waveform]) -> Measurement:
         rpm_per_s=np.array([w.rpm_per_s or 0.0 for w in waveforms], float),
         revolutions=np.zeros(count, np.intp),
         confirmed=np.ones(count, bool),
+        merit=np.zeros(count),
         synchronous=np.zeros(count, bool),
         phased=np.array([w.keyphased and bool(w.samples_per_rev) for w in waveforms], bool),
         problems={},
         impacts=set(),
+        heard=[],
     )
     alike: defaultdict[object, list[int]] = defaultdict(list)
     for row, waveform in enumerate(waveforms):
         alike[len(waveform.samples), waveform.samples_per_rev, waveform.unit].append(row)
     for rows in alike.values():
-        _measure_alike([waveforms[row] for row in rows], np.array(rows), measured)
+        _measure_alike([waveforms[row] for row in rows], np.array(rows), searches, measured)
     for row in np.flatnonzero((measured.revolutions == 0) & (measured.rpm > 0)).tolist():
         measured.problems.setdefault(row, "too_short")
     return measured
 
 
-def _measure_alike(waveforms: Sequence[Waveform], rows: NDArray[np.intp], measured: Measurement) -> None:
+def _measure_alike(
+    waveforms: Sequence[Waveform], rows: NDArray[np.intp], searches: Sequence[Search], measured: Measurement
+) -> None:
     length, samples_per_rev = len(waveforms[0].samples), waveforms[0].samples_per_rev
     with np.errstate(all="ignore"):  # NaN and overflow are found by the quality check
         if length:
@@ -113,39 +154,85 @@ def _measure_alike(waveforms: Sequence[Waveform], rows: NDArray[np.intp], measur
             block[at] = mean[at] = span[at] = rms[at] = fingerprint[at] = 0
     measured.mean[rows], measured.span[rows], measured.rms[rows] = mean, span, rms
     measured.fingerprint[rows], measured.synchronous[rows] = fingerprint, bool(samples_per_rev)
-    if not samples_per_rev:
-        for row, waveform, centred in zip(rows.tolist(), waveforms, block, strict=True):
-            if pieces := _tracked(waveform, centred, float(measured.rpm[row])):
-                _take_orders(measured, row, pieces, waveform.keyphased)
-    elif samples_per_rev >= MIN_SAMPLES_PER_REV and length // samples_per_rev >= MIN_REVOLUTIONS:
+    if (
+        samples_per_rev
+        and samples_per_rev >= MIN_SAMPLES_PER_REV
+        and length // samples_per_rev >= MIN_REVOLUTIONS
+    ):
         measured.lines[rows], measured.amplitudes[rows] = order_lines(block, samples_per_rev)
         measured.revolutions[rows] = length // samples_per_rev
+    own = [searches[row] for row in rows.tolist()]
+    if not samples_per_rev or samples_per_rev > MOST_FOR_ORDERS_ALONE or any(map(attrgetter("casing"), own)):
+        _listen(waveforms, block, rows, own, measured)
 
 
-def _take_orders(measured: Measurement, row: int, pieces: Sequence[Tracked], keyphased: bool) -> None:
-    measured.rpm[row] = sum(piece.rpm for piece in pieces) / len(pieces)
-    measured.confirmed[row] = any(piece.confirmed for piece in pieces)
-    if pieces[0].rpm_per_s is not None:
-        measured.rpm_per_s[row] = pieces[0].rpm_per_s
-        measured.synchronous[row], measured.phased[row] = True, keyphased
-    if len(pieces[0].samples) >= MIN_REVOLUTIONS * SAMPLES_PER_REV:
-        measured.revolutions[row] = sum(len(piece.samples) for piece in pieces) // SAMPLES_PER_REV
-        lines, amplitudes = zip(
-            *(order_lines(piece.samples, SAMPLES_PER_REV) for piece in pieces), strict=True
-        )
-        measured.lines[row] = lines[0]
-        measured.amplitudes[row] = np.sqrt(sum(np.square(amplitudes)) / len(pieces))
+def _listen(
+    waveforms: Sequence[Waveform],
+    block: Samples,
+    rows: NDArray[np.intp],
+    searches: list[Search],
+    measured: Measurement,
+) -> None:
+    """Take the whole spectra of some alike records, and the orders of those that were sampled by the
+    clock."""
+    length = block.shape[1]
+    alike: defaultdict[tuple[int, bool], list[tuple[int, float]]] = defaultdict(list)
+    for at, (waveform, rpm, search) in enumerate(
+        zip(waveforms, measured.rpm[rows].tolist(), searches, strict=True)
+    ):
+        rate_hz, per_rev = waveform.sample_rate_hz, waveform.samples_per_rev
+        if per_rev:
+            rate_hz = per_rev * rpm / 60 * (search.casing or per_rev > MOST_FOR_ORDERS_ALONE)
+        elif rate_hz is None or not 0 < rate_hz < inf:
+            raise InputError(f"{waveform.point}: a waveform needs a sample rate or samples a revolution")
+        elif waveform.marks is not None and _take_marks(waveform, block[at], int(rows[at]), measured):
+            rpm, per_rev = float(measured.rpm[rows[at]]), 1
+        if not (rpm and rate_hz):
+            continue
+        turns = length / rate_hz * rpm / 60
+        if length >= MIN_SAMPLES_PER_REV * turns and (
+            turns >= LEAST_TURNS or (search.casing and length >= LEAST_SAMPLES)
+        ):
+            alike[segment_count(length, turns), not per_rev].append((at, rate_hz))
+    for (segments, unmarked), members in alike.items():
+        places, rates_hz = map(list, zip(*members, strict=True))
+        spectra = spectra_of(block if len(places) == len(block) else block[places], segments)
+        heard = Heard(rows[places], spectra, np.array(rates_hz) / spectra.length)
+        measured.heard.append(heard)
+        if unmarked:  # a source that gives the acceleration has measured the speed
+            own = [
+                searches[at] if waveforms[at].rpm_per_s is None else searches[at]._replace(range_rpm=None)
+                for at in places
+            ]
+            _find_orders(heard, own, measured)
+        else:
+            measured.revolutions[heard.rows] = np.maximum(measured.revolutions[heard.rows], 1)
 
 
-def _tracked(waveform: Waveform, centred: Samples, rpm: float) -> list[Tracked]:
-    rate_hz, marks = waveform.sample_rate_hz, waveform.marks
-    if rate_hz is None or not 0 < rate_hz < inf:
-        raise InputError(f"{waveform.point}: a waveform needs a sample rate or samples a revolution")
-    if marks is not None:
-        marks = marks[(marks >= 0) & (marks <= len(centred) - 1)]
-        if len(marks) > MIN_REVOLUTIONS and np.diff(marks).min() >= MIN_SAMPLES_PER_REV:
-            return [track(centred, rate_hz, marks=marks)]
-    if not rpm or not MIN_SAMPLES_PER_REV <= 60 * rate_hz / rpm <= len(centred) / (MIN_REVOLUTIONS - 1):
-        return []
-    pieces = np.array_split(centred, ceil(len(centred) / rate_hz * rpm / 60 / PIECE_REVOLUTIONS))
-    return [track(piece, rate_hz, nominal_rpm=rpm) for piece in pieces]
+def _find_orders(heard: Heard, searches: list[Search], measured: Measurement) -> None:
+    rows, spectra, bin_hz = heard
+    turns, merit = find_speeds(spectra, bin_hz, measured.rpm[rows], searches)
+    lines, amplitudes = order_lines_at(spectra.lines.reshape(turns.size, -1), turns.ravel())
+    if spectra.segments > 1:
+        lines = lines[:: spectra.segments]
+        amplitudes = np.sqrt(np.square(amplitudes).reshape(*turns.shape, LINES).mean(axis=1))
+    measured.lines[rows], measured.amplitudes[rows] = lines, amplitudes
+    total = turns.sum(axis=1)
+    measured.rpm[rows], measured.revolutions[rows] = (
+        total * bin_hz * (60 / spectra.segments),
+        np.maximum(whole_revolutions(total), 1),
+    )
+    measured.merit[rows], measured.confirmed[rows] = merit, merit > 0
+
+
+def _take_marks(waveform: Waveform, centred: Samples, row: int, measured: Measurement) -> bool:
+    """Whether its keyphasor's marks are of any use."""
+    assert waveform.marks is not None and waveform.sample_rate_hz
+    marks = waveform.marks[(waveform.marks >= 0) & (waveform.marks <= len(centred) - 1)]
+    if len(marks) <= MIN_REVOLUTIONS or np.diff(marks).min() < MIN_SAMPLES_PER_REV:
+        return False
+    samples, measured.rpm[row], measured.rpm_per_s[row] = track(centred, waveform.sample_rate_hz, marks)
+    measured.synchronous[row], measured.phased[row] = True, waveform.keyphased
+    measured.lines[row], measured.amplitudes[row] = order_lines(samples, SAMPLES_PER_REV)
+    measured.revolutions[row] = len(samples) // SAMPLES_PER_REV
+    return True

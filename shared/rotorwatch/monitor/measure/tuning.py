@@ -28,6 +28,51 @@ BAND_MARGIN = 0.05
 LEAST_BAND_RECORDS = 4
 """For a band beside the fullest one. Fewer are a machine passing through."""
 
+# --- Speed with no keyphasor. Data: simulated belt, pump and gear trains, and every real recording. ---
+
+SPEED_SEARCH = 0.065
+"""How far from its nominal speed a shaft is looked for. Motors slip, and nameplates are rounded."""
+NAMEPLATE_SPREAD, USUAL_SPREAD, USUAL_WEIGHT = 0.04, 0.008, 3.0
+"""A line counts for less away from the nominal speed, and for more where the baseline's 1X was."""
+SPEED_DRIFT = 0.025
+"""Within one record. Two speeds further apart are rivals."""
+PROMINENT = 4.7
+"""Times the floor. Noise reaches it on one line in 50,000."""
+FAINT = 0.6
+"""Of that: a line that may back a comb."""
+CLEAR_MERIT = 1.5
+"""A 1X 1.6 times as high as counts, which is enough to follow from segment to segment."""
+LEAST_TURNS = 3.8
+"""With fewer, a Hann window cannot part one harmonic from the next."""
+MAINS_BINS, MAINS_DRIFT, MAINS_WEIGHT = 0.1, 0.001, 0.1
+"""A line this near the mains, in bins and as a share, counts for so little."""
+RIVAL, COMB_RIVAL = 0.8, 0.9
+"""A second line, or a second comb, this good leaves the speed unsure."""
+LEAST_MEMBERS = 3
+"""One stray line fits some comb by chance. 1X and a known order count twice."""
+HARMONIC_WEIGHT, ONE_X_WEIGHT, MOST_CANDIDATES = 0.7, 3.0, 200
+"""A known order's line weighs 1. A belt's many harmonics must not outweigh the shaft's few."""
+VARIABLE_OPERATING, OVERSPEED = 0.3, 1.25
+"""Of rated speed: a drive's range, where the plant gives no least speed. A 50 Hz motor may be run at 60."""
+STARTING, STARTING_WEIGHT, DRIVE_WEIGHT = 0.4, 0.7, 2.0
+"""A start is looked for down to this share of the least speed, and must fit better. A drive's word counts."""
+LOADED_SLIP = 0.015
+"""Of an induction motor, where its drive gives only the frequency."""
+
+# --- A start or stop with no speed signal. Data: the real belt-drive motor's, and simulated ones. ---
+
+LANDMARKS, LANDMARK_OVER_FLOOR, LANDMARK_SHARE = 5, 3.0, 0.05
+"""So many of a baseline's lines, this far over their floor, and this share of the tallest in velocity."""
+LANDMARK_GONE, LANDMARK_REACH = 0.45, 0.015
+"""Of its usual height, and of its order where the speed is unsure."""
+QUIETER, QUIETER_IF_UNSURE = 0.85, 1.4
+"""Times the usual RMS. A louder record is never explained away as a start."""
+SWITCHING = 2.5
+"""One end of a record over the other, in RMS."""
+OFF_SHARE, PASSING_SHARE = 0.2, 0.65
+"""Of the louder healthy records' RMS: below these a record with no keyphasor, and one with an unsure speed,
+is not learned from."""
+
 # --- Signal quality. Data: spoiled simulated records, and the real CWRU and IMS ones. ---
 
 CLIPPED_SHARE = 0.02

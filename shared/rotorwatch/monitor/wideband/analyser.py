@@ -1,0 +1,155 @@
+"""Any real change anywhere in a sensor's band is a fault, named where the plant says whose line it is."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from rotorwatch.monitor.analyser import Findings
+from rotorwatch.monitor.measure.batch import Batch, Row
+from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.healthy import HealthyRunning
+from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, Heard, measure
+from rotorwatch.monitor.wideband import tuning
+from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
+from rotorwatch.monitor.wideband.change import Sampling
+from rotorwatch.monitor.wideband.naming import GrownLines, is_faint, noise_fault
+from rotorwatch.monitor.wideband.references import References, samplings
+from rotorwatch.monitor.wideband.vetting import Witness, is_of_bearing, vetted, without_echoes
+from rotorwatch.verdicts.reading import Fault
+
+
+class WidebandAnalyser:
+    model = None
+
+    def __init__(
+        self, learned: Mapping[Channel, Sequence[WidebandBaseline | None]], model: Path | None
+    ) -> None:
+        self._points = {
+            channel: References(channel, own) for channel, own in learned.items() if not channel.axial
+        }
+        self._on_casings = any(channel.casing for channel in learned)
+
+    @staticmethod
+    def learn(channel: Channel, healthy: HealthyRunning) -> list[WidebandBaseline | None]:
+        spectra = []
+        for waveform in healthy.waveforms:  # each already has the speed that it showed
+            for _, whole, bin_hz in measure([waveform], [channel.search._replace(range_rpm=None)]).heard:
+                spectra.append(
+                    Spectrum(whole.amplitudes[0], float(bin_hz[0]), whole.segments, waveform.rpm or 0.0)
+                )
+        baselines: list[WidebandBaseline | None] = []
+        for records in healthy.bands if spectra else ():
+            lowest, rpm, highest = np.quantile([record.rpm for record in records], (0, 0.5, 1)).tolist()
+            spectra.sort(key=lambda spectrum: abs(spectrum.rpm - rpm))
+            own = [spectrum for spectrum in spectra if lowest <= spectrum.rpm <= highest]
+            own = (
+                spectra[: max(len(own), tuning.NEIGHBOURS)] if channel.variable_speed else own or spectra[:1]
+            )
+            baselines.append(learn(own, rpm, variable_speed=channel.variable_speed))
+        return baselines
+
+    def examine(self, batch: Batch) -> dict[int, Findings]:
+        found = {}
+        for heard in batch.measured.heard:
+            for index, faults in self._changed(batch, heard):
+                found[index] = Findings(faults)
+        for index, row in enumerate(batch.rows) if self._on_casings or batch.measured.heard else ():
+            if (row.unsure or row.channel.casing) and (unjudged := self._unjudged(batch, index, row)):
+                found[index] = unjudged._replace(faults=found[index].faults) if index in found else unjudged
+        return found
+
+    def review(self, batch: Batch, found: Mapping[str, dict[int, Findings]]) -> None:
+        """Settle whose each line is, among the analysers' findings, wherever it need not be the rotor's."""
+        rotor, own, bearing, nothing = found["rotor"], found["wideband"], found["bearing"], Findings()
+        for index in rotor.keys() | own.keys() if self._on_casings else list(own):
+            row, theirs, ours = batch.rows[index], rotor.get(index, nothing), own.get(index, nothing)
+            if not (theirs.faults or ours.faults):
+                continue
+            faults, defects = theirs.faults, bearing.get(index, nothing).faults
+            wide = [fault for fault in ours.faults if not any(is_of_bearing(fault, each) for each in defects)]
+            if faults and (row.channel.casing or row.unsure):
+                faults = vetted(faults, [*wide, *defects], self._witness(batch, index))
+            faults, wide = without_echoes(faults, wide, on_casing=row.channel.casing)
+            rotor[index], own[index] = theirs._replace(faults=faults), ours._replace(faults=wide)
+
+    def _witness(self, batch: Batch, index: int) -> Witness:
+        row, heard = batch.rows[index], batch.measured.spectrum_of(index)
+        witness, references = Witness(row, int(batch.measured.revolutions[index])), self._points[row.channel]
+        if not (heard and references.usual):
+            return witness
+        reference = references.of(row, samplings(heard[0])[heard[1]])
+        return witness._replace(reference=reference, amplitudes=heard[0].spectra.amplitudes[heard[1]])
+
+    def _unjudged(self, batch: Batch, index: int, row: Row) -> Findings | None:
+        point = self._points.get(row.channel)
+        if point is None or not row.waveform or row.regime in (None, "stopped"):
+            return None
+        unjudged = () if point.usual and row.regime == "steady" else point.declared
+        if row.unsure:
+            note = f"No line bears out {row.rpm:.0f} rpm: the speed is unsure, and orders are not judged."
+            if batch.measured.revolutions[index] < MIN_REVOLUTIONS:
+                note = "The record is too short for orders, so only its levels are judged."
+            return Findings((), (*point.need_the_speed, *unjudged), note)
+        if unjudged:
+            return Findings((), unjudged)
+        top_order = len(row.waveform.samples) / (2 * batch.measured.revolutions[index] or 1)
+        if any(mesh.order + 2 > top_order for mesh in row.channel.rates.meshes):
+            return Findings((), ("gear",), "The record does not reach the gear mesh.")
+        return None
+
+    def _changed(self, batch: Batch, heard: Heard) -> Iterator[tuple[int, list[Fault]]]:
+        """Rows that are sampled alike are held against their limits together, and few need more."""
+        spectra, indices = heard.spectra, heard.rows.tolist()
+        alike: defaultdict[Sampling, list[int]] = defaultdict(list)
+        for at, (index, sampling) in enumerate(zip(indices, samplings(heard), strict=True)):
+            if (
+                (row := batch.rows[index]).regime == "steady"
+                and not row.channel.axial
+                and self._points[row.channel].usual
+            ):
+                alike[sampling].append(at)
+        for sampling, places in alike.items():
+            rows = [batch.rows[indices[at]] for at in places]
+            references = [self._points[row.channel].of(row, sampling) for row in rows]
+            amplitudes = spectra.amplitudes if len(places) == len(indices) else spectra.amplitudes[places]
+            logs = floor_logs(amplitudes, references[0].edges)
+            taller = np.any(
+                amplitudes > np.array([reference.line_limits for reference in references]), axis=1
+            )
+            louder = np.any(logs > np.array([reference.floor_limits for reference in references]), axis=1)
+            for at in np.flatnonzero(taller | louder).tolist():
+                row, reference = rows[at], references[at]
+                rpm = (
+                    reference.usual.baseline.rpm
+                    if row.unsure and row.channel.variable_speed
+                    else row.rpm or 0.0
+                )
+                spectrum = Spectrum(amplitudes[at], float(heard.bin_hz[places[at]]), spectra.segments, rpm)
+                least = (
+                    tuning.FLOOR_SHARE
+                    * reference.usual.baseline.rms
+                    * (1 if row.channel.casing else tuning.PROBE_SHARES)
+                )
+                risen = reference.risen(logs[at], rpm, least) if louder[at] else None
+                grown = reference.grown(spectrum, unsure=row.unsure) if taller[at] else None
+                faults = (
+                    GrownLines(grown, row, reference, spectrum.bin_hz).faults(noisier=bool(risen))
+                    if grown
+                    else []
+                )
+                if risen and not is_faint(np.array([risen.low_hz]), np.array([risen.level]), row.channel)[0]:
+                    faults = _with_noise(faults, noise_fault(risen, row))
+                if faults:
+                    yield indices[places[at]], faults
+
+
+def _with_noise(faults: list[Fault], noise: Fault) -> list[Fault]:
+    """Unnamed lines and unnamed noise are one fault."""
+    if noise.type != "unknown" or not faults or faults[-1].type != "unknown":
+        return [*faults, noise]
+    first, second = sorted((faults[-1], noise), key=lambda fault: -(fault.size or 0))
+    evidence, grade = (*first.evidence[:4], second.evidence[0]), max(first.grade, second.grade)
+    return [*faults[:-1], replace(first, evidence=evidence, grade=grade, note=f"{first.note} {second.note}")]

@@ -1,0 +1,53 @@
+"""The lines that a machine's description lets one expect at a point, as orders of the point's own shaft."""
+
+from typing import NamedTuple
+
+from rotorwatch.plant.schema import Machine, Point
+
+
+class Mesh(NamedTuple):
+    order: float
+    shafts: dict[str, float]
+    """The two gears', with their speeds."""
+
+
+class Rates(NamedTuple):
+    shafts: dict[str, float]
+    """The train's other shafts."""
+    vanes: dict[str, float]
+    """By casing."""
+    meshes: tuple[Mesh, ...]
+    belts: tuple[float, ...]
+    """For each belt, the speed of the slower of its two shafts. The belt's own rate is below that."""
+    motors: tuple[tuple[int, float], ...]
+    """Each one's poles and speed."""
+    slipping: frozenset[float]
+    """The orders of those shafts and vanes that lie beyond a belt, and so are only roughly known."""
+
+    @classmethod
+    def at(cls, machine: Machine, point: Point) -> "Rates":
+        own = machine.shaft_of(point)
+        speeds = {s.name: ratio for s in machine.shafts if (ratio := machine.speed_ratio(s, own))}
+        driven = [(s, s.driven_by) for s in machine.shafts if s.driven_by and s.name in speeds]
+        casings = [(c, speeds[shaft]) for c in machine.casings if (shaft := c.shaft or own.name) in speeds]
+        shafts = {name: speed for name, speed in speeds.items() if speed != 1}
+        vanes = {casing.name: casing.vanes * speed for casing, speed in casings if casing.vanes}
+        belts = tuple(min(speeds[s.name], speeds[driver]) for s, driver in driven if s.drive == "belt")
+        return cls(
+            shafts,
+            vanes,
+            tuple(
+                Mesh(s.teeth[1] * speeds[s.name], {name: speeds[name] for name in (driver, s.name)})
+                for s, driver in driven
+                if s.teeth
+            ),
+            belts,
+            tuple((casing.poles, speed) for casing, speed in casings if casing.poles),
+            frozenset(order for order in (*shafts.values(), *vanes.values()) if belts and order % 1),
+        )
+
+    @property
+    def orders(self) -> tuple[float, ...]:
+        """Of the lines that a healthy machine makes."""
+        meshes = (harmonic * mesh.order for mesh in self.meshes for harmonic in (1, 2))
+        return tuple(dict.fromkeys([*self.shafts.values(), *self.vanes.values(), *meshes]))
