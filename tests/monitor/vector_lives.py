@@ -96,7 +96,10 @@ class Life:
         self.load, self.felt = 75 + 25 * load, (felt - felt[0]) / np.abs(felt - felt[0]).max()
         self.by_load = rng.choice((-1, 1), (2, 2)) * rng.uniform(0.6, 1, (2, 2)) * (0.3, np.radians(25))
         self.blades, self.lift_um = rng.uniform(-0.7, 0.7), rng.uniform(-90, 90, 2)
-        season, weather = self._cycle(YEAR), self._lagged(rng.normal(0, 29, len(self.clock)), 3 * DAY)
+        season, weather = (
+            self._cycle(YEAR),
+            self._lagged(rng.normal(0, 29, len(self.clock)) * (self.clock > 0), 3 * DAY),
+        )
         sizes = rng.uniform(0.3, 1, 3) * (0.02, 0.0075, 0.01) * [self._turn() for _ in range(3)]
         warmth = sizes @ [season, self._cycle(DAY), weather]
         self.warmth, self.gap_um = warmth - warmth[0], -1200 + 12 * season + 4 * weather

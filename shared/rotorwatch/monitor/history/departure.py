@@ -47,7 +47,7 @@ class Departure:
     def standing(self) -> Quantities:
         return self.sudden | self.far
 
-    def limit(self, least: Quantities) -> Quantities:
+    def limit(self, least: Quantities | float) -> Quantities:
         return np.maximum(
             least, tuning.WANDERS * np.sqrt(self.wander / (self.wander_hours + tuning.EVIDENCE_H))
         )

@@ -19,8 +19,9 @@ from rotorwatch.verdicts.reading import Fault, Reading
 from rotorwatch.verdicts.usual import ONE_X, POSITION, QUANTITIES, TWO_X, Usual
 from rotorwatch.verdicts.wording import sentences
 
-FOLLOW_LOAD = frozenset(("imbalance", "misalignment", "shaft_position", "vane_pass", "unknown"))
+FOLLOW_LOAD = frozenset(("imbalance", "misalignment", "shaft_position", "unknown"))
 """An instability or a rub also comes and goes with load, and is a fault all the same."""
+_MAY_BE_LOAD = "A change of load can move 1X as far."
 
 
 class _Expectation(NamedTuple):
@@ -70,7 +71,7 @@ class LoadWatch:
         self._soon = _felt(self._soon, loads, exp(-elapsed_s / tuning.WARMING_S[0]))
         self._late = _felt(self._late, loads, exp(-elapsed_s / tuning.WARMING_S[1]))
         vectors = [self._measured(reading, quantity) for quantity in (ONE_X, TWO_X, POSITION)]
-        if None in vectors or course.running_hours < tuning.WARM_UP_H:
+        if None in vectors or not len(reading.harmonics) or course.running_hours < tuning.WARM_UP_H:
             return
         if faults and not all(fault.foreign or quantities_of(fault) for fault in faults):  # most move 1X too
             return
@@ -103,19 +104,26 @@ class LoadWatch:
         """The faults that stand, and the types that cannot be judged at an operating point still so new."""
         kept, unjudged, expected = [], [], self._expected(reading)
         for fault in faults:
+            blind = fault.type == "imbalance" and not expected.loads and fault.grade <= 2
             quantities = quantities_of(fault)
-            if (
-                quantities
-                and expected.loads
-                and all(self._explains(expected, reading, q) for q in quantities)
-            ):
+            if blind and not self._could_be_load(expected, reading):
+                kept.append(fault)
+            elif quantities and all(self._explains(expected, reading, each) for each in quantities):
                 unjudged += [fault.type] * (not expected.known)
-            elif fault.type == "imbalance" and fault.grade == 2 and self._could_be_load(expected, reading):
-                note = sentences(fault.note, "A change of load can move 1X as far.")
-                kept.append(replace(fault, grade=1, note=note))
-            else:
+            elif blind and fault.grade == 2:
+                kept.append(replace(fault, grade=1, note=sentences(fault.note, _MAY_BE_LOAD)))
+            elif not (quantities == [POSITION] and self._is_realigned(expected, reading, faults)):
                 kept.append(fault)
         return kept, unjudged
+
+    def _is_realigned(self, expected: _Expectation, reading: Reading, faults: Sequence[Fault]) -> bool:
+        """A misalignment moves the journal too."""
+        position = self._measured(reading, POSITION)
+        near = (
+            position is not None
+            and abs(position - expected.values[POSITION]) < tuning.REALIGNED * self.usual.scales[POSITION]
+        )
+        return near and any(fault.type == "misalignment" for fault in faults)
 
     def _explains(self, expected: _Expectation, reading: Reading, quantity: int) -> bool:
         value = self._measured(reading, quantity)
@@ -127,7 +135,7 @@ class LoadWatch:
 
     def _could_be_load(self, expected: _Expectation, reading: Reading) -> bool:
         """Where no signal says what the load is: from the baseline, or from the mean of the first days."""
-        if expected.loads or (one_x := self._measured(reading, ONE_X)) is None:
+        if (one_x := self._measured(reading, ONE_X)) is None:
             return False
         room = 1 + tuning.WARMTH / tuning.LOAD_SHARE * (self._course.running_hours < tuning.WARM_UP_H)
         return any(
@@ -149,8 +157,13 @@ class LoadWatch:
         known, warming = doubt < tuning.KNOWN, course.running_hours < tuning.WARM_UP_H
         room = self._within.scatter + tuning.WARMTH * (1 / self._sensitivity + warming)
         off_fit, off_baseline = course.reach(place, doubt, room)
-        off_fit *= np.multiply(self._followed, known or course.sound)
-        expected += course.departure.settled * bool(loads)
+        if loads:
+            expected += course.departure.settled
+        else:  # a machine that is seen to swing with its days will swing with its seasons too
+            off_fit = self._within.scatter + tuning.SWINGS_TOO * course.departure.limit(0.0)
+            off_fit[POSITION] = max(off_fit[POSITION], tuning.WARMTH)
+            off_baseline = np.full(QUANTITIES, tuning.FURTHEST_REACH)
+        off_fit *= np.multiply(self._followed, known or (course.sound and bool(loads)))
         self._expectation = _Expectation(
             speed,
             loads,
@@ -180,7 +193,7 @@ class LoadWatch:
                 return vector.amplitude
             return None if vector.phase_deg is None else as_complex(vector)
         if quantity < POSITION:
-            return float(reading.harmonics[quantity]) * usual.gain
+            return float(reading.harmonics[quantity]) * usual.gain if len(reading.harmonics) else None
         if usual.per_volt is None:
             return 0.0
         position = reading.gap_v if usual.per_volt else reading.position

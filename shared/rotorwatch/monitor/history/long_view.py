@@ -112,5 +112,7 @@ def _with_lasting(faults: Faults, watch: LoadWatch) -> Faults:
     lines."""
     shaken = not all(fault.foreign or fault.type == "shaft_position" for fault in faults)
     lasting = [*watch.lasting, *(inherited_fault(kind, watch.usual) for kind in watch.memory.inherited or ())]
-    beside = [f for f in lasting if not shaken or f.type in ("shaft_position", "shaft_crack")]
+    realigned = "misalignment" in [fault.type for fault in (*faults, *lasting)]
+    hidden = {"shaft_crack": False, "shaft_position": realigned}
+    beside = [fault for fault in lasting if not hidden.get(fault.type, shaken)]
     return tuple(joined([*faults, *beside]))

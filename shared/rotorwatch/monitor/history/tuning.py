@@ -105,6 +105,10 @@ SAME_LOAD, SAME_SPEED, WILDEST_LOAD = 5.0, 0.3, 500.0
 """In per cent. A load beyond the last is a failed transmitter's."""
 TRIAL_BLOCKS, ASTRAY = 4, 1.5
 """So many hours at known operating points, within so many limits, prove what was learned at new ones."""
+SWINGS_TOO = 2.0
+"""With no load signal, a line may lie so many learned limits from its mean, within what load can do."""
+REALIGNED = 0.4
+"""Of the journal's scale, or 160 um: what a misalignment may move it by, with load."""
 LOAD_SHARE, LOAD_DEG = 0.45, 35.0
 """Load's 30 % and 25 degrees, with warmth and the scatter of a year's records."""
 
@@ -113,12 +117,12 @@ LOAD_SHARE, LOAD_DEG = 0.45, 35.0
 RECENT_H, EVIDENCE_H, SETTLING_H = 3.0, 8.0, 96.0
 """A twentieth stands out within half a day, an upset of an hour does not, and a season moves little in the
 last."""
-LASTING, BLIND, FAR = 0.03, 0.07, 0.12
+LASTING, BLIND, FAR = 0.033, 0.07, 0.12
 """The least change of 1X that counts: against the last few days; that with no load signal; against the
 course."""
 COARSER_LINE, COARSER_POSITION = 4.0, 3.5
 """Times those: about 5 % of 1X for another harmonic, and 40 um for the journal."""
-WANDERS, CLIP = 3.5, 2.5
+WANDERS, CLIP = 4.0, 2.5
 """The limit in learned scatters, and the most that one block adds, in limits."""
 RELEASE, BEGUN = 0.7, 0.4
 """Of a limit: where a departure is over, and where it is dated from."""
