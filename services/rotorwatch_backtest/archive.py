@@ -7,7 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from rotorwatch.errors import InputError
 from rotorwatch.formats.partners import joined
+from rotorwatch.formats.reading import stated_times
 from rotorwatch.protocol.messages import EARLIEST_MEASUREMENT
 from rotorwatch.signals.waveform import Capture
 
@@ -30,7 +32,9 @@ class Archive:
         self._read, self._zone, self._interval_s = read, zone, interval_s
         self._files: list[_File] = []
         self._next_undated: datetime | None = None
-        self.captures = self.undated = 0
+        self.captures = self.undated = self.captures_read = 0
+        self.failures: dict[Path, InputError] = {}
+        """Of files that gave their times, and then could not be read to the end."""
         self._span: list[datetime] = []
 
     @property
@@ -39,14 +43,17 @@ class Archive:
         return (self._span[1] - self._span[0]).total_seconds() if self._span else 0.0
 
     def add(self, path: Path) -> None:
-        """Read a file through. One that raises InputError plays no part."""
-        first, last, in_order, count, undated, undated_s = None, None, True, 0, 0, 0.0
-        for capture in self._read(path):
-            count += 1
-            if (at := self._stated(capture)) is None:
-                undated, undated_s = undated + 1, undated_s + (self._interval_s or capture.duration_s)
-            else:
-                in_order, first, last = in_order and at >= (last or at), min(first or at, at), at
+        """Take a file's times. One that raises InputError plays no part."""
+        times = [self._stated(at) for at in stated_times(path) or ()]
+        undated_s = 0.0
+        if not times or None in times:
+            times = []
+            for capture in self._read(path):
+                times.append(self._stated(capture.measured_at))
+                undated_s += 0.0 if times[-1] else self._interval_s or capture.duration_s
+        dated = [at for at in times if at]
+        count, undated, in_order = len(times), len(times) - len(dated), dated == sorted(dated)
+        first, last = min(dated, default=None), max(dated, default=None)
         undated_from = self._next_undated or datetime.fromtimestamp(path.stat().st_mtime - undated_s, UTC)
         if undated and self._interval_s:
             self._next_undated = undated_from + timedelta(seconds=undated_s)
@@ -60,6 +67,7 @@ class Archive:
 
     def __iter__(self) -> Iterator[Capture]:
         """What was measured together is one capture, even from a file for each point."""
+        self.captures_read = 0
         for _, together in groupby(self._in_order(), _time):
             yield from joined(together)
 
@@ -81,21 +89,23 @@ class Archive:
                 yield capture
                 advance(number, rest)
 
-    def _stated(self, capture: Capture) -> datetime | None:
-        if (
-            at := capture.measured_at
-        ) is None or not EARLIEST_MEASUREMENT.year <= at.year < MAXYEAR:  # a wrong clock
+    def _stated(self, at: datetime | None) -> datetime | None:
+        if at is None or not EARLIEST_MEASUREMENT.year <= at.year < MAXYEAR:  # a wrong clock
             return None
         return (at if at.tzinfo else at.replace(tzinfo=self._zone)).astimezone(UTC)
 
     def _timed(self, file: _File) -> Iterator[Capture]:
         undated_at = file.undated_from
-        for capture in self._read(file.path):
-            capture.measured_at = self._stated(capture)
-            if capture.measured_at is None:
-                capture.measured_at = undated_at
-                undated_at += timedelta(seconds=self._interval_s or capture.duration_s)
-            yield capture
+        try:
+            for capture in self._read(file.path):
+                capture.measured_at = self._stated(capture.measured_at)
+                if capture.measured_at is None:
+                    capture.measured_at = undated_at
+                    undated_at += timedelta(seconds=self._interval_s or capture.duration_s)
+                self.captures_read += 1
+                yield capture
+        except InputError as error:
+            self.failures[file.path] = error
 
 
 def _time(capture: Capture) -> datetime:

@@ -120,14 +120,17 @@ def backtest(
             }
     finally:
         logging.disable(logging.NOTSET)
+    for failure in archive.failures.values():
+        unread.append(failure)
+        terminal.say(str(failure))
     problems = list(dict.fromkeys(sentence for outcome in outcomes.values() for sentence in outcome.problems))
     for sentence in problems:
         terminal.say(f"warning: {sentence}")
     if as_json:
         print_json(outcomes)
-    elif archive.captures:
-        print_outcomes(outcomes, archive.captures, zone)
-    if report and archive.captures:
+    elif archive.captures_read:
+        print_outcomes(outcomes, archive.captures_read, zone)
+    if report and archive.captures_read:
         machines = [machine.name for each in trials.values() for machine in (each.plant or plant).machines]
         write_report(report, outcomes, list(dict.fromkeys(machines)), zone, [*map(str, unread), *problems])
     raise typer.Exit(2 if unread else 0)

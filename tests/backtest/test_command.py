@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -98,3 +99,11 @@ def test_summarising_calm_machines_less_often_changes_no_alert(monkeypatch):
     monkeypatch.setattr("rotorwatch_backtest.run.LONGEST_STEP_S", 0)
     assert len(seldom) == 3
     assert seldom == told()
+
+
+def test_a_packed_file_that_is_cut_short_or_of_another_plant_is_named_and_costs_only_itself(run):
+    Path("cut.rwc").write_bytes(pack(CAPTURES[:50])[:-8])
+    Path("other.rwc").write_bytes(pack([replace(CAPTURES[0], machine="Elsewhere")]))
+    mixed = run("backtest cut.rwc other.rwc day.rwc --plant plant.yaml")
+    assert (mixed.status, mixed.out) == (2, run("backtest day.rwc --plant plant.yaml").out)
+    assert "cut.rwc: cut short" in mixed.errors[0] and "other.rwc: machine Elsewhere" in mixed.errors[1]

@@ -28,6 +28,7 @@ from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Wavefor
 MAGIC = b"RWC1"
 _PREFIX = struct.Struct("<4sI")
 _STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
+_Count = Annotated[int, Field(strict=True, ge=1, le=MAX_RECORD_SAMPLES)]
 
 
 @with_config(_STRICT)
@@ -36,8 +37,7 @@ class _Waveform(TypedDict):
     unit: Unit
     rpm: Annotated[float, Field(ge=0, le=MAX_RPM)] | None
     samples: Annotated[
-        Annotated[int, Field(strict=True, ge=1, le=MAX_RECORD_SAMPLES)]
-        | Annotated[list[float | None], Field(min_length=1)],
+        _Count | Annotated[list[float | None], Field(min_length=1)],
         Field(union_mode="left_to_right"),
     ]
     samples_per_rev: NotRequired[SamplesPerRev | None]
@@ -59,6 +59,20 @@ class _Capture(TypedDict):
 @cache
 def _header() -> TypeAdapter[list[_Capture]]:
     return TypeAdapter(list[_Capture])
+
+
+class _Counted(TypedDict):
+    samples: _Count
+
+
+class _Skimmed(TypedDict):
+    measured_at: datetime
+    waveforms: list[_Counted]
+
+
+@cache
+def _skimmed() -> TypeAdapter[list[_Skimmed]]:
+    return TypeAdapter(list[_Skimmed])
 
 
 def _describe(capture: Capture, *, with_samples: bool) -> dict[str, Any]:
@@ -159,17 +173,37 @@ def unpack(data: bytes) -> Iterator[Capture]:
     return read_packs(io.BytesIO(data), len(data))
 
 
-def read_packs(stream: BinaryIO, size: int) -> Iterator[Capture]:
-    """The captures in a stream of `size` bytes, with the samples of one at a time in memory."""
+def _headers(stream: BinaryIO, size: int) -> Iterator[bytes]:
+    """The caller moves the stream past each one's samples."""
     while (offset := stream.tell()) < size:
         prefix = stream.read(_PREFIX.size)
         if len(prefix) < _PREFIX.size or not prefix.startswith(MAGIC):
             raise InputError(f"no pack of captures starts at byte {offset}")
         if (length := _PREFIX.unpack(prefix)[1]) > size - stream.tell():
             raise InputError("cut short in a header")
-        for entry in _parse(stream.read(length)):
-            count = sum(
-                given for waveform in entry["waveforms"] if isinstance(given := waveform["samples"], int)
-            )
-            samples = stream.read(min(4 * count, size - stream.tell()))
+        yield stream.read(length)
+
+
+def read_packs(stream: BinaryIO, size: int) -> Iterator[Capture]:
+    """The captures in a stream of `size` bytes, with the samples of one at a time in memory."""
+    for header in _headers(stream, size):
+        left = size - stream.tell()
+        for entry in _parse(header):
+            count = sum([given for each in entry["waveforms"] if isinstance(given := each["samples"], int)])
+            samples = stream.read(min(4 * count, left))
+            left -= len(samples)
             yield from _build([entry], np.frombuffer(samples, "<f4", len(samples) // 4))
+
+
+def skim_times(stream: BinaryIO, size: int) -> list[datetime] | None:
+    """Every capture's time, and little else is checked. None if one has none, or the packs are not whole."""
+    times = []
+    try:
+        for header in _headers(stream, size):
+            entries = _skimmed().validate_json(header)
+            times += [entry["measured_at"] for entry in entries]
+            count = sum([each["samples"] for entry in entries for each in entry["waveforms"]])
+            stream.seek(4 * count, io.SEEK_CUR)
+    except (InputError, ValidationError):
+        return None
+    return times if stream.tell() == size else None

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
@@ -97,6 +98,17 @@ def read_captures(
             raise InputError("no waveform in the file")
         yield first
         yield from captures
+
+
+def stated_times(path: Path) -> list[datetime] | None:
+    """The times of a file's captures, where its format gives them for much less than reading it."""
+    if path.suffix.lower() != _PACKED:
+        return None
+    from rotorwatch.formats.packed import skim_times
+
+    with named_failures(path), path.open("rb") as stream:
+        size = path.stat().st_size
+        return skim_times(stream, size) if size <= MAX_FILE_BYTES else None
 
 
 @contextmanager
