@@ -18,9 +18,13 @@ def test_a_step_that_stays_flat_is_no_trend_at_any_time_after_it(every_s):
     assert trends == 0
 
 
-@pytest.mark.parametrize(("unit", "timed"), [("um", True), ("g", False), ("mm/s", False)])
-def test_a_casing_sensor_shows_its_growth_and_no_time(unit, timed):
+@pytest.mark.parametrize("unit", ["g", "mm/s"])
+def test_a_casing_gets_a_tenth_of_a_probes_earliest_time_and_none_while_it_is_sound(unit):
     hours = np.arange(48.0)
-    trend = fit_trend(3600 * hours, 20 + 0.4 * hours, 1, POINT | {"unit": unit}, faulty=True)
-    assert trend["rate_per_hour"] == pytest.approx(0.4)
-    assert (trend["time_to_limit"] is not None) == timed
+    probe, faulty, sound = (
+        fit_trend(3600 * hours, 20 + 0.4 * hours, 1, POINT | {"unit": each}, faulty=faulty)
+        for each, faulty in (("um", True), (unit, True), (unit, False))
+    )
+    assert (sound["rate_per_hour"], sound["time_to_limit"]) == (pytest.approx(0.4), None)
+    assert faulty["time_to_limit"]["earliest_s"] == pytest.approx(probe["time_to_limit"]["earliest_s"] / 10)
+    assert 0 < probe["time_to_limit"]["earliest_s"] < (50 - 38.8) / 0.4 * 3600

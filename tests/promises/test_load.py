@@ -6,6 +6,8 @@ import pytest
 from tests.cloud.rig import DAY, HOUR
 from tests.promises.works import record
 
+_ANGLE = 2 * np.pi * np.arange(1024) / 32
+
 
 def run(works, hours, extra=0.0, middle=80.0):
     """1X follows a daily load by a per cent a point."""
@@ -35,16 +37,73 @@ def test_a_load_never_seen_is_learned_by_itself_and_then_watched(learned):
     assert [alert.fault for alert in learned.fault_alerts()] == ["imbalance"]
 
 
-def test_a_lasting_tenth_is_named_with_its_beginning_and_outlasts_a_restart_and_a_damaged_file(learned):
-    run(learned, 12, 0.1)
+def damage(works, pattern):
+    works.pipeline.step([], final=True)
+    paths = list((works.config.data_dir / "profiles").glob(f"*/{pattern}"))
+    assert paths
+    for path in paths:
+        path.write_bytes(path.read_bytes()[:40] + b"?" + path.read_bytes()[41:])
+    works.restart()
+
+
+def standing(works):
+    return [alert.fault for alert in works.fault_alerts() if alert.active]
+
+
+def test_a_lasting_twentieth_is_named_with_its_beginning_and_outlasts_a_restart_and_a_damaged_file(learned):
+    run(learned, 14, 0.05)
     (alert,) = learned.fault_alerts()
     assert (alert.fault, alert.grade) == ("imbalance", 1)
-    assert "since about 2026-01-03" in alert.detail["diagnosis"]["evidence"][0]["note"]
+    note = alert.detail["diagnosis"]["evidence"][0]["note"]
+    assert "as a step" in note and "since about 2026-01-03" in note
 
-    learned.pipeline.step([], final=True)
-    (learned.config.data_dir / "courses.json").write_text("{")
-    learned.restart()
-    run(learned, 72, 0.1)
-    assert [alert.active for alert in learned.fault_alerts()] == [True]
+    damage(learned, "courses.json.gz")
+    run(learned, 60, 0.05)
+    assert standing(learned) == ["imbalance"]
     run(learned, 12)
-    assert [alert.active for alert in learned.fault_alerts()] == [False]
+    assert standing(learned) == []
+
+
+def test_a_change_that_stood_when_both_copies_were_lost_stands_until_a_person_ends_it(learned):
+    run(learned, 14, 0.05)
+    damage(learned, "courses*")
+    run(learned, 60, 0.05)
+    learned.restart()
+    run(learned, 6, 0.05)
+    assert standing(learned) == ["imbalance"] and "until a person" in learned.verdicts()[0].faults[0].note
+
+    learned.rig.api.post("machines/1/overhauls", json={}).raise_for_status()
+    learned.exchange()
+    run(learned, 16)
+    candidate = learned.rig.get("machines/1/baseline")["candidate"]["id"]
+    learned.rig.api.post(
+        f"machines/1/profiles/{candidate}/approve", json={"comment": "Cleaned."}
+    ).raise_for_status()
+    learned.exchange()
+    run(learned, 5)
+    assert standing(learned) == []
+
+
+@pytest.mark.parametrize(("extra", "faults"), [(0.0, []), (0.07, ["imbalance"])])
+def test_a_change_that_comes_while_a_lost_course_is_learned_again_is_not_learned(learned, extra, faults):
+    damage(learned, "courses*")
+    run(learned, 64, extra)
+    assert standing(learned) == faults
+
+
+def test_a_restart_forgets_no_crack(works):
+    def crack(hours):
+        for hour in hours:
+            works.rig.now += 2 * HOUR
+            capture, depth = record(works.rng, works.rig.now), (hour / 200) ** 2
+            for waveform in capture.waveforms:
+                waveform.samples += depth * (5 * np.cos(_ANGLE) + 8 * np.cos(2 * _ANGLE + 0.5 + depth))
+            works.feed(capture)
+        return {fault.type for verdict in works.verdicts() for fault in verdict.faults}
+
+    works.learn()
+    assert crack(range(0, 200, 2)) == {"shaft_crack"}
+    works.restart()
+    assert crack([200]) == {"shaft_crack"}
+    damage(works, "courses*")
+    assert crack([202]) == {"shaft_crack"}

@@ -1,5 +1,7 @@
 """Each machine's history on disk, so that no restart learns a course anew or forgets a crack."""
 
+import gzip
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +18,8 @@ from rotorwatch_edge.host.notices import Notices
 SAVE_EVERY_S = 3600.0
 """Each adds an hour's block. What comes to stand, or ends, is saved at once."""
 LOOK_EVERY_S = 60.0
-FILES = ("courses.json", "courses.spare.json")
+FILES = ("courses.json.gz", "courses.spare.json.gz")
+"""Compressed for the checksum, since any damage to a number would pass for learning."""
 _MEMORIES = TypeAdapter(dict[str, Memory])
 
 
@@ -64,8 +67,8 @@ class KeptCourses:
     def _load(self, machine: str) -> dict[str, Memory]:
         store, memories = self._keepers()[machine].store, {}
         for name in FILES:
-            with suppress(OSError, ValidationError):
-                memories = _MEMORIES.validate_json((store.folder / name).read_bytes())
+            with suppress(OSError, EOFError, zlib.error, ValidationError):
+                memories = _MEMORIES.validate_json(gzip.decompress((store.folder / name).read_bytes()))
                 break
         if lost := store.standing.keys() - memories:
             memories |= {key: Memory(inherited=store.standing[key]) for key in lost}
@@ -74,9 +77,9 @@ class KeptCourses:
         return memories
 
     def _save(self, machine: str, kept: _Kept) -> None:
-        store, content = self._keepers()[machine].store, _MEMORIES.dump_json(kept.memories)
+        store, content = self._keepers()[machine].store, gzip.compress(_MEMORIES.dump_json(kept.memories), 1)
         try:
-            store.save()  # first, since any other file with no index beside it is a sign of damage
+            store.save()
             for name in FILES:
                 write_whole(store.folder / name, content)
             kept.unsaved = False

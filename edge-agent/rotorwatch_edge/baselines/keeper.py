@@ -67,13 +67,14 @@ class BaselineKeeper:
                 if points := learner.ready:
                     self._commission(learner, points, now)
             if speeds := self._speeds:
-                proven = self.store.speeds.proven
+                before = self.store.speeds
                 if extended := speeds.observe(capture, readings):
                     self._extend(extended, now)
                 elif speeds.disproved:
                     self._withdraw_speeds(now)
-                elif proven != self.store.speeds.proven:
-                    self.changed = True
+                elif before is not self.store.speeds:
+                    self.changed |= before.proven != self.store.speeds.proven
+                    self._save()
         except OSError as error:
             self._post("learning", f"commissioning waits for the disk: {error.strerror}", 60)
 

@@ -25,6 +25,9 @@ MATERIAL = 0.1
 """The least change over the window, as a share of the level."""
 STILL_GOING = 0.4
 """The newer half's slope, as a share of the whole's."""
+QUICKER = (1.0, 10.0)
+"""How much sooner than anything so far suggests the limit may come, on a shaft probe and on a casing. A
+rolling bearing jumps by far more than it has before. Data: the IMS and FEMTO runs to failure."""
 HORIZON_S = 365 * 86_400.0
 
 
@@ -84,6 +87,7 @@ def fit_trend(
     if not fits:
         return None
     line, bin_times, bin_levels = min(fits, key=lambda fit: fit[0].slope_error / abs(fit[0].slope))
+    timed = faulty or not _is_on_a_casing(point)  # a sound casing's level rises and falls by itself
     return Trend(
         point_id=point_id,
         point=point["name"],
@@ -94,8 +98,12 @@ def fit_trend(
         level=max(line.now, 0.0),
         limits_from=point.get("limits_from"),
         rate_per_hour=line.slope * 3600,
-        time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 else None,
+        time_to_limit=_outlook(line, bin_times, bin_levels, point) if line.slope > 0 and timed else None,
     )
+
+
+def _is_on_a_casing(point: PointLayout) -> bool:
+    return quantity(cast(Unit, point["unit"])) != "displacement"
 
 
 def _sustained(times: Series, levels: Series) -> _Line | None:
@@ -131,10 +139,7 @@ def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> 
     """Growth may be steady or compound: the better fit gives the estimate, and the two span the interval.
 
     Damage also grows in jumps, so the interval starts no later than the steepest rise so far would take.
-    A casing sensor gets no time at all: a rolling bearing's jumps are far beyond any that came before.
     """
-    if quantity(cast(Unit, point["unit"])) != "displacement":
-        return None
     alert, danger, level = point["alert"], point["danger"], max(line.now, float(levels[-1]))
     if alert is None or danger is None or level >= danger or levels.min() <= 0:
         return None
@@ -152,6 +157,6 @@ def _outlook(line: _Line, times: Series, levels: Series, point: PointLayout) -> 
         limit="alert" if level < alert else "danger",
         value=value,
         expected_s=float(expected_s),
-        earliest_s=float(min(*estimates[0], (value - level) / steepest)),
+        earliest_s=float(min(*estimates[0], (value - level) / steepest) / QUICKER[_is_on_a_casing(point)]),
         latest_s=float(latest_s) if latest_s <= HORIZON_S else None,
     )

@@ -57,8 +57,8 @@ class Course:
     """Whether it takes the place of one that was lost, and so may have begun at any time."""
     running_hours: float = tuning.MEMORY_OF_START_H
     """Since the last start."""
-    sound: bool = True
-    """Whether the last running at known operating points was on course."""
+    astray: Array = field(default_factory=lambda: np.zeros(QUANTITIES, bool))
+    """Which quantities were off course in the last running at known operating points."""
 
     @property
     def learned(self) -> bool:
@@ -83,9 +83,10 @@ class Course:
         off, known = values - expected, doubt < tuning.KNOWN
         if known:
             departure.weigh(off, hours, time_s, least, within.furthest)
-            astray = np.abs(departure.recent) > tuning.ASTRAY * departure.limit(least)
-            self.sound = not (astray | departure.standing).any()
-        if not self.sound or (known and self.learned):
+            self.astray = departure.standing | (
+                np.abs(departure.recent) > tuning.ASTRAY * departure.limit(least)
+            )
+        if (known and self.learned) or self.astray.any():
             return
         off -= departure.settled + departure.added * self.learned
         off_fit, off_baseline = self.reach(place, doubt, within.warmth + within.scatter)

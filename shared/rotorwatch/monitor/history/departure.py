@@ -58,7 +58,10 @@ class Departure:
         """A block that is `off` the course. `least` and `furthest` are the floors of the two limits."""
         limit, change = self.limit(least), off - self.settled
         self.recent += _share(hours, tuning.RECENT_H) * (change - self.recent)
-        change /= np.maximum(np.abs(change) / (tuning.CLIP * limit), 1.0)
+        if self.sudden.any():  # what was gross need not fade
+            gone = np.abs(self.recent) > tuning.GONE * np.maximum(limit, np.abs(change))
+            self.recent[gone] = self.added[gone] = 0
+        change = clipped(change, tuning.CLIP * limit)
         self.added += _share(hours, tuning.EVIDENCE_H) * (change - self.added)
         size = np.abs(self.added)
         whole = np.abs(self.settled + self.added) / np.maximum(furthest, limit)
@@ -85,6 +88,10 @@ class Departure:
         self.added[home] = self.recent[home] = self.stray[home] = 0
         self.took_hours[~self.sudden] = np.abs(time_s - self.began_s[~self.sudden]) / 3600
         self.sudden = ~home & (over | (self.sudden & (np.abs(self.recent) > limit / 2)))
+
+
+def clipped(values: Quantities, most: Quantities) -> Quantities:
+    return values / np.maximum(np.abs(values) / most, 1.0)
 
 
 def _share(hours: float, over_hours: float) -> float:

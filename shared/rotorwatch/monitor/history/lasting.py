@@ -38,7 +38,7 @@ def _fault(departure: Departure, usual: Usual, quantity: int, now: complex, move
         evidence = Evidence("position", 0.0, 0.0, float(now.real), float((now - moved).real))
     else:
         what = f"{order:.0f}X has stayed {100 * size / usual.scales[ONE_X]:.0f} % of the usual 1X from where"
-        evidence = Evidence("trend", order, order * usual.rpm / 60, float(abs(now)), float(abs(now - moved)))
+        evidence = Evidence("direct", order, order * usual.rpm / 60, float(abs(now)), float(abs(now - moved)))
     sudden = departure.sudden[quantity]
     began = moment((departure.began_s if sudden else departure.left_s)[quantity])
     how = (

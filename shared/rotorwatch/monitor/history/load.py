@@ -10,17 +10,18 @@ import numpy as np
 
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.course import Course, Tolerances
+from rotorwatch.monitor.history.departure import clipped
 from rotorwatch.monitor.history.fit import Fit, Place, Quantities
 from rotorwatch.monitor.history.lasting import lasting_faults
 from rotorwatch.monitor.history.memory import Memory
 from rotorwatch.monitor.history.vectors import as_complex
 from rotorwatch.verdicts.catalogue import FaultType
-from rotorwatch.verdicts.reading import Fault, Reading
+from rotorwatch.verdicts.reading import Evidence, Fault, Reading
 from rotorwatch.verdicts.usual import ONE_X, POSITION, QUANTITIES, TWO_X, Usual
 from rotorwatch.verdicts.wording import sentences
 
-FOLLOW_LOAD = frozenset(("imbalance", "misalignment", "shaft_position", "unknown"))
-"""An instability or a rub also comes and goes with load, and is a fault all the same."""
+_FOLLOW_LOAD = frozenset(("imbalance", "misalignment", "shaft_position"))
+_OF_HARMONICS = frozenset(("unknown", "rub", "looseness"))
 _MAY_BE_LOAD = "A change of load can move 1X as far."
 
 
@@ -92,7 +93,7 @@ class LoadWatch:
         hours = min(self._block_s, tuning.LONGEST_BLOCK_S) / 3600
         self._course.take(values, place, hours, time_s, self._within)
         self._block, self._block_s = [], 0.0
-        if self.lasting or not self._course.sound:
+        if self.lasting or self._course.astray.any():
             self.lasting = self._lasting(values)
 
     def _lasting(self, values: Quantities | None = None) -> tuple[Fault, ...]:
@@ -158,12 +159,12 @@ class LoadWatch:
         room = self._within.scatter + tuning.WARMTH * (1 / self._sensitivity + warming)
         off_fit, off_baseline = course.reach(place, doubt, room)
         if loads:
-            expected += course.departure.settled
+            expected += clipped(course.departure.settled, self._within.furthest)
         else:  # a machine that is seen to swing with its days will swing with its seasons too
             off_fit = self._within.scatter + tuning.SWINGS_TOO * course.departure.limit(0.0)
             off_fit[POSITION] = max(off_fit[POSITION], tuning.WARMTH)
             off_baseline = np.full(QUANTITIES, tuning.FURTHEST_REACH)
-        off_fit *= np.multiply(self._followed, known or (course.sound and bool(loads)))
+        off_fit *= np.multiply(self._followed, known or ~course.astray & bool(loads))
         self._expectation = _Expectation(
             speed,
             loads,
@@ -200,9 +201,19 @@ class LoadWatch:
         return position * (usual.per_volt or 1.0) if position is not None and isfinite(position) else None
 
 
+def may_follow_load(fault: Fault) -> bool:
+    """An instability or a rub comes and goes with load too, but with lines of its own.
+    Load only scales a line."""
+    return fault.type in _FOLLOW_LOAD or (fault.type in _OF_HARMONICS and _was_there(fault.evidence[0]))
+
+
+def _was_there(line: Evidence) -> bool:
+    return line.amplitude < tuning.MOST_GROWTH * (line.baseline or 0.0)
+
+
 def quantities_of(fault: Fault) -> list[int]:
     """Those that a fault rests on. None, unless load may be all that there is to it."""
-    if fault.type not in FOLLOW_LOAD or fault.grade > 2:
+    if fault.grade > 2 or not may_follow_load(fault):
         return []
     quantities = []
     for line in fault.evidence:
@@ -210,6 +221,8 @@ def quantities_of(fault: Fault) -> list[int]:
         if line.spectrum == "position":
             quantities.append(POSITION)
         elif line.spectrum == "direct" and 0 < harmonic <= POSITION and abs(line.order / harmonic - 1) < 0.01:
+            if harmonic > 2 and not _was_there(line):
+                return []
             quantities.append(harmonic - 1)
         else:
             return []

@@ -5,7 +5,7 @@ from math import inf
 from rotorwatch.monitor.conclusion import joined
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.lasting import inherited_fault
-from rotorwatch.monitor.history.load import FOLLOW_LOAD, LoadWatch
+from rotorwatch.monitor.history.load import LoadWatch, may_follow_load
 from rotorwatch.monitor.history.memory import Memories, Memory, key_of
 from rotorwatch.monitor.history.vectors import VectorWatch, has_symptoms_of_a_crack, in_place_of_symptoms
 from rotorwatch.monitor.history.votes import agree
@@ -37,7 +37,7 @@ class LongView:
     @staticmethod
     def concerns(faults: Faults) -> bool:
         for fault in faults:  # noqa: SIM110, since a generator costs more than all else on a faulty reading
-            if fault.type in FOLLOW_LOAD:
+            if may_follow_load(fault):
                 return True
         return False
 
@@ -111,7 +111,7 @@ def _with_lasting(faults: Faults, watch: LoadWatch) -> Faults:
     """A change of a line is left to any other fault that is the rotor's own, since most of them move
     lines."""
     shaken = not all(fault.foreign or fault.type == "shaft_position" for fault in faults)
-    lasting = [*watch.lasting, *(inherited_fault(kind, watch.usual) for kind in watch.memory.inherited or ())]
+    lasting = [*(inherited_fault(kind, watch.usual) for kind in watch.memory.inherited or ()), *watch.lasting]
     realigned = "misalignment" in [fault.type for fault in (*faults, *lasting)]
     hidden = {"shaft_crack": False, "shaft_position": realigned}
     beside = [fault for fault in lasting if not hidden.get(fault.type, shaken)]

@@ -99,6 +99,8 @@ HOURS_SCATTER, KNOWN = 0.02, 0.013
 """The error of an hour's mean, and that of a fit which knows a place: it takes three hours there."""
 WARMTH, DOUBTS, FURTHEST_REACH = 0.15, 2.5, 0.75
 """What warmth alone may do; standard errors of the fit besides; and at most, which is 30 % and 25 degrees."""
+MOST_GROWTH = 2.5
+"""What load may multiply a blade-pass line by."""
 SPREADS = 3.2
 """Of what commissioning saw. A baseline that a person has widened holds both its means within three."""
 SAME_LOAD, SAME_SPEED, WILDEST_LOAD = 5.0, 0.3, 500.0
@@ -124,6 +126,8 @@ COARSER_LINE, COARSER_POSITION = 4.0, 3.5
 """Times those: about 5 % of 1X for another harmonic, and 40 um for the journal."""
 WANDERS, CLIP = 4.0, 2.5
 """The limit in learned scatters, and the most that one block adds, in limits."""
+GONE = 4.0
+"""A change of so many limits is over once a block shows so many times less."""
 RELEASE, BEGUN = 0.7, 0.4
 """Of a limit: where a departure is over, and where it is dated from."""
 STEP_H = 14.0
