@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from rotorwatch.monitor.bearing.analyser import find_defects, load_model
 from rotorwatch.monitor.bearing.baseline import learn
 from rotorwatch.monitor.bearing.features import CLASSES
+from rotorwatch.monitor.bearing.naming import find_defects, load_model
 from rotorwatch.simulation.bearing_dynamics import BearingRig, simulate
 from rotorwatch_training.bearing.virtual import virtual_records
 from rotorwatch_training.experiments.tables import markdown_table

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from rotorwatch.plant.schema import Machine, Point
 
+BELT_SLIP = 0.025
+"""How far off a belt drive's ratio may be: it slips with load, and sheaves wear."""
+
 
 class Mesh(NamedTuple):
     order: float

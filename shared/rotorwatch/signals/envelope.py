@@ -1,14 +1,14 @@
 """Envelope spectra: how the loudness of a signal's high frequencies repeats in time."""
 
 import math
-from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwatch.signals.spectra import rfft
+from rotorwatch.signals.record_spectra import fast_length_above, spectra_of
+from rotorwatch.signals.spectra import Lines, rfft
 from rotorwatch.signals.waveform import Samples
 
 # Where a defect rings is not known beforehand, so every band is demodulated. The bands overlap so that no
@@ -19,12 +19,8 @@ USABLE_SHARE_OF_RATE = 0.47  # above this an anti-alias filter has left only its
 # Half octaves from 500 Hz to 45 kHz, in which the broadband level is kept.
 LEVEL_EDGES_HZ = 500.0 * 2 ** (np.arange(14) / 2)
 RAW, WHITENED = 0, 1
-TAPER_PARTS = 32  # each end fades over one such part, or a strong 1X would leak into every band
 WHITENING_LINES = 64  # a median over so many lines follows resonances and passes under tones
 TONE_OVER_MEDIAN = 2.0  # cuts one line of noise in sixteen, and every tone that could beat with another
-
-# Every length with no prime factor above 5: closely spaced, so that cutting a record to one loses little.
-_FAST_LENGTHS = sorted(2**a * 3**b * 5**c for a in range(28) for b in range(9) for c in range(8))
 
 
 @dataclass(slots=True)
@@ -38,6 +34,7 @@ class BandEnvelopes:
     """Each band's mean envelope, in the signal's unit."""
     level: NDArray[np.float64]
     """The noise under the tones between `LEVEL_EDGES_HZ`, as RMS over the root of a hertz."""
+    sample_rate_hz: float
     step_hz: float
     segments: int
     """How many pieces of the record were averaged."""
@@ -67,17 +64,14 @@ def band_envelopes(
     A record longer than `longest_segment_s` is cut into equal pieces whose spectra are averaged in power.
     """
     segments = math.ceil(len(samples) / (longest_segment_s * sample_rate_hz))
-    length = _FAST_LENGTHS[bisect_right(_FAST_LENGTHS, len(samples) // segments) - 1]
-    step_hz = sample_rate_hz / length
-    pieces = samples[: segments * length].reshape(segments, length)
-    pieces = pieces - pieces.sum(axis=1, keepdims=True) / length
-    scale = float(max(pieces.max(), -pieces.min())) or 1.0  # keeps single precision in range, in any unit
-    pieces *= 1 / scale
-    ramp = _hann(2 * (length // TAPER_PARTS))[: length // TAPER_PARTS]
-    pieces[:, : len(ramp)] *= ramp
-    pieces[:, -len(ramp) :] *= ramp[::-1]
-    spectra, medians = _raw_and_whitened(rfft(pieces))
+    spectra = spectra_of((samples - samples.mean())[None], segments)
+    return envelopes_of(spectra.lines[0], sample_rate_hz / spectra.length, top_hz)
 
+
+def envelopes_of(fft: Lines, step_hz: float, top_hz: float) -> BandEnvelopes:
+    """The same from the FFTs of a record's segments, (segments, bins)."""
+    segments, sample_rate_hz = len(fft), 2 * (fft.shape[1] - 1) * step_hz
+    spectra, medians, scale = _raw_and_whitened(fft)
     bands = usable_bands(sample_rate_hz)
     lines = math.ceil(top_hz / step_hz)
     spans = [(round(low / step_hz), min(round(high / step_hz), spectra.shape[-1])) for low, high in bands]
@@ -85,13 +79,13 @@ def band_envelopes(
     mean = np.empty(len(bands), np.float32)
     for group in _groups([last - first for first, last in spans], segments):
         widest = spans[group[0]][1] - spans[group[0]][0]
-        size = _FAST_LENGTHS[bisect_left(_FAST_LENGTHS, widest + min(lines, widest))]
+        size = fast_length_above(widest + min(lines, widest))
         # Transforming a band's own lines alone shifts it to zero and decimates it in one step.
         shifted = np.zeros((2, len(group), segments, size), np.complex64)
         for row, band in enumerate(group):
             first, last = spans[band]
             shifted[:, row, :, : last - first] = spectra[..., first:last]
-        envelope = np.abs(np.fft.ifft(shifted, out=shifted))
+        envelope = np.abs(np.fft.ifft(shifted, out=shifted))  # type: ignore[arg-type]
         envelope[WHITENED] *= envelope[WHITENED]  # squared, sparse impacts stand further out of white noise
         envelope *= _hann(size)
         amplitude = np.abs(rfft(envelope)[..., : min(lines, widest)])
@@ -108,7 +102,7 @@ def band_envelopes(
     edges = edges_hz / (step_hz * WHITENING_LINES)
     level = np.diff(np.interp(edges, np.arange(len(area)), area)) / np.diff(edges)
     level *= scale / segments * math.sqrt(2 / (math.log(2) * step_hz))
-    return BandEnvelopes(depth, mean, level, step_hz, segments)
+    return BandEnvelopes(depth, mean, level, sample_rate_hz, step_hz, segments)
 
 
 def _groups(widths: list[int], segments: int) -> list[list[int]]:
@@ -123,17 +117,20 @@ def _groups(widths: list[int], segments: int) -> list[list[int]]:
     return groups
 
 
-def _raw_and_whitened(spectrum: NDArray[np.complex64]) -> tuple[NDArray[np.complex64], NDArray[np.float32]]:
-    """A spectrum beside itself with its floor levelled and its tones cut down; and that floor, by block."""
+def _raw_and_whitened(spectrum: Lines) -> tuple[Lines, NDArray[np.float32], float]:
+    """A spectrum beside itself with its floor levelled and its tones cut down; that floor, by block; and
+    what both were divided by to keep single precision in range in any unit."""
     segments, lines = spectrum.shape
     raw = spectrum[:, : lines - lines % WHITENING_LINES].reshape(segments, -1, WHITENING_LINES)
     magnitude = np.abs(raw)
-    medians = np.sort(magnitude)[..., WHITENING_LINES // 2] + np.float32(1e-13)
+    ranked = np.sort(magnitude)
+    scale = float(ranked[..., -1].max()) + 1e-20
+    medians = ranked[..., WHITENING_LINES // 2] + np.float32(1e-12 * scale)
     np.maximum(magnitude, TONE_OVER_MEDIAN * medians[..., None], out=magnitude)
     both = np.empty((2, *raw.shape), np.complex64)
-    both[RAW] = raw
+    np.multiply(raw, np.float32(1 / scale), out=both[RAW])
     np.multiply(raw, np.reciprocal(magnitude, out=magnitude), out=both[WHITENED])
-    return both.reshape(2, segments, -1), medians
+    return both.reshape(2, segments, -1), medians / scale, scale
 
 
 @lru_cache(maxsize=64)

@@ -266,7 +266,7 @@ FAULTS = {
             "An eccentric sheave": "That shows at its shaft's 1X, along the belt.",
             "A neighbouring machine": "Its lines stay when this one stops.",
         },
-        symptoms=("surge", "oil_whirl", "oil_whip"),
+        symptoms=("surge", "oil_whirl", "oil_whip", "unknown"),
     ),
     "looseness": FaultKind(
         "Looseness",

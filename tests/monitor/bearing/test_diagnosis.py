@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rotorwatch.monitor.bearing.analyser import find_defects, load_model
 from rotorwatch.monitor.bearing.baseline import BearingBaseline, learn
+from rotorwatch.monitor.bearing.naming import find_defects, load_model
 from rotorwatch.monitor.commissioning import commission
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.plant.bearings import RollingBearing

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rotorwatch.monitor.bearing.analyser import load_model
+from rotorwatch.monitor.bearing.naming import load_model
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch_training.bearing.site import SITE_SHARE, mixed, site_features
 from tests.cli.running import runner

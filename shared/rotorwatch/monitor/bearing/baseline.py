@@ -12,7 +12,7 @@ from rotorwatch.config import Strict
 from rotorwatch.monitor.analyser import Learned
 from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.interference import least_prominence
-from rotorwatch.monitor.bearing.survey import Survey, survey
+from rotorwatch.monitor.bearing.survey import Survey, best_survey
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BANDS_HZ, LEVEL_EDGES_HZ, RAW, WHITENED
 from rotorwatch.signals.waveform import Waveform
@@ -109,9 +109,9 @@ def allowance(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.fl
     return depths
 
 
-def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBaseline | None:
+def learn(waveforms: Sequence[Waveform], bearing: RollingBearing | None) -> BearingBaseline | None:
     """A baseline from healthy records, or None if none of them is fit for envelope analysis."""
-    surveys = (survey(waveform, bearing) for waveform in waveforms)
+    surveys = (best_survey(waveform, bearing)[0] for waveform in waveforms)
     speeds, means, levels, floors = [], [], [], []
     seen: list[HealthyLine] = []
     for record in surveys:
@@ -119,7 +119,8 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing) -> BearingBase
             speeds.append(60 * record.shaft_hz)
             means.append(record.envelopes.mean)
             levels.append(record.envelopes.level)
-            at_bpfo = record.floor[..., round(bearing.bpfo * record.revolutions)]
+            line = round((bearing.bpfo if bearing else tuning.SLOWEST_RACE) * record.revolutions)
+            at_bpfo = record.floor.take(line, axis=-1, mode="clip")
             floors.append(at_bpfo / record.envelopes.segments**0.5)
             seen = _deepest(seen + _lines(record))
     if not speeds:

@@ -50,14 +50,24 @@ class Description:
     """Depth beyond what is healthy, over the noise floor: (2, bands, lines)."""
 
 
-def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline | None) -> Description:
+def excess_of(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.float32]:
+    """Only what stands above the noise is reduced, so that noise looks the same under any allowance."""
+    depth, floor = record.envelopes.depth, record.floor
+    return np.asarray(np.maximum(depth - allowance(record, baseline), np.minimum(depth, floor)) / floor)
+
+
+def describe(
+    record: Survey,
+    bearing: RollingBearing,
+    baseline: BearingBaseline | None,
+    excess: NDArray[np.float32] | None = None,
+) -> Description:
     """Read three spectra, each the highest over the bands: raw and whitened beyond what is healthy, and
     whitened as measured, which tells impacts from beating tones even where a baseline covers the line."""
     interference, revolutions = record.interference, record.revolutions
-    measured = record.envelopes.depth / record.floor
-    # Only what stands above the noise is reduced, so that noise looks the same under any allowance.
-    excess = np.maximum(measured - allowance(record, baseline) / record.floor, np.minimum(measured, 1))
-    pooled = np.concatenate([excess.max(axis=1), measured[WHITENED].max(axis=0, keepdims=True)])
+    measured = record.envelopes.depth[WHITENED] / record.floor[WHITENED]
+    excess = excess_of(record, baseline) if excess is None else excess.copy()
+    pooled = np.concatenate([excess.max(axis=1), measured.max(axis=0, keepdims=True)])
     np.maximum(pooled, 0.5, out=pooled)  # past the widest band there is nothing, not even noise
     modulating = _lines(np.array([1, 2, bearing.ftf, 2 * bearing.ftf]) * revolutions)
     modulation = _surprise(pooled[:, modulating[:, None] + np.arange(-1, 2)].max(axis=-1), record)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,20 @@ from numpy.typing import NDArray
 from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.interference import Interference, find_interference
 from rotorwatch.plant.bearings import RollingBearing
-from rotorwatch.signals.envelope import BandEnvelopes, band_envelopes, usable_bands
+from rotorwatch.signals.envelope import BandEnvelopes, envelopes_of, usable_bands
+from rotorwatch.signals.record_spectra import segment_count, spectra_of
+from rotorwatch.signals.spectra import Lines
 from rotorwatch.signals.waveform import Waveform
 
 HARMONICS = 4
 """Of each defect rate, read by the model."""
+
+
+class Fft(NamedTuple):
+    """What measuring a record has already made of it."""
+
+    lines: Lines
+    step_hz: float
 
 
 @dataclass(slots=True)
@@ -39,30 +49,32 @@ def defect_orders(bearing: RollingBearing) -> NDArray[np.float64]:
     return np.array([bearing.bpfo, bearing.bpfi, 2 * bearing.bsf])
 
 
-def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
-    """Survey a record, or say in a sentence why it cannot be done."""
+def survey(waveform: Waveform, bearing: RollingBearing | None, fft: Fft | None = None) -> Survey | str:
+    """Survey a record, or say in a sentence why it cannot be done. With no `bearing`, for any defect rate."""
     if not waveform.rpm:
         return "Envelope analysis needs the shaft's speed."
-    shaft_hz = waveform.rpm / 60
+    shaft_hz, count = waveform.rpm / 60, len(waveform.samples)
     rate_hz = waveform.sample_rate_hz or shaft_hz * (waveform.samples_per_rev or 0)
-    fastest = float(defect_orders(bearing).max())
-    if rate_hz < tuning.MIN_SAMPLE_RATE_HZ or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
-        needed_hz = max(tuning.MIN_SAMPLE_RATE_HZ, math.ceil(fastest * shaft_hz / 125) * 1000)
+    fastest = float(defect_orders(bearing).max()) if bearing else tuning.SLOWEST_RACE
+    least_hz = tuning.MIN_SAMPLE_RATE_HZ if bearing else tuning.MIN_COMB_RATE_HZ
+    if rate_hz < least_hz or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
+        needed_hz = max(least_hz, math.ceil(fastest * shaft_hz / 125) * 1000)
         return (
             f"Sampled too slowly for envelope analysis: {rate_hz:,.0f} Hz; use {needed_hz:,.0f} Hz or more."
         )
     needed = max(tuning.MIN_SAMPLES, round(tuning.MIN_REVOLUTIONS / shaft_hz * rate_hz))
-    if len(waveform.samples) < needed:
+    if count < needed:
         return (
-            f"Too short for envelope analysis: {len(waveform.samples) / rate_hz:.2g} s, "
+            f"Too short for envelope analysis: {count / rate_hz:.2g} s, "
             f"where this speed needs {needed / rate_hz:.2g} s."
         )
-
-    envelopes = band_envelopes(
-        waveform.samples,
-        rate_hz,
-        top_hz=(HARMONICS * fastest * (1 + 2 * tuning.RATE_TOLERANCE) + 3) * shaft_hz,
-        longest_segment_s=tuning.LONGEST_SEGMENT_REVOLUTIONS / shaft_hz,
+    if fft is None:
+        centred = waveform.samples - waveform.samples.mean()
+        spectra = spectra_of(centred[None], segment_count(count, count / rate_hz * shaft_hz))
+        fft = Fft(spectra.lines[0], rate_hz / spectra.length)
+    top = HARMONICS * fastest * (1 + 2 * tuning.RATE_TOLERANCE) + 3 if bearing else 0.0
+    envelopes = envelopes_of(
+        *fft, max(top, tuning.COMB_TOP_ORDER * (not bearing), tuning.LEAST_TOP_ORDER) * shaft_hz
     )
     revolutions = shaft_hz / envelopes.step_hz
     floor = _floor(envelopes.depth, max(tuning.FLOOR_LINES, round(tuning.FLOOR_ORDERS * revolutions)))
@@ -74,6 +86,17 @@ def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
         speed_is_measured=waveform.samples_per_rev is not None or waveform.marks is not None,
     )
     return Survey(envelopes, floor, interference)
+
+
+def best_survey(
+    waveform: Waveform, bearing: RollingBearing | None, fft: Fft | None = None
+) -> tuple[Survey | None, str | None]:
+    """For this bearing, or else for any defect rate; and why it could not be the first."""
+    first = survey(waveform, bearing, fft)
+    if isinstance(first, Survey):
+        return first, None
+    second = survey(waveform, None, fft) if bearing else first
+    return second if isinstance(second, Survey) else None, first
 
 
 def _widest_band_hz(rate_hz: float) -> float:

@@ -8,7 +8,7 @@ model's features, and needs `rotorwatch train bearing`.
 # --- Naming and grading. Data: faultless records, CWRU and IMS. ---
 
 FAULT_CONFIDENCE = 0.95  # that the bearing is not healthy; a false alarm costs more than a late one
-PART_CONFIDENCE = 0.8  # below this the fault is `unknown`
+PART_CONFIDENCE = 0.8  # below this the model names no part
 LEAST_SUPPORT = 20.0  # noise, searched over every rate and band, reaches about 15
 OVERWHELMING_SUPPORT = (
     200.0  # lines this clear are a fault wherever the model finds that more likely than not
@@ -17,6 +17,25 @@ UNEXPLAINED_GROWTH = 10**0.5  # 10 dB of broadband noise, well past what load an
 GRADE_GROWTH = (2.0, 4.0, 8.0)  # 6, 12 and 18 dB over the baseline start grades 2, 3 and 4
 DEEP_LINE = 0.5  # with no baseline to grow from, a line this deep is grade 2
 SPEED_RANGE = 0.15  # envelope lines keep their orders, so this baseline serves further than the rotor's
+
+# --- A defect at any rate. Data: simulated pumps, fans and gearboxes; CWRU, UESTC, IMS and the real pump. ---
+
+COMB_ORDERS = (2.3, 20.0)  # from a small ball bearing's outer race to a large roller bearing's inner
+COMB_TOP_ORDER, LEAST_TOP_ORDER = 36.0, 12.0  # how far the envelope is read with no geometry, and with any
+SLOWEST_RACE, MIN_COMB_RATE_HZ = 4.0, 3000.0  # a ruined bearing's impacts need no resonance to be heard
+COMB_LEAD = 1.25  # times what noise seldom reaches, for the first line, since every line gets its chance
+COMB_DEPTH = 0.3  # of a comb that no baseline shows to be new, or that only beating tones make
+OVER_NEIGHBOURS = 2.0  # a line no higher than this over those of a slower comb is that comb's
+BESIDE_SHARE = (
+    0.012  # a speed from the signal may be so far off, where twice the supply lies beside a harmonic
+)
+LOCKED_LINES, LOCKED_SHARE = 0.2, 0.002  # a rate this near a shaft's harmonic cannot be told from it
+LOCKED_GROWTH, BESIDE_GROWTH = 3.0, 1.3  # but sharp impacts on it or beside it, so much louder, are no vanes
+INNER_SIDEBANDS, SLOWEST_INNER = 0.4, 4.0  # an inner race passes through the load zone once a turn
+GEOMETRY_ERROR = 0.07  # makers differ, and thrust changes the contact angle
+CAGE_ORDERS, CAGE_ERROR = (0.33, 0.48), 0.04
+BALL_HUMP = 1.5  # over the envelope either side: a rolling element's rate is smeared over 3 %
+ROUGH_GROWTH, ROUGH_IMPULSIVENESS = 4.0, 2.0  # a throttled pump reached 3.5 times; steady noise is 1
 
 # --- What a healthy bearing accounts for. Data: the healthy records of CWRU and IMS. ---
 
@@ -49,5 +68,4 @@ DYNAMIC_RANGE = 4.5  # strong impacts mix with every rotation, so what lies 20 d
 MIN_REVOLUTIONS = 8  # with fewer, a line and its cage sidebands are one lump
 MIN_SAMPLE_RATE_HZ = 5000.0  # small defects ring from about 2 kHz upward
 MIN_SAMPLES = 1024  # fewer leave too few lines in a band to find its noise floor
-LONGEST_SEGMENT_REVOLUTIONS = 110  # over more, drifting speed and slip smear a line, so pieces are averaged
 FLOOR_ORDERS, FLOOR_LINES = 2, 40  # the floor is a median over at least so many orders and lines

@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from rotorwatch.monitor.conclusion import with_breach
+from rotorwatch.monitor.history.casing_two_x import TwoXWatch
 from rotorwatch.monitor.history.deep_surge import SurgeWatch
 from rotorwatch.monitor.history.fixed_lines import FixedLineWatch
 from rotorwatch.monitor.history.hold import Hold
@@ -61,6 +62,7 @@ class _PointHistory:
         self._surge = None if FAULTS["surge"].ruled_out(machine, point) else SurgeWatch(machine, point)
         self._fixed_lines = FixedLineWatch(mains_hz, machine.shaft_of(point).first_critical_rpm)
         self._long = LongView(machine, point, memories)
+        self._two_x = TwoXWatch.of(machine, point)
         self._previous: Reading | None = None
         """The last in steady running."""
         self._may_freeze = point.acts_as != "axial"
@@ -99,6 +101,8 @@ class _PointHistory:
                 if unjudged:
                     note = sentences(reading.note, "This load has yet to be learned.")
                     reading = replace(reading, not_assessed=(*reading.not_assessed, *unjudged), note=note)
+            if self._two_x:
+                own = self._two_x.refined(own, reading, time_s)
             self._previous = reading
         faults = self._votes.cast(own, time_s)
         if faults and not steady:

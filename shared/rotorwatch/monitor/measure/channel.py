@@ -11,8 +11,8 @@ from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import tuning
 from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.landmarks import Landmark, landmarks_of
-from rotorwatch.monitor.measure.speed import Search
-from rotorwatch.plant.rates import Rates
+from rotorwatch.monitor.measure.speed import HARMONICS, Search
+from rotorwatch.plant.rates import BELT_SLIP, Rates
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.orbits import DEFAULT_ANGLES_DEG, circle_weights
 from rotorwatch.signals.units import BASE_UNITS, conversion, detector, detector_gain, quantity
@@ -83,7 +83,20 @@ class Channel:
     @cached_property
     def search(self) -> Search:
         orders = self.rates.orders
-        search = Search(self.mains_hz, 0.0, None, orders, TO_VELOCITY[self.quantity], self.casing)
+        beside_supply = [poles * speed for poles, speed in self.rates.motors]
+        trust = tuple(
+            tuning.KNOWN_TRUST
+            if k in orders
+            else tuning.SUPPLY_TRUST
+            if any(k % each == 0 for each in beside_supply)
+            else 1.0
+            for k in HARMONICS.tolist()
+        )
+        search = Search(self.mains_hz, 0.0, None, orders, TO_VELOCITY[self.quantity], self.casing, trust)
+        search = search._replace(
+            mesh=self.rates.meshes[0].order if self.rates.meshes else 0.0,
+            slip=BELT_SLIP * bool(self.rates.belts),
+        )
         if not self.variable_speed or not (top_rpm := self.running_rpm or self.operating_rpm):
             return search._replace(usual_rpm=self.bands[0].rpm if self.bands else 0.0)
         seen = Counter(mark.order for marks in self.landmarks for mark in marks if mark.order % 1 == 0)

@@ -29,6 +29,12 @@ class Search(NamedTuple):
     to_velocity: int = 0
     """The power of frequency that turns the point's amplitudes into velocities."""
     casing: bool = False
+    trust: tuple[float, ...] = (1.0,) * len(HARMONICS)
+    """How much each harmonic counts in refining the speed."""
+    mesh: float = 0.0
+    """A gear's order, which gives the speed more exactly than any harmonic."""
+    slip: float = 0.0
+    """How far off the `orders` that are no whole ones may be, beyond a belt."""
 
 
 class Found(NamedTuple):
@@ -73,7 +79,8 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
         return Found(np.repeat(nominal[:, None], spectra.segments, 1), np.zeros(count))
     mains = np.array([(search.mains_hz[0], search.mains_hz[-1]) for search in searches]) / bin_hz[:, None]
     lines = _lines(spectra.amplitudes, nominal.max() * (HARMONICS[-1] + 1), mains, spectra.segments)
-    turns, merit, rivalled = _tallest(lines, nominal, usual, tuning.SPEED_SEARCH)
+    trust = np.array([search.trust for search in searches])
+    turns, merit, rivalled = _tallest(lines, nominal, usual, tuning.SPEED_SEARCH, trust)
     for row, (search, shown, told) in enumerate(zip(searches, merit.tolist(), nominal.tolist(), strict=True)):
         if (search.range_rpm or not shown) and told >= tuning.LEAST_TURNS:
             top = max(told, search.range_rpm[1] * to_bins[row] if search.range_rpm else 0)
@@ -81,6 +88,8 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
             own = _lines(spectra.amplitudes[row : row + 1], top, mains[row : row + 1], spectra.segments)
             turns[row], merit[row] = _comb(own, search, told, float(to_bins[row]))
             rivalled[row] = False
+        if search.mesh and merit[row]:
+            turns[row] = _by_mesh(spectra.amplitudes[row], float(turns[row]), search.mesh)
     each = turns[:, None]
     if spectra.segments > 1:  # the speed drifts from one segment to the next
         flat, around = (
@@ -88,7 +97,9 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
             turns.repeat(spectra.segments),
         )
         lines = _lines(flat, turns.max() * (HARMONICS[-1] + 1), mains.repeat(spectra.segments, 0), 1)
-        own_turns, own_merit, _ = _tallest(lines, around, around, tuning.SPEED_DRIFT)
+        own_turns, own_merit, _ = _tallest(
+            lines, around, around, tuning.SPEED_DRIFT, trust.repeat(spectra.segments, 0)
+        )
         clear = (own_merit > tuning.CLEAR_MERIT) & (merit > 0).repeat(spectra.segments)
         each = np.where(clear, own_turns, around).reshape(count, -1)
     return Found(each, merit * ~rivalled)
@@ -103,7 +114,7 @@ def _lines(amplitudes: Amplitudes, top: float, mains: Floats, segments: int) -> 
 
 
 def _tallest(
-    lines: _Lines, nominal: Floats, usual: Floats, reach: float
+    lines: _Lines, nominal: Floats, usual: Floats, reach: float, trust: Floats
 ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
     """Each row's speed and merit, and whether another line is nearly as likely."""
     first = (nominal * (1 - reach)).astype(np.intp)
@@ -120,12 +131,14 @@ def _tallest(
     weights[rows, best] = 0
     found = weight > 0
     guess = np.where(found, places[rows, best], nominal)
-    turns, _ = _refined(lines, guess, 0.03 + 0.35 / clearness, HARMONICS)
+    turns, _ = _refined(lines, guess, 0.03 + 0.35 / clearness, HARMONICS, trust)
     merit = found * (1 + np.log(clearness))
     return np.where(found, turns, nominal), merit, weights.max(axis=1) > tuning.RIVAL * weight
 
 
-def _refined(lines: _Lines, guess: Floats, doubt: Floats, orders: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def _refined(
+    lines: _Lines, guess: Floats, doubt: Floats, orders: Floats, trust: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
     """The speed that the lines at these `orders` of a guess agree on, and which of them are there."""
     expected = guess[:, None] * orders
     size = lines.amplitudes.shape[1]
@@ -133,9 +146,20 @@ def _refined(lines: _Lines, guess: Floats, doubt: Floats, orders: Floats) -> tup
     tops = lines.amplitudes[np.arange(len(guess))[:, None, None], near].argmax(axis=-1)
     places, _, prominence = lines.peaks(near[..., 0] + tops)
     there = (prominence > 1) & (np.abs(places - expected) < np.minimum(0.1 + doubt[:, None] * orders, 1))
-    weights = (orders * np.minimum(prominence, 30)) ** 2 * there
+    weights = (orders * np.minimum(prominence, 30)) ** 2 * there * trust
     weights[lines.at_mains(places)] *= 1e-3
     return ((weights * places / orders).sum(axis=1) + 1e-6 * guess) / (weights.sum(axis=1) + 1e-6), there
+
+
+def _by_mesh(amplitudes: Amplitudes, turns: float, order: float) -> float:
+    """From the tallest line near the mesh, if that stands clear and is no sideband."""
+    centre, reach = round(turns * order), round(min(tuning.MESH_WITHIN * order, 0.15) * turns) + 1
+    if not _BLOCK < centre < len(amplitudes) - reach - 2:
+        return turns
+    top = centre - reach + int(amplitudes[centre - reach : centre + reach + 1].argmax())
+    below, at, above = amplitudes[top - 1 : top + 2]
+    clear = at >= max(below, above, tuning.PROMINENT * np.median(amplitudes[top - _BLOCK : top + _BLOCK]))
+    return float(top + peak_offsets(below, at, above)) / order if clear else turns
 
 
 def _comb(lines: _Lines, search: Search, told: float, to_bins: float) -> tuple[float, float]:
@@ -168,14 +192,15 @@ def _comb(lines: _Lines, search: Search, told: float, to_bins: float) -> tuple[f
     sizes = np.minimum(np.log(prominence[0, peaks] / tuning.FAINT), 3) * np.where(hum, tuning.MAINS_WEIGHT, 1)
     # Each peak proposes the speeds that it could be a line of.
     speeds = (places[:, None] / orders).ravel()
-    proposed = np.flatnonzero((speeds > low) & (speeds < high))
+    slips = search.slip * (orders % 1 > 0)
+    proposed = np.flatnonzero((speeds > low) & (speeds < high) & np.tile(slips == 0, len(places)))
     proposed = proposed[np.argsort(-(sizes[:, None] * weights).ravel()[proposed])[: tuning.MOST_CANDIDATES]]
     if not len(proposed):
         return told, 0.0
     speeds, by_order = speeds[proposed], orders[proposed % len(orders), None]
     expected = speeds[:, None] * orders
     nearest = np.searchsorted((places[1:] + places[:-1]) / 2, expected)
-    tolerance = 0.25 + 0.0005 * expected + np.minimum(0.05 * orders / by_order, 0.3)
+    tolerance = 0.25 + (0.0005 + slips) * expected + np.minimum(0.05 * orders / by_order, 0.3)
     fits = np.exp(-(((places[nearest] - expected) / tolerance) ** 2))
     scores = (fits * sizes[nearest]) @ weights
     if search.range_rpm:
@@ -189,7 +214,10 @@ def _comb(lines: _Lines, search: Search, told: float, to_bins: float) -> tuple[f
         if abs(told / rated - 1) > 1e-3:  # its drive's speed
             scores *= np.where(np.abs(speeds / told - 1) < tuning.SPEED_SEARCH, tuning.DRIVE_WEIGHT, 1)
     best = int(scores.argmax())
-    turns, there = _refined(lines, speeds[best, None], 0.3 / by_order[best], orders)
+    trust = np.array([dict(zip(HARMONICS, search.trust, strict=True)).get(order, 1.0) for order in orders])
+    turns, there = _refined(
+        lines, speeds[best, None], 0.3 / by_order[best], orders, trust * (orders % 1 == 0)
+    )
     members = float(there[0] @ np.where(weights == 1, 2, 1))
     rival = scores[np.abs(speeds / speeds[best] - 1) > tuning.SPEED_DRIFT].max(initial=0)
     if members >= tuning.LEAST_MEMBERS or (search.range_rpm and there[0, 0]):

@@ -46,6 +46,10 @@ LEAST_TURNS = 3.8
 """With fewer, a Hann window cannot part one harmonic from the next."""
 MAINS_BINS, MAINS_DRIFT, MAINS_WEIGHT = 0.1, 0.001, 0.1
 """A line this near the mains, in bins and as a share, counts for so little."""
+MESH_WITHIN = 0.006
+"""Of where the shaft's own lines put it."""
+KNOWN_TRUST, SUPPLY_TRUST = 20.0, 0.001
+"""In refining a speed: for a declared vane count, and for a harmonic that twice the supply lies beside."""
 RIVAL, COMB_RIVAL = 0.8, 0.9
 """A second line, or a second comb, this good leaves the speed unsure."""
 LEAST_MEMBERS = 3

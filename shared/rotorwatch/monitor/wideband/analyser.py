@@ -12,6 +12,7 @@ from rotorwatch.monitor.measure.batch import Batch, Row
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning
 from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, Heard, measure
+from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
 from rotorwatch.monitor.wideband.change import Sampling
@@ -34,22 +35,20 @@ class WidebandAnalyser:
 
     @staticmethod
     def learn(channel: Channel, healthy: HealthyRunning) -> list[WidebandBaseline | None]:
-        spectra = []
-        for waveform in healthy.waveforms:  # each already has the speed that it showed
-            for _, whole, bin_hz in measure([waveform], [channel.search._replace(range_rpm=None)]).heard:
-                spectra.append(
-                    Spectrum(whole.amplitudes[0], float(bin_hz[0]), whole.segments, waveform.rpm or 0.0)
-                )
         baselines: list[WidebandBaseline | None] = []
-        for records in healthy.bands if spectra else ():
-            lowest, rpm, highest = np.quantile([record.rpm for record in records], (0, 0.5, 1)).tolist()
-            spectra.sort(key=lambda spectrum: abs(spectrum.rpm - rpm))
-            own = [spectrum for spectrum in spectra if lowest <= spectrum.rpm <= highest]
-            own = (
-                spectra[: max(len(own), tuning.NEIGHBOURS)] if channel.variable_speed else own or spectra[:1]
-            )
-            baselines.append(learn(own, rpm, variable_speed=channel.variable_speed))
-        return baselines
+        search = channel.search._replace(range_rpm=None)  # each waveform has the speed that it showed
+        for rpm, waveforms in waveforms_by_band(channel, healthy):
+            spectra = [
+                Spectrum(
+                    heard.spectra.amplitudes[at], bin_hz, heard.spectra.segments, waveforms[row].rpm or 0.0
+                )
+                for heard in measure(waveforms, [search] * len(waveforms)).heard
+                for at, (row, bin_hz) in enumerate(
+                    zip(heard.rows.tolist(), heard.bin_hz.tolist(), strict=True)
+                )
+            ]
+            baselines.append(learn(spectra, rpm, variable_speed=channel.variable_speed) if spectra else None)
+        return baselines if any(baselines) else []
 
     def examine(self, batch: Batch) -> dict[int, Findings]:
         found = {}

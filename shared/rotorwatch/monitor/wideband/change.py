@@ -188,8 +188,8 @@ class Reference:
         return Risen(low_hz, high_hz, level, float(usual.sum()) ** 0.5, wide) if level > least_level else None
 
     def rise_db(self, logs: NDArray[np.floating]) -> float:
-        """Of the floor's highest stretch."""
-        rises = (logs - self.floor_logs)[self._judged] * DB
+        """Of the floor's highest stretch, above the skirts of the shaft's lines."""
+        rises = (logs - self.floor_logs)[self._judged[THIRDS_HZ[self._judged] > tuning.CAVITATION_HZ]] * DB
         return float(np.convolve(rises, np.ones(tuning.WIDE)).max() / tuning.WIDE) if len(rises) else 0.0
 
     @cached_property

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import Floats
+from rotorwatch.plant.rates import BELT_SLIP
 from rotorwatch.verdicts.catalogue import FaultType
 
 Mask = NDArray[np.bool_]
@@ -32,7 +33,7 @@ class Tones(NamedTuple):
         return np.asarray(np.abs(self.orders - orders) < reach)
 
     def multiples(self, order: float, highest: float = np.inf) -> Mask:
-        slip = tuning.BELT_SLIP * (order in self.channel.rates.slipping)
+        slip = BELT_SLIP * (order in self.channel.rates.slipping)
         return self.at(order * np.clip(np.rint(self.orders / order), 1, highest), slip)
 
     def power(self, members: Mask) -> float:
@@ -84,9 +85,9 @@ def gear(tones: Tones) -> Family | None:
 def vane_pass(tones: Tones) -> Family | None:
     """Unless the shaft's other harmonics have grown as much."""
     for casing, order in tones.channel.rates.vanes.items():
-        members = tones.multiples(order, 4)
+        members = tones.multiples(order, 3)
         others = tones.multiples(1.0) & ~members & (tones.orders > 2.5)
-        if members.any() and tones.power(members) > tones.power(others):
+        if (members & (tones.orders < 2.5 * order)).any() and tones.power(members) > tones.power(others):
             return Family(
                 members, f"The {casing}'s vanes or blades pass at {order * tones.shaft_hz:,.1f} Hz."
             )
@@ -121,7 +122,7 @@ def electrical(tones: Tones) -> Family | None:
             f"The line at {order * tones.shaft_hz:.1f} Hz is twice the supply, and not locked to the shaft."
         )
         return Family(members | (tones.multiples(order, 6) & ~tones.multiples(1.0)), note)
-    for poles, speed in tones.channel.rates.motors:
+    for poles, speed in tones.channel.rates.motors if not belt(tones) else ():
         beside = np.abs(tones.orders - speed)
         near = (beside > 1.5 * tones.bin_order) & (beside < tuning.SLIPS[1] * poles * speed)
         if (pair := near & np.array([tones.at(2 * speed - order).any() for order in tones.orders])).any():
@@ -149,8 +150,9 @@ def belt(tones: Tones) -> Family | None:
 
 
 FAMILIES: dict[FaultType, Callable[[Tones], Family | None]] = {
-    "electrical": electrical,
     "gear": gear,
     "vane_pass": vane_pass,
+    "electrical": electrical,
     "belt": belt,
 }
+"""A line is the first one's that can account for it."""

@@ -8,8 +8,6 @@ recording in the casing benchmark.
 
 UPPER = 0.9
 """The share of healthy records that a line's usual height, or a band's usual floor, covers."""
-NEIGHBOURS = 10
-"""At variable speed, a band learns from at least so many of the records nearest to it."""
 NOISE_PEAKS = 2.0
 """Times the median around it: what one record's noise reaches often, wherever it happened not to."""
 LINE_EXPONENTS, FLOOR_EXPONENTS = (1.5, 3.0), (1.0, 2.0)
@@ -68,8 +66,8 @@ RINGING_HZ, RINGING_DB = 8000.0, 12.0
 
 FAMILY_SHARE = 0.25
 """Of the grown lines' power, as measured or as velocity. Less is chance, or another fault's symptom."""
-PLACE_BINS, PLACE_SHARE, BELT_SLIP = 0.3, 0.0015, 0.025
-"""How far off its rate a line may be, in bins and as a share; and beyond a belt."""
+PLACE_BINS, PLACE_SHARE = 0.3, 0.0015
+"""How far off its rate a line may be, in bins and as a share."""
 MAINS_BINS, MAINS_SHARE = 0.15, 0.002
 SLIPS = (0.002, 0.06)
 """Of an induction motor, from no load to a small one's full load."""

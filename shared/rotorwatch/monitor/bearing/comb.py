@@ -1,0 +1,157 @@
+"""A defect with no geometry to go by: envelope lines at one steady rate that is no other part's."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.monitor.bearing import tuning
+from rotorwatch.monitor.bearing.interference import MAINS_HZ, Floats, Peaks, find_peaks, least_prominence
+from rotorwatch.monitor.bearing.survey import Survey
+from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.envelope import RAW, WHITENED, usable_bands
+
+_HARMONICS = np.arange(1, 5)
+_MOST_CANDIDATES = 12
+
+
+class Comb(NamedTuple):
+    rate: float
+    """In lines."""
+    sidebands: float
+    """The depth of those at 1X, or of those at 2X, over its own."""
+    least_growth: float
+    """On or beside another part's rate, it is a bearing's only if its impacts are sharp and so much
+    louder."""
+
+
+class Known(NamedTuple):
+    """What else repeats, as orders."""
+
+    rates: Sequence[tuple[float, float]] = ()
+    """Each with how far off it may be, as a share. Their harmonics are no bearing's either."""
+    belts: bool = False
+    takes_vanes: bool = False
+    """Whether vanes of some unknown number may pass here."""
+
+
+def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth: float | None) -> Comb | None:
+    """`excess` is beyond what is healthy, and `growth` is the level's over a baseline, if there is one."""
+    segments = record.envelopes.segments
+    for view in (WHITENED, RAW):  # perfectly even impacts are tones, which whitening cuts
+        if view == RAW and (growth or 0) < tuning.LOAD_SWING:
+            break
+        peaks = find_peaks(excess[view].max(axis=0), segments)
+        orders = peaks.places / record.revolutions
+        fit = (orders > tuning.COMB_ORDERS[0]) & (orders < tuning.COMB_ORDERS[1])
+        rates = peaks.places[fit & (peaks.heights > tuning.COMB_LEAD * least_prominence(segments))][
+            -_MOST_CANDIDATES:
+        ]
+        if not len(rates):
+            continue
+        places, heights = _at(peaks, rates[:, None] * _HARMONICS, 0.3 + 0.15 * _HARMONICS)
+        beside = _at(peaks, rates[:, None] + record.revolutions * np.array([-1, 1]), 0.6)[1].min(axis=1)
+        members = (heights > 0).sum(axis=1) + (beside > 0)
+        scores = (np.sqrt(heights).sum(axis=1) + 0.5 * np.sqrt(beside)) * (members >= 2)
+        # A comb's own harmonics and sidebands make lesser combs, so only one of the best may be the defect.
+        for at in np.argsort(-scores)[: np.count_nonzero(scores > 0.6 * scores.max())].tolist():
+            weights = _HARMONICS**2 * np.minimum(heights[at], 20)
+            rate = float(places[at] / _HARMONICS @ weights / weights.sum())
+            depths = record.envelopes.depth[view, excess[view, :, round(rate)].argmax()]
+            deep = _depth(depths, rate) > tuning.COMB_DEPTH and members[at] >= 3 + (view == RAW)
+            comb = (
+                _judged(record, peaks, depths, rate, known) if deep or (growth and view == WHITENED) else None
+            )
+            sharp = deep and heights[at].all()
+            if comb and (not comb.least_growth or (sharp and (growth or 0) > comb.least_growth)):
+                return comb
+    return None
+
+
+def _at(peaks: Peaks, places: Floats, reach: Floats | float) -> tuple[Floats, Floats]:
+    """The nearest peak to each place, and its height or 0 if it is out of reach."""
+    off = np.abs(peaks.places - places[..., None])
+    nearest = off.argmin(axis=-1)
+    within = off.min(axis=-1) < reach + 2 * tuning.DRIFT * places
+    return peaks.places[nearest], peaks.heights[nearest] * within
+
+
+def _depth(depths: NDArray[np.float32], place: float) -> float:
+    return float(depths[max(int(place), 0) : max(int(place), 0) + 2].max(initial=0))
+
+
+def _judged(
+    record: Survey, peaks: Peaks, depths: NDArray[np.float32], rate: float, known: Known
+) -> Comb | None:
+    """None if it belongs to a known rate or to a slower comb."""
+    turn, own = record.revolutions, _depth(depths, rate)
+
+    def is_multiple(of: float, error: float, most: int = 1000) -> bool:
+        nearest = min(max(round(rate / of), 1), most) * of
+        return abs(rate - nearest) < tuning.LOCKED_LINES + (tuning.LOCKED_SHARE + error) * rate
+
+    hum = any(is_multiple(hz / record.envelopes.step_hz, 0, 2) for hz in MAINS_HZ[:, 0].tolist())
+    if any(is_multiple(order * turn, 0, 3) for order, error in known.rates if not error):
+        return None
+    locked, height = is_multiple(turn, 0), float(_at(peaks, np.array([rate]), 1.0)[1][0])
+    beside = any(
+        is_multiple(order * turn, max(error, tuning.BESIDE_SHARE), 3) for order, error in known.rates
+    )
+    tallest = peaks.heights[peaks.places > 1.5 * turn].max()
+    if is_multiple(turn, tuning.BESIDE_SHARE) and height * tuning.OVER_NEIGHBOURS < 1.2 * tallest:
+        return None
+    parts = np.arange(3, min(int(rate / 3), 40) + 1)[:, None]
+    steps = np.hstack([parts * 0 + 2, parts - 1, parts * 0 + 1, parts + 1])
+    second, below, first, above = (
+        _at(peaks, rate * steps / parts, 0.25)[1] * tuning.OVER_NEIGHBOURS > height
+    ).T
+    if (second & below & (first | above)).any():
+        return None
+    pairs = [(_depth(depths, rate - k * turn) * _depth(depths, rate + k * turn)) ** 0.5 / own for k in (1, 2)]
+    if locked and (known.takes_vanes or pairs[0] > 1 / tuning.TOWERING):
+        return None
+    return Comb(
+        rate,
+        max(pairs),
+        tuning.LOCKED_GROWTH if locked else tuning.LOAD_SWING if hum else tuning.BESIDE_GROWTH * beside,
+    )
+
+
+def cage_rate(record: Survey, excess: NDArray[np.float32], bearing: RollingBearing | None) -> float | None:
+    """In lines. A damaged rolling element comes round into the load zone with the cage."""
+    low, high = bearing.ftf * (1 + tuning.CAGE_ERROR * np.array([-1, 1])) if bearing else tuning.CAGE_ORDERS
+    peaks = find_peaks(excess[WHITENED].max(axis=0), record.envelopes.segments)
+    inside = (peaks.places > low * record.revolutions - 0.3) & (
+        peaks.places < high * record.revolutions + 0.3
+    )
+    return float(peaks.places[inside][-1]) if inside.any() else None
+
+
+def has_hump(record: Survey, order: float) -> bool:
+    """Whether the whitened envelope is raised all around an order, as by a rate that slips."""
+    depths = record.envelopes.depth[WHITENED]
+    off = np.abs(np.arange(depths.shape[1]) / (order * record.revolutions) - 1)
+    near, beside = off < 0.04, (off > 0.08) & (off < 0.2)
+    if near.sum() < 8:
+        return False
+    return bool(
+        (np.median(depths[:, near], axis=1) > tuning.BALL_HUMP * np.median(depths[:, beside], axis=1)).any()
+    )
+
+
+def impulsiveness(record: Survey) -> NDArray[np.float64]:
+    """Each band's unevenness in time, between its envelope's lines: 1 for steady noise."""
+    envelopes = record.envelopes
+    widths = np.diff(usable_bands(envelopes.sample_rate_hz))[:, 0] / envelopes.step_hz
+    low = envelopes.depth[WHITENED, :, 3 : int(8 * record.revolutions)]
+    return np.asarray(np.sqrt(np.square(low).mean(axis=1) * widths / 6))
+
+
+def knocks_each_turn(record: Survey, excess: NDArray[np.float32], shafts: Sequence[float]) -> bool:
+    """As a tooth or a loose part does: the envelope's highest lines are one shaft's first harmonics."""
+    pooled = excess[WHITENED].max(axis=0)
+    return any(
+        min(_depth(pooled, k * order * record.revolutions) for k in (1, 2, 3)) > max(pooled.max() / 3, 8)
+        for order in (1.0, *shafts)
+    )

@@ -1,0 +1,233 @@
+"""Names a rolling-bearing fault with the stacked autoencoder, or by its comb; then checks and grades it."""
+
+from bisect import bisect
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwatch.monitor.analyser import Findings
+from rotorwatch.monitor.bearing import tuning
+from rotorwatch.monitor.bearing.baseline import BearingBaseline
+from rotorwatch.monitor.bearing.comb import (
+    Comb,
+    Known,
+    cage_rate,
+    find_comb,
+    has_hump,
+    impulsiveness,
+    knocks_each_turn,
+)
+from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, describe, excess_of
+from rotorwatch.monitor.bearing.interference import least_prominence
+from rotorwatch.monitor.bearing.survey import HARMONICS, Fft, Survey, best_survey, defect_orders
+from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
+from rotorwatch.plant.bearings import RollingBearing
+from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
+from rotorwatch.signals.units import detector_gain
+from rotorwatch.signals.waveform import Waveform
+from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, BEARING_FAULTS, FaultType
+from rotorwatch.verdicts.reading import Evidence, Fault, FoundBy
+
+MAX_EVIDENCE = 5
+
+
+class Subject(NamedTuple):
+    """What the plant says of the point, beside its bearing."""
+
+    sensitivity: float = 1.0
+    known: Known = Known()
+    shafts: tuple[float, ...] = ()
+    may_cavitate: bool = False
+
+
+def load_model(path: Path | None = None) -> OnnxModel:
+    return OnnxModel(path or SHIPPED / "bearing.onnx", features=FEATURES, classes=CLASSES)
+
+
+def find_defects(
+    model: OnnxModel | None,
+    waveform: Waveform,
+    bearing: RollingBearing | None,
+    baseline: BearingBaseline | None,
+    subject: Subject | None = None,
+    fft: Fft | None = None,
+) -> Findings:
+    """Judge one finite record of a running machine, at its native sampling."""
+    record, unfit = best_survey(waveform, bearing, fft)
+    if record is None:
+        return Findings(not_assessed=ANY_BEARING_FAULT, note=unfit)
+    case = _Case(record, bearing, baseline, subject or Subject(), detector_gain(waveform.unit))
+    fault = case.verdict(None if unfit else model)
+    if not bearing:
+        unfit = "A bearing's name or orders would tell which part has a defect."
+    return Findings((fault,) if fault else (), BEARING_FAULTS if unfit else (), unfit)
+
+
+class _Case:
+    def __init__(
+        self,
+        record: Survey,
+        bearing: RollingBearing | None,
+        baseline: BearingBaseline | None,
+        subject: Subject,
+        gain: float,
+    ) -> None:
+        self._record, self._bearing, self._baseline, self._subject, self._gain = (
+            record,
+            bearing,
+            baseline,
+            subject,
+            gain,
+        )
+        self._excess = excess_of(record, baseline)
+        self._louder = _louder(record, baseline, subject.sensitivity) if baseline else None
+        self._growth = baseline.growth(record) if baseline else None
+
+    def verdict(self, model: OnnxModel | None) -> Fault | None:
+        """A comb is the plainest evidence, and the model hears fainter or smeared lines."""
+        bearing = self._bearing
+        comb = find_comb(self._record, self._excess, self._subject.known, self._growth)
+        modelled = self._by_model(model, bearing) if model and bearing and not bearing.is_planet else None
+        combed = comb and self._by_comb(comb)
+        if combed and combed.type in BEARING_FAULTS and bearing:
+            return modelled if modelled and modelled.type == combed.type else combed
+        if modelled and modelled.type in BEARING_FAULTS:
+            return modelled
+        return combed or self._by_cage() or modelled or self._rough() or self._louder
+
+    def _by_model(self, model: OnnxModel, bearing: RollingBearing) -> Fault | None:
+        least_support = tuning.LEAST_SUPPORT / min(
+            self._subject.sensitivity, 1
+        )  # any lower, noise would reach it
+        described = describe(self._record, bearing, self._baseline, self._excess)
+        if not self._louder and described.support.max() < least_support:
+            return None  # whatever the model said would be vetoed below
+        healthy, *scores = model(described.features[None])[0].tolist()
+        part = int(np.argmax(scores))
+        support = described.support[part]
+        if 1 - healthy < (0.5 if support >= tuning.OVERWHELMING_SUPPORT else tuning.FAULT_CONFIDENCE):
+            return None
+        lines = self._evidence(described.rates[part], described.spacings[part], described.excess)
+        # The veto: faint or smeared lines count only where the level has already shown a change.
+        if not (self._louder or (lines[0] and support >= least_support)):
+            return None
+        if scores[part] >= tuning.PART_CONFIDENCE:
+            return self._fault(BEARING_FAULTS[part], lines, None, scores[part])
+        first, second = (BEARING_FAULTS[each].replace("_", " ") for each in np.argsort(scores)[:0:-1])
+        note = f"Impacts repeat at a bearing's rate, but could come from the {first} or the {second}."
+        return self._fault("bearing_defect", lines, note, sum(scores))
+
+    def _by_comb(self, comb: Comb) -> Fault:
+        turn, bearing = self._record.revolutions, self._bearing
+        order, lines = comb.rate / turn, self._evidence(comb.rate, turn, self._excess)
+        said = f"Impacts repeat at {order:.2f}X, {comb.rate * self._record.envelopes.step_hz:.1f} Hz"
+        inner = comb.sidebands > tuning.INNER_SIDEBANDS and order > tuning.SLOWEST_INNER
+        if bearing:
+            off = order / defect_orders(bearing) - 1
+            # Where two parts' rates are about as near, the sidebands decide.
+            part = int((np.abs(off) - tuning.GEOMETRY_ERROR / 3 * np.array([not inner, inner, 0])).argmin())
+            if abs(off[part]) < tuning.GEOMETRY_ERROR:
+                return self._fault(
+                    BEARING_FAULTS[part], lines, f"{said}, {off[part]:+.1%} from this part's rate."
+                )
+            return self._fault(
+                "bearing_defect", lines, f"{said}, no rate of this bearing: check it, and the next one."
+            )
+        if inner:
+            return self._fault("inner_race", lines, f"{said}, with sidebands at 1X.")
+        return self._fault(
+            "bearing_defect", lines, f"{said}, with no clear sidebands: most likely the outer race."
+        )
+
+    def _by_cage(self) -> Fault | None:
+        record, bearing = self._record, self._bearing
+        if (
+            not self._louder
+            or self._subject.known.belts
+            or impulsiveness(record).max() < tuning.ROUGH_IMPULSIVENESS
+        ):
+            return None
+        if rate := cage_rate(record, self._excess, bearing):
+            note = f"Impacts come and go at {rate / record.revolutions:.2f}X, as the cage turns."
+        elif bearing and has_hump(record, 2 * bearing.bsf):
+            rate, note = 2 * bearing.bsf * record.revolutions, "Impacts come unevenly, at about its rate."
+        else:
+            return None
+        lines = self._evidence(rate, record.revolutions, self._excess)
+        return self._fault("rolling_element" if bearing else "bearing_defect", lines, note)
+
+    def _rough(self) -> Fault | None:
+        """Far louder, and in bursts that follow no shaft: spread damage. On a pump that is cavitation too."""
+        record, subject, louder = self._record, self._subject, self._louder
+        if not louder or subject.may_cavitate or knocks_each_turn(record, self._excess, subject.shafts):
+            return None
+        (level,) = louder.evidence
+        if (
+            level.amplitude < tuning.ROUGH_GROWTH * (level.baseline or 0)
+            or impulsiveness(record).max() < tuning.ROUGH_IMPULSIVENESS
+        ):
+            return None
+        note = "It runs rough: far louder, in sharp bursts with no one rate, as from spread damage or dirt."
+        return Fault.by_rule("bearing_defect", max(louder.grade, 2), level, note)
+
+    def _fault(
+        self,
+        kind: FaultType,
+        lines: tuple[tuple[Evidence, ...], float],
+        note: str | None,
+        score: float | None = None,
+    ) -> Fault:
+        evidence, depth = lines
+        grade = 1 + (bisect(tuning.GRADE_GROWTH, self._growth) if self._growth else depth >= tuning.DEEP_LINE)
+        found_by: FoundBy = "rule" if score is None else "model"
+        evidence += self._louder.evidence if self._louder else ()
+        return Fault(kind, round(score or 1.0, 3), int(grade), evidence, note, found_by)
+
+    def _evidence(
+        self, rate: float, spacing: float, excess: NDArray[np.float32]
+    ) -> tuple[tuple[Evidence, ...], float]:
+        """A rate's clear harmonics and sidebands, from the band that shows them best, and their depth."""
+        record, baseline, gain = self._record, self._baseline, self._gain
+        envelopes, harmonics = record.envelopes, rate * np.arange(1, HARMONICS + 1)
+        places = np.concatenate([harmonics, harmonics[:2] - spacing, harmonics[:2] + spacing])
+        near = np.clip(np.rint(places).astype(int)[:, None] + [0, -1, 1], 0, envelopes.depth.shape[-1] - 1)
+        excess = excess[..., near]
+        heights = excess.max(axis=-1)
+        view, band = divmod(int(np.square(heights[..., :HARMONICS]).sum(axis=-1).argmax()), heights.shape[1])
+        least = 0.85 * least_prominence(envelopes.segments)
+        clear = np.flatnonzero((heights[view, band] > least) & (places > 0))[:MAX_EVIDENCE]
+        lines = near[clear, excess[view, band, clear].argmax(axis=-1)]
+
+        scale = gain / 2 if view == WHITENED else gain  # squaring doubles a shallow modulation
+        depths = envelopes.depth[view, band, lines]
+        before: list[float | None] = [None] * len(lines)
+        if baseline and band < len(baseline.mean):
+            healthy = np.maximum(baseline.line_depths(record), record.floor)[view, band, lines]
+            before = (healthy * scale * baseline.mean[band]).tolist()
+        amplitudes = (depths * scale * envelopes.mean[band]).tolist()
+        evidence = tuple(
+            Evidence("envelope", place / record.revolutions, place * envelopes.step_hz, amplitude, healthy)
+            for place, amplitude, healthy in zip(places[clear].tolist(), amplitudes, before, strict=True)
+        )
+        return evidence, float(depths.max(initial=0))
+
+
+def _louder(record: Survey, baseline: BearingBaseline, sensitivity: float) -> Fault | None:
+    """Rough running with no rate to it, as from spread damage, dirt, poor lubrication or cavitation."""
+    growths = baseline.noise_growth(record)
+    cell = int(growths.argmax())
+    growth = float(growths[cell])
+    if growth < 1 + (tuning.UNEXPLAINED_GROWTH - 1) / sensitivity:
+        return None
+    low_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 2].tolist()
+    centre_hz, root_hz = (low_hz + high_hz) / 2, (high_hz - low_hz) ** 0.5
+    now, before = float(record.envelopes.level[cell]) * root_hz, baseline.level[cell] * root_hz
+    return Fault.by_rule(
+        "unknown",
+        min(2, max(1, bisect(tuning.GRADE_GROWTH, growth))),  # a grade below damage of that size
+        Evidence("overall", centre_hz / record.shaft_hz, centre_hz, now, before),
+        f"Noise between {low_hz:,.0f} and {high_hz:,.0f} Hz is {growth:.1f} times its baseline, "
+        "with no clear defect rate. Check lubrication, and for cavitation or a leak.",
+    )
