@@ -54,3 +54,7 @@ class Rates(NamedTuple):
         """Of the lines that a healthy machine makes."""
         meshes = (harmonic * mesh.order for mesh in self.meshes for harmonic in (1, 2))
         return tuple(dict.fromkeys([*self.shafts.values(), *self.vanes.values(), *meshes]))
+
+
+def has_motor(machine: Machine) -> bool:
+    return any(casing.poles or casing.type == "motor" for casing in machine.casings)

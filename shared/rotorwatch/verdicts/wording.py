@@ -71,6 +71,7 @@ def main_evidence(reading: Reading) -> str:
 
 def _evidence(line: Evidence) -> str:
     where = {"direct": f"{line.order:.2f}X", "envelope": f"envelope {line.order:.2f}X"}
+    where["overall"] = f"noise near {line.hz:.0f} Hz" if line.hz else "overall"
     text = f"{where.get(line.spectrum, line.spectrum)} {figure(line.amplitude)}"
     return text if line.baseline is None else f"{text} (baseline {figure(line.baseline)})"
 

@@ -10,6 +10,7 @@ from rotorwatch.monitor.measure.measurement import Heard
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import WidebandBaseline
 from rotorwatch.monitor.wideband.change import Reference, Sampling, Usual
+from rotorwatch.plant.rates import has_motor
 from rotorwatch.signals.spectra import ORDERS
 from rotorwatch.verdicts.catalogue import FAULTS, NEED_A_BASELINE, FaultType
 
@@ -34,7 +35,7 @@ class References(dict[tuple[int, Sampling, bool], Reference]):
             "gear": rates.meshes,
             "vane_pass": rates.vanes,
             "belt": rates.belts,
-            "electrical": rates.motors or any(casing.type == "motor" for casing in channel.machine.casings),
+            "electrical": has_motor(channel.machine),
             "cavitation": "cavitation" in can_have,
         }
         self.declared = tuple(name for name, given in declared.items() if given and channel.casing)

@@ -28,7 +28,7 @@ export const limitName = (outlook, trend) => limitNames(trend)[outlook.limit];
 
 export function timeToLimit(trend) {
   const outlook = trend.time_to_limit;
-  return `${limitName(outlook, trend)} level in ${span(outlook.earliest_s)} at the earliest (likely ${span(outlook.expected_s)})`;
+  return `${limitName(outlook, trend)} level in ${span(outlook.earliest_s)} at the earliest (${span(outlook.expected_s)} at this rate)`;
 }
 
 export function levelAgainstLimit(seen) {
@@ -39,8 +39,11 @@ export function levelAgainstLimit(seen) {
 
 const WHOLE_SIGNAL = { overall: "Overall", position: "Position", trend: "Swing" };
 
-export const lineName = (line) =>
-  WHOLE_SIGNAL[line.spectrum] ?? `${figure(line.order)}X${line.spectrum === "envelope" ? " envelope" : ""}`;
+export function lineName({ spectrum, order, hz }) {
+  if (spectrum === "overall" && hz) return `Noise near ${figure(hz)} Hz`;
+  if (spectrum === "trend" && (order === 1 || order === 2)) return `${order}X drift`;
+  return WHOLE_SIGNAL[spectrum] ?? `${figure(order)}X${spectrum === "envelope" ? " envelope" : ""}`;
+}
 
 export const proposalWords = ({ order, since, until }) =>
   `${order ? `the line at ${figure(order)}X` : "the running"} from ${time(since)} to ${time(until)}`;
