@@ -48,29 +48,28 @@ def order_lines_at(lines: Lines, turns: NDArray[np.float64]) -> tuple[Lines, NDA
     Nothing is resampled: each window is as long as its revolutions, and its spectrum is read between the
     bins. The complex lines are the middle window's, with phase from its centre.
     """
+    least = np.ceil(turns * _LEAST_PER_REV).astype(int)
+    pairs = (least >= _ONE_WINDOW_UP_TO * _LEAST_PER_REV) * ((least // _LEAST_PER_REV - 1) // REVOLUTIONS)
     alike: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-    for row, least in enumerate(np.ceil(turns * _LEAST_PER_REV).astype(int).tolist()):
-        beyond = least - _ONE_WINDOW_UP_TO * _LEAST_PER_REV
-        pairs = 0 if beyond < 0 else (least // _LEAST_PER_REV - 1) // REVOLUTIONS
-        alike[fast_length(least), pairs].append(row)
+    for row, shape in enumerate(zip(map(fast_length, least.tolist()), pairs.tolist(), strict=True)):
+        alike[shape].append(row)
     middle, amplitudes = (
         np.empty((len(turns), LINES), np.complex64),
         np.empty((len(turns), LINES), np.float32),
     )
-    for (length, pairs), rows in alike.items():
-        windows = _windows(lines[rows, : length // 2], turns[rows], length, pairs)
+    for (length, beside), members in alike.items():
+        rows = slice(None) if len(alike) == 1 else members
+        windows = _windows(lines[rows, : length // 2 + 1], turns[rows], length, beside)
         sizes = np.abs(windows)
-        middle[rows] = windows[:, pairs]
-        amplitudes[rows] = np.sqrt(np.square(sizes).mean(axis=1)) if pairs else sizes[:, 0]
+        middle[rows] = windows[:, beside]
+        amplitudes[rows] = np.sqrt(np.square(sizes).mean(axis=1)) if beside else sizes[:, 0]
     return middle, amplitudes
 
 
 def _windows(lines: Lines, turns: NDArray[np.float64], length: int, pairs: int) -> Lines:
     """(n, windows, 512): a window in the middle of each record, and so many `pairs` either side of it."""
     count, half = len(turns), min(length, _FRAME) // 2
-    kept = np.zeros((count, length // 2 + 1), np.complex64)
-    kept[:, : lines.shape[1]] = lines
-    low_passed = np.fft.irfft(kept, length)  # 1 / length of its size
+    low_passed = np.fft.irfft(lines, length)  # 1 / length of its size
     per_rev = length / turns
     width = (np.clip(whole_revolutions(turns), 1, REVOLUTIONS) * per_rev).astype(np.float32)[:, None]
     if pairs:
@@ -97,14 +96,31 @@ def _windows(lines: Lines, turns: NDArray[np.float64], length: int, pairs: int) 
 def _between(spectra: Lines, places: NDArray[np.float32]) -> Lines:
     """Four-point Lagrange interpolation of each row of `spectra` at that row of `places`."""
     first = np.maximum(np.floor(places), 1)
-    t = places - first
-    at = first.astype(np.intp) + (np.arange(len(spectra)) * spectra.shape[1] - 1)[:, None]
-    flat, inner, outer = spectra.reshape(-1), (t + 1) * (t - 2) / 2, t * (t - 1) / 6
-    result = flat.take(at) * (outer * (2 - t))
-    result += flat[1:].take(at) * (inner * (t - 1))
-    result -= flat[2:].take(at) * (inner * t)
-    result += flat[3:].take(at) * (outer * (t + 1))
-    return np.asarray(result)
+    at = first.astype(np.intp)
+    at += np.arange(-1, spectra.size - 1, spectra.shape[1])[:, None]
+    t, flat = np.empty(places.shape, np.complex64), spectra.reshape(-1)
+    t.real = t.imag = places - first
+    # As pairs of reals, since numpy would make each real factor complex.
+    around = (flat[offset:].take(at, mode="wrap").view(np.float32) for offset in range(4))
+    return _lagrange(t.view(np.float32), *around).view(np.complex64)
+
+
+def _lagrange(t: NDArray[Value], *around: NDArray[Value]) -> NDArray[Value]:
+    """The cubic through four values at -1, 0, 1 and 2. It works in their place."""
+    a, b, c, d = around
+    d -= c
+    c -= b  # the first difference
+    a -= b
+    a += c  # the second
+    d -= c
+    d -= a  # the third
+    d *= (t + 1) * (1 / 3)
+    d += a
+    d *= (t - 1) * 0.5
+    d += c
+    d *= t
+    d += b
+    return d
 
 
 def resample_at_marks(samples: Samples, marks: NDArray[np.float64]) -> Samples:
@@ -143,9 +159,5 @@ def _cubic(values: NDArray[Value], positions: NDArray[np.floating]) -> NDArray[V
     if values.shape[-1] < 4:
         return np.asarray(np.interp(positions, np.arange(len(values)), values), values.dtype)
     first = np.clip(positions.astype(np.intp) - 1, 0, values.shape[-1] - 4)
-    t = (positions - first).astype(values.dtype)
-    a, b, c, d = (values[..., offset:].take(first, axis=-1) for offset in range(4))
-    result: NDArray[Value] = a + t * (
-        b - a + (t - 1) / 2 * (c - 2 * b + a + (t - 2) / 3 * (d - 3 * (c - b) - a))
-    )
-    return result
+    around = (values[..., offset:].take(first, axis=-1) for offset in range(4))
+    return _lagrange((positions - first - 1).astype(values.dtype), *around)

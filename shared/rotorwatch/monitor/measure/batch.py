@@ -27,6 +27,10 @@ from rotorwatch.verdicts.reading import Reason
 BATCH_SAMPLES = 200_000
 """Enough to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
+# Once glibc has seen a block this large freed, it stops handing each batch's arrays back to the system.
+# Faulting their pages in again would take as long as all the arithmetic.
+bytes(10_000_000)
+
 Indices = NDArray[np.intp]
 Earlier = Mapping[str, Mapping[str, PointLevels]]
 """By machine and point: the levels that a point with no baseline is known to have had."""
@@ -137,6 +141,8 @@ class Batch:
     def _share_speeds(self) -> None:
         """A point that cannot show its speed, or shows another, looks near the clearest one of its train."""
         rows, measured = self.rows, self.measured
+        if measured.merit.all() and not any(row.channel.variable_speed for row in rows):
+            return
         merits, rpms, asked = measured.merit.tolist(), measured.rpm.tolist(), (~measured.synchronous).tolist()
         for index, row in enumerate(rows):
             channel = row.channel
@@ -173,11 +179,11 @@ class Batch:
         """Whether a record with no speed signal is of a start or stop."""
         channel, waveform, measured = row.channel, row.waveform, self.measured
         assert waveform and row.rpm
-        if waveform.rpm_per_s is not None or measured.revolutions[index] < 2 * MIN_REVOLUTIONS:
-            return False
         band = row.band if row.band is not None or not row.unsure else channel.nearest_band(row.rpm)
         usual_rms = inf if band is None else channel.bands[band].rms
         if rms > usual_rms * (tuning.QUIETER_IF_UNSURE if row.unsure else tuning.QUIETER):
+            return False
+        if waveform.rpm_per_s is not None or measured.revolutions[index] < 2 * MIN_REVOLUTIONS:
             return False
         if row.unsure and switches(waveform.samples):
             return True

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -93,18 +94,19 @@ class Channel:
             for k in HARMONICS.tolist()
         )
         search = Search(self.mains_hz, 0.0, None, orders, TO_VELOCITY[self.quantity], self.casing, trust)
-        search = search._replace(
+        search = replace(
+            search,
             mesh=self.rates.meshes[0].order if self.rates.meshes else 0.0,
             slip=BELT_SLIP * bool(self.rates.belts),
         )
         if not self.variable_speed or not (top_rpm := self.running_rpm or self.operating_rpm):
-            return search._replace(usual_rpm=self.bands[0].rpm if self.bands else 0.0)
+            return replace(search, usual_rpm=self.bands[0].rpm if self.bands else 0.0)
         seen = Counter(mark.order for marks in self.landmarks for mark in marks if mark.order % 1 == 0)
         steady = [
             order for order, bands in seen.items() if 2 * bands > len(self.bands) and order not in orders
         ]
         least_rpm = self.operating_rpm or tuning.VARIABLE_OPERATING * top_rpm
-        return search._replace(range_rpm=(least_rpm, top_rpm), orders=(*orders, *steady))
+        return replace(search, range_rpm=(least_rpm, top_rpm), orders=(*orders, *steady))
 
     def nearest_band(self, rpm: float) -> int | None:
         return min(range(len(self.bands)), key=lambda index: abs(self.bands[index].rpm - rpm), default=None)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
@@ -84,7 +84,7 @@ class Measurement:
             own = Spectra(whole.length, whole.lines[at], whole.of_segments[at], whole.amplitudes[at])
             self.rpm[row] = rpm
             _find_orders(
-                Heard(rows[at], own, bin_hz[at]), [search._replace(range_rpm=None, usual_rpm=rpm)], self
+                Heard(rows[at], own, bin_hz[at]), [replace(search, range_rpm=None, usual_rpm=rpm)], self
             )
 
 
@@ -200,10 +200,7 @@ def _listen(
         heard = Heard(rows[places], spectra, np.array(rates_hz) / spectra.length)
         measured.heard.append(heard)
         if unmarked:  # a source that gives the acceleration has measured the speed
-            own = [
-                searches[at] if waveforms[at].rpm_per_s is None else searches[at]._replace(range_rpm=None)
-                for at in places
-            ]
+            own = [searches[at] if waveforms[at].rpm_per_s is None else searches[at].nearby for at in places]
             _find_orders(heard, own, measured)
         else:
             measured.revolutions[heard.rows] = np.maximum(measured.revolutions[heard.rows], 1)

@@ -1,5 +1,7 @@
 """A shaft's speed from its record's spectrum. Speeds here are in bins: the turns that a segment holds."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,8 @@ _BLOCK, _FLOOR_RANK = 32, 12
 _AROUND = np.arange(-1, 2)
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True)
+class Search:
     """What is known of a point's shaft before its record is read."""
 
     mains_hz: tuple[int, ...] = (50, 60)
@@ -35,6 +38,16 @@ class Search(NamedTuple):
     """A gear's order, which gives the speed more exactly than any harmonic."""
     slip: float = 0.0
     """How far off the `orders` that are no whole ones may be, beyond a belt."""
+
+    @cached_property
+    def packed(self) -> bytes:
+        """Its usual speed, two mains and `trust`, so that a batch's are gathered in one step."""
+        return np.array([self.usual_rpm, self.mains_hz[0], self.mains_hz[-1], *self.trust]).tobytes()
+
+    @cached_property
+    def nearby(self) -> "Search":
+        """For a record whose speed is already known to within a few per cent."""
+        return replace(self, range_rpm=None)
 
 
 class Found(NamedTuple):
@@ -74,12 +87,16 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
     """A fixed speed is the tallest line near its nominal one, since a belt's harmonics or the mains often
     make a better comb than the shaft's. Only where no line is there, or the speed varies, is it a comb's."""
     to_bins, count = 1 / (60 * bin_hz), len(bin_hz)
-    nominal, usual = nominal_rpm * to_bins, np.array([search.usual_rpm for search in searches]) * to_bins
+    table = np.frombuffer(b"".join([search.packed for search in searches])).reshape(count, -1)
+    nominal, usual, mains, trust = (
+        nominal_rpm * to_bins,
+        table[:, 0] * to_bins,
+        table[:, 1:3] / bin_hz[:, None],
+        table[:, 3:],
+    )
     if spectra.amplitudes.shape[1] < _BLOCK:
         return Found(np.repeat(nominal[:, None], spectra.segments, 1), np.zeros(count))
-    mains = np.array([(search.mains_hz[0], search.mains_hz[-1]) for search in searches]) / bin_hz[:, None]
     lines = _lines(spectra.amplitudes, nominal.max() * (HARMONICS[-1] + 1), mains, spectra.segments)
-    trust = np.array([search.trust for search in searches])
     turns, merit, rivalled = _tallest(lines, nominal, usual, tuning.SPEED_SEARCH, trust)
     for row, (search, shown, told) in enumerate(zip(searches, merit.tolist(), nominal.tolist(), strict=True)):
         if (search.range_rpm or not shown) and told >= tuning.LEAST_TURNS:

@@ -1,6 +1,5 @@
 """Any real change anywhere in a sensor's band is a fault, named where the plant says whose line it is."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, Heard, measu
 from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
-from rotorwatch.monitor.wideband.change import Sampling
 from rotorwatch.monitor.wideband.naming import GrownLines, is_faint, noise_fault
 from rotorwatch.monitor.wideband.references import References, samplings
 from rotorwatch.monitor.wideband.vetting import Witness, is_of_bearing, vetted, without_echoes
@@ -31,12 +29,13 @@ class WidebandAnalyser:
         self._points = {
             channel: References(channel, own) for channel, own in learned.items() if not channel.axial
         }
+        self._learned = {channel for channel, references in self._points.items() if references.usual}
         self._on_casings = any(channel.casing for channel in learned)
 
     @staticmethod
     def learn(channel: Channel, healthy: HealthyRunning) -> list[WidebandBaseline | None]:
         baselines: list[WidebandBaseline | None] = []
-        search = channel.search._replace(range_rpm=None)  # each waveform has the speed that it showed
+        search = channel.search.nearby  # each waveform has the speed that it showed
         for rpm, waveforms in waveforms_by_band(channel, healthy):
             spectra = [
                 Spectrum(
@@ -55,7 +54,9 @@ class WidebandAnalyser:
         for heard in batch.measured.heard:
             for index, faults in self._changed(batch, heard):
                 found[index] = Findings(faults)
-        for index, row in enumerate(batch.rows) if self._on_casings or batch.measured.heard else ():
+        for index, row in (
+            enumerate(batch.rows) if self._on_casings or not batch.measured.confirmed.all() else ()
+        ):
             if (row.unsure or row.channel.casing) and (unjudged := self._unjudged(batch, index, row)):
                 found[index] = unjudged._replace(faults=found[index].faults) if index in found else unjudged
         return found
@@ -79,7 +80,8 @@ class WidebandAnalyser:
         witness, references = Witness(row, int(batch.measured.revolutions[index])), self._points[row.channel]
         if not (heard and references.usual):
             return witness
-        reference = references.of(row, samplings(heard[0])[heard[1]])
+        sampling = next(each for each, places in samplings(heard[0]).items() if heard[1] in places)
+        reference = references.of(row, sampling)
         return witness._replace(reference=reference, amplitudes=heard[0].spectra.amplitudes[heard[1]])
 
     def _unjudged(self, batch: Batch, index: int, row: Row) -> Findings | None:
@@ -102,15 +104,14 @@ class WidebandAnalyser:
     def _changed(self, batch: Batch, heard: Heard) -> Iterator[tuple[int, list[Fault]]]:
         """Rows that are sampled alike are held against their limits together, and few need more."""
         spectra, indices = heard.spectra, heard.rows.tolist()
-        alike: defaultdict[Sampling, list[int]] = defaultdict(list)
-        for at, (index, sampling) in enumerate(zip(indices, samplings(heard), strict=True)):
-            if (
-                (row := batch.rows[index]).regime == "steady"
-                and not row.channel.axial
-                and self._points[row.channel].usual
-            ):
-                alike[sampling].append(at)
-        for sampling, places in alike.items():
+        for sampling, alike in samplings(heard).items():
+            places = [
+                at
+                for at in alike
+                if (row := batch.rows[indices[at]]).regime == "steady" and row.channel in self._learned
+            ]
+            if not places:
+                continue
             rows = [batch.rows[indices[at]] for at in places]
             references = [self._points[row.channel].of(row, sampling) for row in rows]
             amplitudes = spectra.amplitudes if len(places) == len(indices) else spectra.amplitudes[places]

@@ -1,6 +1,7 @@
 """Which reference each of a point's records is held against."""
 
 from collections.abc import Sequence
+from math import exp
 
 import numpy as np
 
@@ -71,8 +72,11 @@ class References(dict[tuple[int, Sampling, bool], Reference]):
         return self[band, sampling, row.unsure]
 
 
-def samplings(heard: Heard) -> list[Sampling]:
-    steps = np.rint(np.log(heard.bin_hz) * _RATE_STEPS).tolist()
+def samplings(heard: Heard) -> dict[Sampling, list[int]]:
+    """The places of the rows that are sampled in each way."""
+    steps = np.rint(np.log(heard.bin_hz) * _RATE_STEPS)
     bins, segments = heard.spectra.amplitudes.shape[1], heard.spectra.segments
-    by_step = {step: Sampling(bins, float(np.exp(step / _RATE_STEPS)), segments) for step in set(steps)}
-    return [by_step[step] for step in steps]
+    return {
+        Sampling(bins, exp(step / _RATE_STEPS), segments): np.flatnonzero(steps == step).tolist()
+        for step in set(steps.tolist())
+    }
