@@ -69,6 +69,9 @@ CORNER_SHARE, LEAST_CORNER_UM, CORNERS = 0.1, 1.0, 200
 """Of 1X, and peak-to-peak: a move that a record's scatter does not make."""
 BENDS_DEG, TURN_CORNERS = (-45.0, 110.0), 8
 """Each bend of a spiral, with room for scatter. What load moves goes back the way that it came."""
+TURN_RECORDS = 11
+"""A line that beats with 1X puts it anywhere on a circle, and fewer such records do fall in order by
+chance."""
 SPIRAL_PERIODS_S = (120.0, 8 * 3600.0)
 """A beat with a neighbour is quicker, and a day's warming and cooling is slower."""
 MARCH_SPACING_S, MARCH_WIDEST_S, MARCH_SAMPLES, MARCH_PARTS = 3300.0, 6 * 3600.0, 240, 6

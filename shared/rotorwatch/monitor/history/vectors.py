@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from math import degrees, inf, pi, radians
+from typing import NamedTuple
 
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.march import March, Sample, span
@@ -15,6 +16,13 @@ from rotorwatch.signals.units import conversion
 from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch.verdicts.reading import Evidence, Fault, Reading, Vector
 from rotorwatch.verdicts.wording import sentences
+
+
+class _Corner(NamedTuple):
+    time_s: float
+    one_x: complex
+    number: int
+    """Among all the records sampled."""
 
 
 def as_complex(vector: Vector | None) -> complex:
@@ -33,16 +41,16 @@ class Path:
     """The 1X vector's way at one speed and load, with a corner wherever it has gone far enough to tell."""
 
     def __init__(self, least_step: float) -> None:
-        self.corners: deque[Sample] = deque(maxlen=tuning.CORNERS)
+        self.corners: deque[_Corner] = deque(maxlen=tuning.CORNERS)
         self.last, self.step = 0j, 0.0
         """The next corner lies a step from the last."""
         self._least_step = least_step
 
-    def extend(self, corner: Sample) -> None:
+    def extend(self, corner: _Corner) -> None:
         self.corners.append(corner)
         self.last, self.step = corner.one_x, max(tuning.CORNER_SHARE * abs(corner.one_x), self._least_step)
 
-    def last_turn(self) -> Sequence[Sample]:
+    def last_turn(self) -> Sequence[_Corner]:
         """The corners of the latest whole turn, if it has kept turning one way."""
         corners = list(self.corners)[::-1]
         legs = [near.one_x - far.one_x for near, far in pairwise(corners)]
@@ -53,7 +61,8 @@ class Path:
                 if not tuning.BENDS_DEG[0] < bend < tuning.BENDS_DEG[1]:
                     break
                 if (turned := turned + bend) >= 360 and count >= tuning.TURN_CORNERS:
-                    return corners[count - 1 :: -1]
+                    dense = corners[0].number - corners[count - 1].number >= tuning.TURN_RECORDS
+                    return corners[count - 1 :: -1] if dense else ()
         return ()
 
 
@@ -63,7 +72,7 @@ class VectorWatch:
     def __init__(self, point: Point, load_variables: Sequence[str]) -> None:
         self._load_variables = load_variables
         self._path = Path(tuning.LEAST_CORNER_UM * conversion("um", point.unit))
-        self._spiral_until_s, self._records = -inf, 0
+        self._spiral_until_s, self._records, self._sampled = -inf, 0, 0
         self._at: Reading | None = None
         """The first at the path's speed and load."""
         self.spiral: Fault | None = None
@@ -72,12 +81,12 @@ class VectorWatch:
         self._dated_at: Reading | None = None
 
     def sample(self, reading: Reading, time_s: float, *, timed: bool) -> None:
-        one_x, path = as_complex(reading.one_x), self._path
+        one_x, path, self._sampled = as_complex(reading.one_x), self._path, self._sampled + 1
         if abs(one_x - path.last) >= path.step:
             if not (self._at and self._alike(self._at, reading)):
                 self._at = reading
                 path.corners.clear()
-            path.extend(Sample(time_s, one_x, 0j))
+            path.extend(_Corner(time_s, one_x, self._sampled))
             if len(path.corners) >= tuning.TURN_CORNERS and (turn := path.last_turn()):
                 self._see_turn(turn, reading.rpm or 0.0, timed=timed)
         if self.spiral and time_s > self._spiral_until_s:
@@ -125,7 +134,7 @@ class VectorWatch:
             if name in first and name in second
         )
 
-    def _see_turn(self, turn: Sequence[Sample], rpm: float, *, timed: bool) -> None:
+    def _see_turn(self, turn: Sequence[_Corner], rpm: float, *, timed: bool) -> None:
         period_s, vectors = turn[-2].time_s - turn[0].time_s, [corner.one_x for corner in turn]
         if timed and not tuning.SPIRAL_PERIODS_S[0] <= period_s <= tuning.SPIRAL_PERIODS_S[1]:
             return
