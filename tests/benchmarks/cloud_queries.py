@@ -29,8 +29,8 @@ from tests.cloud.rig import DAY, HOUR, Edge, Rig, train, utc
 from tests.end_to_end.stack import Stack
 from tests.servers.processes import Mosquitto, Postgres, Redis
 
-MACHINES, DAYS, PLAIN_HOURS, REQUESTS = 1000, 90, 12, 100
-"""Packing leaves 3 to 9 hours plain, so this is more than there ever is."""
+MACHINES, DAYS, PLAIN_HOURS, REQUESTS = 1000, 90, 9, 100
+"""Packing leaves 3 to 9 hours plain."""
 OLD_ALERT = {
     "active": "false",
     "acknowledged": "true",
@@ -60,7 +60,7 @@ def one_block(postgres):
 
 
 def fill(rig, long_lived, content):
-    """`rig.now` is the start of a span. Returns the edges."""
+    """`rig.now` is the middle of a span. Returns the edges."""
     edges = [Edge(f"edge-{i}", [train(f"K-{i}", POINTS)]) for i in range(MACHINES)]
     for edge in edges[:long_lived]:  # so that theirs are the first ids
         rig.deliver(edge.manifest(), edge=edge)
@@ -77,7 +77,7 @@ def fill(rig, long_lived, content):
             f"INSERT INTO rollups SELECT id, {hour}, 60, 11220, 0, {levels}, unit {own.format('points')};"
             f"INSERT INTO checkpoints SELECT machine_id, {hour}, body {own.format('detections')}"
         )
-    spans = np.arange(rig.now - DAYS * DAY, rig.now - PLAIN_HOURS * HOUR, SPAN_S).tolist()
+    spans = np.arange(span_of(rig.now - DAYS * DAY), rig.now - PLAIN_HOURS * HOUR, SPAN_S).tolist()
     add_blocks(rig.cloud, content, range(1, long_lived + 1), spans)
     with rig.cloud.read() as db:
         be_patient(db)
@@ -120,7 +120,7 @@ def main():
     with Postgres(**bulk_load) as postgres, Mosquitto() as mosquitto, Redis() as redis:
         content = one_block(postgres)
         with Rig(database_url=postgres.new_database(), silent_after_s=DAY) as rig:
-            rig.now = now = span_of(time.time())
+            rig.now = now = span_of(time.time()) - 3 * HOUR
             edge = fill(rig, long_lived, content)[0]
             print_sizes(rig)
             with Stack(postgres, mosquitto, redis, ["api"], silent_after_s=DAY) as stack:

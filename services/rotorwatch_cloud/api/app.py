@@ -25,6 +25,7 @@ from rotorwatch_cloud.api import (
     runs,
     snapshots,
     stream,
+    trends,
     uploads,
     users,
 )
@@ -40,6 +41,7 @@ _RESOURCES = (
     machines,
     plant_changes,
     points,
+    trends,
     context,
     readings,
     snapshots,

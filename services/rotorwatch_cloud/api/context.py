@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 from rotorwatch.errors import InputError
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import Id, Page, Period, Time, Window
-from rotorwatch_cloud.api.points import DAY_S, get_point
+from rotorwatch_cloud.api.points import get_point
 from rotorwatch_cloud.api.readings import Reading, list_readings
+from rotorwatch_cloud.api.trends import DAY_S
 from rotorwatch_cloud.history.block import Wanted
 from rotorwatch_cloud.history.search import reports_between
 

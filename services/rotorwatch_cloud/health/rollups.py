@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.history.block import Wanted
 from rotorwatch_cloud.history.search import RUNNING_STATES, levels_between
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
@@ -16,9 +15,9 @@ from rotorwatch_cloud.store.schema import points, readings, rollups
 RUNNING = readings.c.state.in_(RUNNING_STATES)
 
 
-def summarised(width_s: float, source: Any = readings) -> Selection:
-    """Readings in buckets, with the columns of `rollups`."""
-    at, level = bucket(source.c.measured_at, width_s), in_present_unit(source.c.level)
+def _summarised(source: Any = readings) -> Selection:
+    """Readings by the hour, with the columns of `rollups`."""
+    at, level = bucket(source.c.measured_at, HOUR_S), in_present_unit(source.c.level)
     query = sql.select(
         source.c.point_id,
         at.label("at"),
@@ -50,10 +49,10 @@ def roll_up(db: sql.Connection, spans: Mapping[int, tuple[float, float]]) -> Non
 def roll_up_again(db: sql.Connection, machine_id: int, hours: Collection[float]) -> None:
     """Hours that had closed before some of their reports came."""
     for hour in hours:
-        source = levels_between(db, Wanted(machine_id, since=hour, until=hour + HOUR_S))
-        dialect.upsert(db, rollups, [row._asdict() for row in db.execute(summarised(HOUR_S, source))])
+        source = levels_between(db, machine_id, hour, hour + HOUR_S)
+        dialect.upsert(db, rollups, [row._asdict() for row in db.execute(_summarised(source))])
 
 
 def _hours(machine_id: Any, start: Any) -> Selection:
-    own = summarised(HOUR_S).where(readings.c.machine_id == machine_id, readings.c.measured_at >= start)
+    own = _summarised().where(readings.c.machine_id == machine_id, readings.c.measured_at >= start)
     return own.add_columns(readings.c.machine_id).group_by(readings.c.machine_id)

@@ -112,13 +112,17 @@ class Block:
             fits &= (self.times < at) | ((self.times == at) & (self.ids < key))
         rows = np.flatnonzero(fits)
         for name, value in wanted.values.items():
-            rows = rows[np.array([each == value for each in self._columns.take(name, rows)], bool)]
+            rows = rows[np.array(self._columns.take(name, rows), object) == value]
         return rows
+
+    def columns(self, rows: Integers, names: Sequence[str]) -> dict[str, list[Any]]:
+        """Of readings, with their times."""
+        own = {name: self._columns.take(name, rows) for name in names if name in OF_A_READING}
+        return own | {"measured_at": self.times[rows].tolist()}
 
     def readings(self, rows: Integers, names: Sequence[str] = ()) -> list[Record]:
         """With their times and the columns `names`, or else all."""
-        columns = {name: self._columns.take(name, rows) for name in names or OF_A_READING}
-        columns["measured_at"] = self.times[rows].tolist()
+        columns = self.columns(rows, names or OF_A_READING)
         if not names:
             columns["id"], columns["machine_id"] = self.ids[rows].tolist(), [self.machine_id] * len(rows)
             columns["report_id"] = self.report_ids(self._report[rows])

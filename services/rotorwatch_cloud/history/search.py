@@ -84,16 +84,20 @@ def running_levels(db: sql.Connection, wanted: Wanted, limit: int) -> list[tuple
     return [(at, level) for at, level in levels if level is not None]
 
 
-def levels_between(db: sql.Connection, wanted: Wanted) -> Any:
-    """A table of the wanted readings, plain and packed, with the columns that roll-ups are made of."""
-    names = ["measured_at", *_SUMMARISED]
-    owner = (
-        readings.c.point_id == wanted.point_id
-        if wanted.point_id
-        else readings.c.machine_id == wanted.machine_id
-    )
+def packed_columns(
+    db: sql.Connection, wanted: Wanted, names: Sequence[str]
+) -> Iterator[dict[str, list[Any]]]:
+    """Of the wanted readings, a block at a time."""
+    for entry in _entries(db, wanted):
+        block = open_block(db, entry)
+        yield block.columns(block.find(wanted), names)
+
+
+def levels_between(db: sql.Connection, machine_id: int, since: float, until: float) -> Any:
+    """A table of a machine's readings, plain and packed, with the columns that roll-ups are made of."""
+    names, wanted = ["measured_at", *_SUMMARISED], Wanted(machine_id, since=since, until=until)
     plain = sql.select(*readings.c[*names]).where(
-        owner, readings.c.measured_at >= wanted.since, readings.c.measured_at < wanted.until
+        readings.c.machine_id == machine_id, readings.c.measured_at >= since, readings.c.measured_at < until
     )
     opened = (open_block(db, entry) for entry in _entries(db, wanted))
     found = [each for block in opened for each in block.readings(block.find(wanted), _SUMMARISED)]
