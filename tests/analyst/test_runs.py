@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from rotorwatch.protocol.messages import MAX_PACKET_BYTES, pack
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.reading import Reading, Vector
+from rotorwatch_cloud.store import schema
 from rotorwatch_edge.config import ReportingSettings
 from rotorwatch_edge.reporting.reporter import Reporter
 from rotorwatch_edge.reporting.runs import RunWatch
@@ -88,18 +89,24 @@ def test_the_largest_machines_run_fits_in_packets():
     assert max(len(pack(report)) for report in reports) < MAX_PACKET_BYTES / 4
 
 
-@pytest.mark.parametrize("minutes", [30, 600])
-def test_speed_gap_and_process_values_go_beside_a_short_trend_and_a_long_one(rig, minutes):
+@pytest.mark.parametrize(("count", "minutes"), [(30, 30), (600, 600), (96, 5760)])
+def test_speed_gap_and_process_values_go_beside_a_short_trend_and_a_long_one(rig, count, minutes):
     reports = [
         rig.edge.report(START + 60 * m, verdict(gap_v=-10 + m / 1000)).model_copy(
             update={"process": {"load": m}}
         )
-        for m in range(minutes)
+        for m in range(0, minutes, minutes // count)
     ]
     rig.now += 60 * minutes
     rig.send(rig.edge.manifest(), *reports)
-    samples = rig.items("points/1/context", since=utc(START).isoformat())
-    assert len(samples) == min(minutes, 72) and samples[-1]["process"] == {"load": minutes - 1}
+    period = {"since": utc(START).isoformat(), "until": utc(rig.now).isoformat()}
+    samples = rig.items("points/1/context", **period)
+    rig.live(2 * 86_400)
+    rig.run(1)
+    rig.pack()
+    assert rig.items("points/1/context", **period) == samples and rig.rows(schema.blocks)
+    assert len(samples) == (count if count < 500 else 72)
+    assert samples[-1]["process"] == reports[-1].process
     assert [each["gap_v"] for each in samples] == pytest.approx(
         [-10 + each["process"]["load"] / 1000 for each in samples]
     )

@@ -154,6 +154,10 @@ def requests(stack, long_lived, now):
         buckets = get(f"points/{pick(1, long_lived * POINTS)}/trend", **period)["items"]
         assert sum(bucket["readings"] for bucket in buckets) == days * 1440
 
+    def context(days):
+        period = {"since": utc(now - days * DAY).isoformat(), "until": utc(now).isoformat()}
+        assert len(get(f"points/{pick(1, long_lived * POINTS)}/context", **period)["items"]) == 72
+
     def readings(days_ago):
         until = utc(now - days_ago * DAY).isoformat()
         assert len(get("readings", point_id=pick(1, long_lived * POINTS), until=until)["items"]) == 100
@@ -167,6 +171,8 @@ def requests(stack, long_lived, now):
         "30-day trend of a point": lambda: trend(30),
         "1-day trend of a point": lambda: trend(1),
         "1-day trend of packed readings": lambda: trend(1, pick(2, 80)),
+        "speed, gap and load over a day": lambda: context(1),
+        "the same over 30 days": lambda: context(30),
         "100 readings of a point": lambda: readings(0),
         "100 packed readings of a point": lambda: readings(pick(2, 80)),
         "readings of a fault that never came": lambda: get("readings", fault="rub"),

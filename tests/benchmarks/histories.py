@@ -111,9 +111,10 @@ def add_blocks(cloud, content, machine_ids, spans):
             first_id = 10**9 + turn * SPAN_REPORTS * stride + place * POINTS
             made, first_at, last_at = maker.make(own, span, first_id, stride)
             tags, key = "".join(f" {point}:sh:;" for point in own), key + 1
-            entries.append(
-                (key, machine_id, first_at, last_at, last_at, week, SPAN_REPORTS * POINTS, tags, False)
-            )
+            context = {str(point): (6001.3, -9.812) for point in own}
+            hourly = schema.to_json([(last_at - 3600 * n, None, context) for n in range(6)])
+            extent = first_at, last_at, last_at, week, SPAN_REPORTS * POINTS
+            entries.append((key, machine_id, *extent, tags, False, hourly))
             contents.append((week, key, made))
         with cloud.write() as tx:
             partitions.ensure(tx.db, schema.block_contents, week)

@@ -50,6 +50,14 @@ class _Period:
     since: Annotated[AwareDatetime | None, Query(description="From this time on, with its zone.")] = None
     until: Annotated[AwareDatetime | None, Query(description="Before this time.")] = None
 
+    def bounds(self, now: float) -> tuple[float, float]:
+        """The last day, by default."""
+        until = self.until.timestamp() if self.until else now
+        since = self.since.timestamp() if self.since else until - 86_400.0
+        if since >= until:
+            raise InputError("since is not before until")
+        return since, until
+
     def around(self, start: Any, end: Any = None) -> list[Any]:
         """Conditions for a time, or a span, that touches the period."""
         bounds = [(start if end is None else end) >= self.since.timestamp()] if self.since else []

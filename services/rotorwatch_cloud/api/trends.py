@@ -10,7 +10,6 @@ from fastapi import APIRouter, Query
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from rotorwatch.errors import InputError
 from rotorwatch.signals.units import Unit
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
 from rotorwatch_cloud.api.listing import Id, Period
@@ -25,8 +24,7 @@ from rotorwatch_cloud.store.schema import health, machines, points, readings, ro
 
 router = APIRouter(dependencies=[VIEWER], tags=["plant"])
 
-DAY_S = 86_400.0
-RAW_TREND_S = 2 * DAY_S
+RAW_TREND_S = 48 * HOUR_S
 """Longer trends come from hourly roll-ups."""
 _LEVELS = "low", "high", "mean", "one_x", "two_x"
 _OF_A_READING = "measured_at", "count", "grade", "level", "rpm", "one_x", "two_x", "unit"
@@ -67,10 +65,7 @@ def get_trend(
     cloud: TheCloud, id: Id, period: Period, buckets: Annotated[int, Query(ge=1, le=2000)] = 720
 ) -> PointTrend:
     """The last day, by default. Each bucket keeps its lowest and highest level, so no peak is hidden."""
-    until = period.until.timestamp() if period.until else cloud.clock()
-    since = period.since.timestamp() if period.since else until - DAY_S
-    if since >= until:
-        raise InputError("since is not before until")
+    since, until = period.bounds(cloud.clock())
     about = (
         sql.select(*points.c["id", "machine_id", "unit"], machines.c.pruned_before, health.c.rolled_until)
         .select_from(points.join(machines).outerjoin(health, health.c.machine_id == machines.c.id))

@@ -1,6 +1,7 @@
 """A block: some reports of one machine and one span of time, with their readings, exactly as stored."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from uuid import UUID
 import numpy as np
 
 from rotorwatch_cloud.history.columns import Columns, Integers, encode
+from rotorwatch_cloud.store.hours import hour_of
 
 SPAN_S = 6 * 3600.0
 """No block crosses a multiple of this. Longer would pack no tighter, and make each look-up unpack more."""
@@ -64,6 +66,17 @@ def tags(readings: Sequence[Record]) -> str:
     return "".join(f" {point}:{kind}{state}:{fault};" for point, kind, state, fault in sorted(found))
 
 
+def hourly(reports: Sequence[Record], readings: Sequence[Record]) -> list[Any]:
+    """Each point's last speed and gap of each hour, under their report's time and process values."""
+    in_order = sorted(readings, key=lambda reading: reading["measured_at"])
+    last: dict[str, dict[str, Any]] = defaultdict(dict)
+    for each in {(each["point_id"], hour_of(each["measured_at"])): each for each in in_order}.values():
+        last[each["report_id"]][str(each["point_id"])] = each["rpm"], each["detail"].get("gap_v")
+    return [
+        (each["measured_at"], each["process"], last[each["id"]]) for each in reports if each["id"] in last
+    ]
+
+
 def pack(reports: Sequence[Record], readings: Sequence[Record]) -> bytes:
     """`readings` are those of `reports`, by id. They are stored point by point, so neighbours are alike."""
     number = {report["id"]: index for index, report in enumerate(reports)}
@@ -116,9 +129,12 @@ class Block:
         return rows
 
     def columns(self, rows: Integers, names: Sequence[str]) -> dict[str, list[Any]]:
-        """Of readings, with their times."""
+        """Of readings or their reports, with their times."""
         own = {name: self._columns.take(name, rows) for name in names if name in OF_A_READING}
-        return own | {"measured_at": self.times[rows].tolist()}
+        shared = {
+            name: self._columns.take(name, self._report[rows]) for name in names if name in _OF_A_REPORT
+        }
+        return own | shared | {"measured_at": self.times[rows].tolist()}
 
     def readings(self, rows: Integers, names: Sequence[str] = ()) -> list[Record]:
         """With their times and the columns `names`, or else all."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from rotorwatch_cloud.history.block import SPAN_S, Record, Wanted, pack, span_of, tags
+from rotorwatch_cloud.history.block import SPAN_S, Record, Wanted, hourly, pack, span_of, tags
 from rotorwatch_cloud.history.search import open_block
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.runtime.uptime import lived_before
@@ -75,6 +75,7 @@ def _pack_one(cloud: Cloud, machine_id: int, span: float) -> bool:
             week=week,
             readings=len(lines),
             tags=tags(lines),
+            hourly=hourly(own, lines),
             notable=any(line["kind"] == "change" or line["state"] != "healthy" for line in lines),
         )
         key = tx.db.execute(entry.returning(blocks.c.id)).scalar_one()

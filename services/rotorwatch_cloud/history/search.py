@@ -15,7 +15,7 @@ from rotorwatch_cloud.store.scales import convert
 from rotorwatch_cloud.store.schema import block_contents, blocks, packed, points, readings, refiled, reports
 
 RUNNING_STATES = "healthy", "fault"
-_LISTED_AT_ONCE = 32
+_LISTED_AT_ONCE = 128
 _SUMMARISED = "point_id", "state", "grade", "count", "rpm", "level", "one_x", "two_x", "unit"
 
 
@@ -24,7 +24,7 @@ def open_block(db: sql.Connection, entry: Any) -> Block:
     return Block(entry.machine_id, db.execute(sql.select(block_contents.c.content).where(*own)).scalar_one())
 
 
-def _entries(db: sql.Connection, wanted: Wanted) -> Iterator[Any]:
+def entries(db: sql.Connection, wanted: Wanted) -> Iterator[Any]:
     """The rows of `blocks` that may hold what is wanted, latest first."""
     query = sql.select(*blocks.c["id", "week", "machine_id", "last_at"])
     if wanted.machine_id is not None:
@@ -55,7 +55,7 @@ def _entries(db: sql.Connection, wanted: Wanted) -> Iterator[Any]:
 def newest(db: sql.Connection, wanted: Wanted, limit: int, names: Sequence[str] = ()) -> list[Record]:
     """Packed readings, newest first."""
     best: list[tuple[float, int, int, Block]] = []
-    for entry in _entries(db, wanted):
+    for entry in entries(db, wanted):
         if len(best) == limit:
             if entry.last_at < best[-1][0]:
                 break
@@ -88,7 +88,7 @@ def packed_columns(
     db: sql.Connection, wanted: Wanted, names: Sequence[str]
 ) -> Iterator[dict[str, list[Any]]]:
     """Of the wanted readings, a block at a time."""
-    for entry in _entries(db, wanted):
+    for entry in entries(db, wanted):
         block = open_block(db, entry)
         yield block.columns(block.find(wanted), names)
 
@@ -99,7 +99,7 @@ def levels_between(db: sql.Connection, machine_id: int, since: float, until: flo
     plain = sql.select(*readings.c[*names]).where(
         readings.c.machine_id == machine_id, readings.c.measured_at >= since, readings.c.measured_at < until
     )
-    opened = (open_block(db, entry) for entry in _entries(db, wanted))
+    opened = (open_block(db, entry) for entry in entries(db, wanted))
     found = [each for block in opened for each in block.readings(block.find(wanted), _SUMMARISED)]
     return (sql.union_all(plain, dialect.rows_like(db, readings, names, found)) if found else plain).subquery(
         "levels"
@@ -112,7 +112,7 @@ def reports_between(db: sql.Connection, machine_id: int, since: float, until: fl
         reports.c.machine_id == machine_id, reports.c.measured_at >= since, reports.c.measured_at < until
     )
     found = [dict(row) for row in db.execute(plain).mappings()]
-    for entry in _entries(db, Wanted(machine_id, since=since, until=until)):
+    for entry in entries(db, Wanted(machine_id, since=since, until=until)):
         found += open_block(db, entry).reports(since, until)
     return sorted(found, key=itemgetter("measured_at", "id"))
 
@@ -131,6 +131,6 @@ def already_packed(db: sql.Connection, rows: Sequence[Record]) -> set[str]:
     known = set(db.scalars(sql.select(refiled.c.id).where(dialect.among(db, refiled.c.id, ids))))
     times = {(row["machine_id"], row["claimed_at"] or row["measured_at"]) for row in rows}
     for machine_id, span in {(key, span_of(at)) for key, at in times if at < before.get(key, 0)}:
-        for entry in _entries(db, Wanted(machine_id, since=span, until=span + SPAN_S - 1e-6)):
+        for entry in entries(db, Wanted(machine_id, since=span, until=span + SPAN_S - 1e-6)):
             known.update(open_block(db, entry).report_ids())
     return known.intersection(ids)

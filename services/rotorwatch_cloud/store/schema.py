@@ -206,6 +206,7 @@ blocks = _table(
     _required("readings", Integer),
     _required("tags", Text),
     _required("notable", Boolean),
+    _required("hourly", Json),  # what a chart of weeks needs, so that it opens no block
     Index(None, "machine_id", "last_at"),
     _partial("blocks_notable", "last_at", where="notable"),
 )

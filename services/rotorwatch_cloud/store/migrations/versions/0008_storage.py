@@ -29,6 +29,7 @@ def upgrade() -> None:
         *(Column(name, sa.Integer, nullable=False) for name in ("week", "readings")),
         Column("tags", sa.Text, nullable=False),
         Column("notable", sa.Boolean, nullable=False),
+        Column("hourly", sa.Text, nullable=False),
         sqlite_autoincrement=True,
     )
     for columns in (["machine_id", "last_at"], ["last_at"], ["week"]):
