@@ -10,7 +10,7 @@ from rotorwatch.monitor.rotor.naming import as_foreign
 from rotorwatch.verdicts.reading import Evidence, Fault
 from rotorwatch.verdicts.wording import sentences
 
-_OF_ONE_LINE = ("surge", "oil_whirl", "rub", "unknown")
+_OF_ONE_LINE = ("surge", "oil_whirl", "rub", "looseness", "unknown")
 
 
 class FixedLineWatch:
@@ -46,7 +46,7 @@ class FixedLineWatch:
         self._seen_hz.append(hz)
         for mains_hz in self._mains_hz:
             if abs(hz - mains_hz) < tuning.NEAR_MAINS_HZ:
-                enough = len(self._seen_hz) >= tuning.MAINS_RECORDS // 2
+                enough = len(self._seen_hz) >= tuning.FEWEST_MAINS_RECORDS
                 if enough and abs(fmean(self._seen_hz) - mains_hz) < tuning.MAINS_WITHIN_HZ:
                     return as_foreign(fault, f"The line stays at {mains_hz} Hz: it is pickup from the mains.")
                 rival = f"Mains pickup would lie here too, but stay within 0.1 Hz of {mains_hz}."

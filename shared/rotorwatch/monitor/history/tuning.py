@@ -52,7 +52,9 @@ SURGE_GRADE = 3
 # --- Lines that are not the rotor's. Data: simulated mains and neighbours, beside whirl at every order. ---
 
 NEAR_MAINS_HZ, MAINS_WITHIN_HZ, MAINS_RECORDS = 0.7, 0.1, 16
-"""One record places a line to about the first. The grid keeps within the second, over half of so many."""
+"""One record places a line to about the first. The grid keeps within the second, over so many."""
+FEWEST_MAINS_RECORDS = 3
+"""So that pickup never has a majority of the votes under another name."""
 AWAY_FROM_CRITICAL = 0.25
 """Whip may lock this far from a first critical that is only roughly known."""
 LOCKED_WITHIN = 0.003
