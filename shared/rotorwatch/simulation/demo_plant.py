@@ -1,4 +1,4 @@
-"""The demo's plant: the rotor paper's five machines (its Table 2) and a motor on rolling bearings."""
+"""The demo's plant: the rotor paper's five machines (its Table 2) and four on one accelerometer each."""
 
 from collections.abc import Sequence
 
@@ -96,8 +96,26 @@ _MOTOR = Machine(
     ),
 )
 
+
+def _driven(name: str, description: str, casing: Casing, alert_g: float, *driven: Shaft) -> Machine:
+    """Behind a two-pole motor, with one accelerometer and no bearing drawing."""
+    motor = Casing(name="motor", type="motor", shaft="motor", poles=2)
+    shared = {"bearing_type": "rolling", "power_kw": 75, "foundation": "flexible"}
+    limits = Limits(alert=alert_g, danger=2 * alert_g, detector="rms")
+    return Machine(
+        name=name,
+        description=description,
+        shafts=(Shaft(name="motor", rpm=2960), *driven),
+        casings=tuple(each.model_copy(update=shared) for each in (motor, casing)),
+        points=(
+            Point(name=f"AT-{name[-3:]}", unit="g", casing=casing.name, location="drive end", limits=limits),
+        ),
+    )
+
+
 DEMO_PLANT = Plant(
     site="demo",
+    mains_hz=50,
     machines=(
         GEARED_TRAIN,
         _direct("K-201", "Axial main air blower", 5900, 70, _casing("blower", "compressor")),
@@ -105,6 +123,21 @@ DEMO_PLANT = Plant(
         _direct("K-401", "Mixed refrigerant compressor", 8300, 55, _casing("compressor", "compressor")),
         _direct("TG-501", "Turbogenerator", 3000, 100, _casing("turbine", "turbine")),
         _MOTOR,
+        _driven("P-701", "Condensate pump", Casing(name="pump", type="pump", shaft="motor", vanes=7), 1.0),
+        _driven(
+            "F-801",
+            "Belt-driven exhaust fan",
+            Casing(name="fan", type="fan", shaft="fan", vanes=9),
+            1.0,
+            Shaft(name="fan", driven_by="motor", ratio=0.85, drive="belt"),
+        ),
+        _driven(
+            "G-901",
+            "Agitator gearbox",
+            Casing(name="gearbox", type="gearbox", shaft="motor"),
+            1.5,
+            Shaft(name="output", driven_by="motor", teeth=(23, 71)),
+        ),
     ),
 )
 
@@ -127,6 +160,9 @@ DEMO_FAULTS: dict[str, tuple[SimulatedFault, ...]] = {
     "K-401": (SimulatedFault(type="surge", order=0.125, start_s=240, end_s=330),),
     "TG-501": (SimulatedFault(type="rub", location="non-drive end", start_s=1200, end_s=1500, size=0.6),),
     "M-601": (SimulatedFault(type="outer_race", start_s=90, start_size=0.8, ramp_s=1200, size=8),),
+    "P-701": (SimulatedFault(type="cavitation", start_s=180, end_s=900),),
+    "F-801": (SimulatedFault(type="belt", start_s=300, start_size=0.4, ramp_s=900, size=1.2),),
+    "G-901": (SimulatedFault(type="gear", start_s=360, start_size=0.3, ramp_s=1200, size=1.5),),
 }
 DEMO_SCHEDULES = {"K-301": Schedule(speed=((48, 1), (70, 0.4), (110, 0), (660, 0), (780, 1)))}
 """K-301 loses a blade and trips three seconds later. It starts again, repaired, after ten minutes."""

@@ -12,6 +12,7 @@ from rotorwatch.errors import InputError
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.units import PROBE_V_PER_UM, conversion, detector, quantity
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
+from rotorwatch.simulation.driven_parts import NEEDS
 from rotorwatch.simulation.scenario import Motion, Schedule, Series, SimulatedFault
 from rotorwatch.simulation.sensors import Moment, SensorGroup, Wander, rated_rpm
 from rotorwatch.simulation.signatures import flow_breakdown, reach, signature
@@ -203,5 +204,6 @@ def _check_reaches_a_point(machine: Machine, fault: SimulatedFault) -> None:
     if fault.location and fault.location not in {point.location for point in machine.points}:
         raise InputError(f"{machine.name} has no point at {fault.location} to simulate {fault.type} at")
     if not any(reach(machine, fault, point) for point in machine.points):
-        needs = "an axial point" if fault.type == "axial_shift" else "a casing point with a rolling bearing"
+        part = {**NEEDS, "cavitation": "a pump"}.get(fault.type, "a rolling bearing")
+        needs = "an axial point" if fault.type == "axial_shift" else f"a casing point and {part}"
         raise InputError(f"no point of {machine.name} would show {fault.type}: it needs {needs}")

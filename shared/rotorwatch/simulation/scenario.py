@@ -22,7 +22,9 @@ class SimulatedFault(Strict):
 
     A rotor fault's size is its main line over the healthy 1X. A rolling-bearing fault's is the RMS of its
     impacts over the healthy noise, and an axial shift's is the movement over the point's alert limit. A
-    `shaft_position` of size 1 sinks the journal by 400 um.
+    `shaft_position` of size 1 sinks the journal by 400 um. Vane passing, a belt and twice the supply are
+    velocities over the healthy 1X's, and a gear's first sidebands a fifth of that. Cavitation of size 1 is
+    three times the healthy noise.
     """
 
     model_config = ConfigDict(coerce_numbers_to_str=True)

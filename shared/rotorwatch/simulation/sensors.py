@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from rotorwatch.plant.schema import Machine, Point, Shaft
 from rotorwatch.signals.units import conversion, detector_gain, quantity
+from rotorwatch.signals.velocity import TO_VELOCITY
+from rotorwatch.simulation.driven_parts import part_lines
 from rotorwatch.simulation.scenario import Series
 
 Phasors = NDArray[np.complex128]
@@ -94,11 +96,24 @@ class SensorGroup:
         self._drift = Wander(rng, 2 * self.stations, (1800, 400_000))
         self._jitter = Wander(rng, 2 * self.stations, (1.5, 12))
         self._hum = (0.01 if self.radial else 0.04) * self._phases(rng, 1)[self.station, 0]
+        self._parts = list(part_lines(machine, points[0], self.rated_hz))
+        self._part_phases = rng.spawn(1)[0].random(len(self._parts))
         self._cross_talk = [
             (ratio, self.draw(rng, 0.05, 0.2) * self.orbit(rng, reverse=0.3))
             for other in machine.shafts
             if other != self.shaft and (ratio := machine.speed_ratio(other, self.shaft))
         ]
+
+    def parts(self, moment: Moment, fault: str | None = None) -> Series:
+        """Shape (n,): the healthy lines of vanes, gears, belts and windings, or what such a fault adds."""
+        signal, speed = np.zeros(len(moment.turns), np.float32), float(moment.speed.max())
+        for line, phase in zip(self._parts, self._part_phases, strict=True):
+            size = line.healthy if fault is None else line.faulty * (line.fault == fault)
+            if size and line.order * speed * self.rated_hz < 0.9 * moment.nyquist_hz:
+                turns = line.order * moment.turns + phase
+                wave = np.cos((2 * np.pi * (turns - np.floor(turns))).astype(np.float32))
+                signal += np.float32(size * line.order ** -TO_VELOCITY[self.quantity]) * wave
+        return np.asarray(signal * moment.speed**2)
 
     def draw(self, rng: np.random.Generator, low: float, high: float) -> Series:
         """A random number for each station, by point."""
@@ -132,7 +147,7 @@ class SensorGroup:
             )
         if moment.nyquist_hz > MAINS_HZ:
             signal += np.outer(self._hum, turning(MAINS_HZ * moment.times_s))
-        return np.asarray(signal.real)
+        return np.asarray(signal.real + self.parts(moment) if self._parts else signal.real)
 
     def _phases(self, rng: np.random.Generator, count: int) -> Phasors:
         return np.asarray(np.exp(2j * np.pi * rng.random((self.stations, count))))

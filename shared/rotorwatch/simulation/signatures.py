@@ -7,14 +7,17 @@ import numpy as np
 
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.plant.schema import Machine, Point
+from rotorwatch.simulation.driven_parts import NEEDS, part_lines
 from rotorwatch.simulation.scenario import Series, SimulatedFault
 from rotorwatch.simulation.sensors import Moment, Phasors, SensorGroup, Wander, turning
-from rotorwatch.verdicts.catalogue import BEARING_FAULTS
+from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
 
 Signature = Callable[[Moment], Series]
 """A fault of size 1 as a group's points see it, shape (points, n)."""
 
 _AT_OTHER_BEARINGS = 0.5
+_UNSTATED = RollingBearing(bpfo=3.58, bpfi=5.42, bsf=2.36, ftf=0.398)
+"""Inside a rolling bearing whose orders the plant does not give."""
 _SPIRAL_S = 1200.0
 _BREAKDOWN_SHARE = 0.35
 """The part of a deep-surge cycle in which the flow is reversed."""
@@ -26,8 +29,16 @@ def reach(machine: Machine, fault: SimulatedFault, point: Point) -> float:
     if fault.casing and (casing is None or casing.name != fault.casing):
         return 0.0
     elsewhere = fault.location is not None and fault.location != point.location
-    if fault.type in BEARING_FAULTS:
-        return float(point.acts_as == "casing" and point.bearing is not None and not elsewhere)
+    if fault.type in ANY_BEARING_FAULT:
+        return float(
+            point.acts_as == "casing" and machine.bearing_type_of(point) == "rolling" and not elsewhere
+        )
+    if fault.type in NEEDS and all(line.fault != fault.type for line in part_lines(machine, point, 1.0)):
+        return 0.0
+    if fault.type == "cavitation" and (
+        point.acts_as != "casing" or FAULTS[fault.type].ruled_out(machine, point)
+    ):
+        return 0.0
     if fault.type == "axial_shift":
         return float(point.acts_as == "axial")
     if fault.type == "shaft_position":
@@ -42,8 +53,12 @@ def flow_breakdown(fault: SimulatedFault, times_s: Series) -> Series:
 
 
 def signature(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator) -> Signature:
-    if fault.type in BEARING_FAULTS:
+    if fault.type in ANY_BEARING_FAULT:
         return _impacts(fault, group, rng)
+    if fault.type in NEEDS:
+        return lambda m: np.broadcast_to(group.parts(m, fault.type), (len(group.points), len(m.turns)))
+    if fault.type == "cavitation":
+        return _bubbles(group, rng)
     if fault.type == "imbalance":
         added = group.one_x * np.exp(1j * rng.uniform(-0.8, 0.8))
         return lambda m: np.outer(added, group.response(m.speed) * turning(m.turns)).real
@@ -113,6 +128,20 @@ def _tones(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator) 
             return []
 
 
+def _bubbles(group: SensorGroup, rng: np.random.Generator) -> Signature:
+    """Noise that rises with frequency, in bursts with no rate to them."""
+    bursts, seed = Wander(rng, 1, (0.02, 0.3)), int(rng.integers(2**32))
+
+    def render(moment: Moment) -> Series:
+        own = np.random.default_rng((seed, round(moment.times_s[0] * 1e6) % 2**63))
+        hiss = np.diff(own.standard_normal((len(group.points), len(moment.turns) + 1))) / 2**0.5
+        return np.asarray(
+            3 * group.noise * moment.speed**2 * np.exp(0.3 * bursts.along(moment.times_s)) * hiss
+        )
+
+    return render
+
+
 def _impacts(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator) -> Signature:
     """A defect strikes at its kinematic rate, less a little slip, and rings the housing each time."""
     ring_hz, decay_s, grip = rng.uniform(2800, 3800), rng.uniform(0.6e-3, 1e-3), rng.uniform(0.994, 0.999)
@@ -121,6 +150,7 @@ def _impacts(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator
     def strikes(bearing: RollingBearing, moment: Moment) -> Series:
         order, through_load_zone = {
             "outer_race": (bearing.bpfo, 0.0),
+            "bearing_defect": (bearing.bpfo, 0.0),
             "inner_race": (bearing.bpfi, 1.0),
             "rolling_element": (2 * bearing.bsf, bearing.ftf),
         }[fault.type]
@@ -134,6 +164,6 @@ def _impacts(fault: SimulatedFault, group: SensorGroup, rng: np.random.Generator
     def render(moment: Moment) -> Series:
         silent = np.zeros_like(moment.turns)
         heard = ring_hz < moment.nyquist_hz
-        return np.stack([strikes(p.bearing, moment) if p.bearing and heard else silent for p in group.points])
+        return np.stack([strikes(p.bearing or _UNSTATED, moment) if heard else silent for p in group.points])
 
     return render

@@ -72,7 +72,7 @@ class Rig:
             return usual * rng.lognormal(0, 0.35)
 
         lines = [("imbalance", "shaft", 1, 1.0), ("misalignment", "shaft", 2, size(0.3))]
-        lines += [("", "shaft", k, size(0.25 / k)) for k in range(3, 7)]
+        lines += [("looseness", "shaft", k, size(0.25 / k)) for k in range(3, 7)]
         lines += [("electrical", "supply", 2, size(0.2)), ("", "mains", 1, size(0.05))]
         lines += [("neighbour", "mains", rng.uniform(0.3, 1.6), size(0.1))]
         if self.kind in ("pump", "fan"):

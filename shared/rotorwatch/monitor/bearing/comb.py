@@ -40,7 +40,7 @@ def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth:
     """`excess` is beyond what is healthy, and `growth` is the level's over a baseline, if there is one."""
     segments = record.envelopes.segments
     for view in (WHITENED, RAW):  # perfectly even impacts are tones, which whitening cuts
-        if view == RAW and (growth or 0) < tuning.LOAD_SWING:
+        if view == RAW and (growth or 0) < tuning.EVEN_GROWTH:
             break
         peaks = find_peaks(excess[view].max(axis=0), segments)
         orders = peaks.places / record.revolutions
@@ -59,13 +59,15 @@ def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth:
             weights = _HARMONICS**2 * np.minimum(heights[at], 20)
             rate = float(places[at] / _HARMONICS @ weights / weights.sum())
             depths = record.envelopes.depth[view, excess[view, :, round(rate)].argmax()]
-            deep = _depth(depths, rate) > tuning.COMB_DEPTH and members[at] >= 3 + (view == RAW)
-            comb = (
-                _judged(record, peaks, depths, rate, known) if deep or (growth and view == WHITENED) else None
-            )
-            sharp = deep and heights[at].all()
-            if comb and (not comb.least_growth or (sharp and (growth or 0) > comb.least_growth)):
-                return comb
+            depth, whole = _depth(depths, rate), bool(heights[at].all())
+            if view == RAW:  # a few sidebands beat too, but do not make every harmonic
+                credible = whole and depth > tuning.COMB_DEPTH / 2
+            else:
+                credible = bool(growth) or (depth > tuning.COMB_DEPTH and members[at] >= 3)
+            if credible and (comb := _judged(record, peaks, depths, rate, known)):
+                sharp = view == WHITENED and whole and depth > tuning.COMB_DEPTH
+                if not comb.least_growth or (sharp and (growth or 0) > comb.least_growth):
+                    return comb
     return None
 
 
