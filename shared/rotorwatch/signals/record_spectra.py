@@ -72,6 +72,14 @@ def peak_heights(at: Amplitudes, offsets: Amplitudes) -> Amplitudes:
     return np.asarray(at * (1 + 0.7 * np.minimum(offsets * offsets, 0.25)))
 
 
+def medians_around(amplitudes: Amplitudes, block: int = 32) -> Amplitudes:
+    """For each bin, the median of its block."""
+    blocks = max(len(amplitudes) // block, 1)
+    ranked = np.sort(amplitudes[: blocks * block].reshape(blocks, -1))
+    medians = ranked[:, ranked.shape[1] // 2]
+    return np.concatenate([medians, medians[-1:]]).repeat(block)[: len(amplitudes)]
+
+
 @lru_cache(maxsize=64)
 def _taper(length: int) -> Samples:
     taper, part = np.ones(length, np.float32), length // TAPER_PARTS

@@ -16,6 +16,7 @@ from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.drive import nominal_rpm
 from rotorwatch.monitor.measure.landmarks import are_gone, switches
 from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, measure
+from rotorwatch.monitor.measure.sweep import smeared, sweep_per_s
 from rotorwatch.signals.orbits import full_spectrum
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
 from rotorwatch.signals.units import conversion
@@ -168,6 +169,16 @@ class Batch:
                 velocities = velocities_mm_s(spectra.amplitudes, bin_hz, bin_hz, rows[0].channel.unit, rpms)
                 for row, velocity in zip(rows, velocities.tolist(), strict=True):
                     row.velocity_mm_s = velocity if row.channel.casing else None
+            for at in np.flatnonzero(smeared(spectra, bin_hz) & ~measured.synchronous[indices]).tolist():
+                row, index = rows[at], indices[at]
+                loudest = tuning.LOUDEST_SWEEP * max((band.rms for band in row.channel.bands), default=inf)
+                if row.waveform and row.waveform.rpm_per_s is None and measured.rms[index] < loudest:
+                    sweep = sweep_per_s(spectra, at, bin_hz[at], measured.rpm[index] / 60)
+                    if abs(sweep) > tuning.SWEEP_PER_S:
+                        measured.rpm_per_s[index], measured.confirmed[index] = (
+                            sweep * measured.rpm[index],
+                            False,
+                        )
         for index in np.flatnonzero(~measured.confirmed | (measured.revolutions < MIN_REVOLUTIONS)).tolist():
             row = self.rows[index]
             told = row.waveform and row.waveform.rpm_per_s is not None

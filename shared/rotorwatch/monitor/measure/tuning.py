@@ -71,6 +71,17 @@ LANDMARK_GONE, LANDMARK_REACH = 0.45, 0.015
 """Of its usual height, and of its order where the speed is unsure."""
 QUIETER, QUIETER_IF_UNSURE = 0.85, 1.4
 """Times the usual RMS. A louder record is never explained away as a start."""
+SMEARED = 0.3
+"""Two bins either side of a line, together, over its top. A steady one's reach 0.23."""
+LEAST_SWEEP, WIDEST_SWEEP, SWEEP_PER_S = 0.015, 0.5, 0.025
+"""From one end of a record to the other, and in a second.
+A real gearbox's steady speed swings by half that."""
+SWEEP_OVER_FLOOR, SWEEP_OVER_STEADY, SWEEP_FIT, SWEEP_EVIDENCE = 2.5, 1.1, 0.4, 2.0
+"""Lines this high must fit so much better moved than in place, and account for this share of all."""
+SWEEP_TURNS = 12
+"""With fewer, each half has so few lines that some shift fits them by chance."""
+LOUDEST_SWEEP = 3.0
+"""Times the usual RMS, as in passing a resonance."""
 SWITCHING = 2.5
 """One end of a record over the other, in RMS."""
 OFF_SHARE, PASSING_SHARE = 0.2, 0.65

@@ -11,7 +11,7 @@ from pydantic import Base64Bytes, Field, PositiveFloat, PositiveInt
 from rotorwatch.config import Strict
 from rotorwatch.monitor.analyser import Learned
 from rotorwatch.monitor.wideband import tuning
-from rotorwatch.signals.record_spectra import HANN_BANDWIDTH
+from rotorwatch.signals.record_spectra import HANN_BANDWIDTH, medians_around
 from rotorwatch.signals.spectra import Amplitudes
 
 Floats = NDArray[np.float64]
@@ -106,14 +106,6 @@ def log_density(bin_hz: float, segments: int) -> float:
     """What to add to `floor_logs` for the logarithm of RMS over the root of a hertz."""
     bias = 1 / (2 * segments) + 1 / (13 * segments**2)  # of the mean logarithm of a power
     return float(bias - np.log(2 * HANN_BANDWIDTH * bin_hz)) / 2
-
-
-def medians_around(amplitudes: Amplitudes, block: int = 32) -> Amplitudes:
-    """For each bin, the median of its block."""
-    blocks = max(len(amplitudes) // block, 1)
-    ranked = np.sort(amplitudes[: blocks * block].reshape(blocks, -1))
-    medians = ranked[:, ranked.shape[1] // 2]
-    return np.concatenate([medians, medians[-1:]]).repeat(block)[: len(amplitudes)]
 
 
 def learn(spectra: Sequence[Spectrum], rpm: float, *, variable_speed: bool) -> WidebandBaseline:

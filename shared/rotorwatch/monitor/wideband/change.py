@@ -16,11 +16,10 @@ from rotorwatch.monitor.wideband.baseline import (
     Spectrum,
     WidebandBaseline,
     log_density,
-    medians_around,
     third_edges,
     with_speed,
 )
-from rotorwatch.signals.record_spectra import peak_heights, peak_offsets
+from rotorwatch.signals.record_spectra import medians_around, peak_heights, peak_offsets
 from rotorwatch.signals.spectra import Amplitudes
 
 DB = 20 / np.log(10)

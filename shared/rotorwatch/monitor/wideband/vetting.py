@@ -31,6 +31,10 @@ class Witness(NamedTuple):
     reference: Reference | None = None
     amplitudes: Amplitudes | None = None
 
+    @property
+    def rolls(self) -> bool:
+        return self.row.channel.machine.bearing_type_of(self.row.channel.point) == "rolling"
+
     def tones(self, lines: Sequence[Evidence]) -> Tones:
         channel, bin_order = self.row.channel, 1 / min(self.revolutions, REVOLUTIONS)
         orders, amplitudes = np.array([(line.order, line.amplitude) for line in lines]).T
@@ -74,6 +78,9 @@ def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -
                 if doubt := _doubt(fault, tones, witness):
                     note = f"It looks like {fault.type}, but {doubt}."
                     fault = replace(fault, type="unknown", confidence=1.0, note=note, found_by="rule")
+            if fault.type == "rub" and _is_locked(tones)[0] and witness.rolls:
+                note = "A rub has such harmonics too, but is rare on rolling bearings."
+                fault = replace(fault, type="looseness", confidence=1.0, note=note, found_by="rule")
             if fault.type == "unknown" and not (_is_locked(tones)[0] or witness.finds_new(lines)):
                 continue
         kept.setdefault(fault.type, fault)
