@@ -12,6 +12,7 @@ from rotorwatch.monitor.history.hold import Hold
 from rotorwatch.monitor.history.long_view import LongView
 from rotorwatch.monitor.history.memory import Memories
 from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
+from rotorwatch.monitor.history.sudden_noise import SuddenNoiseWatch
 from rotorwatch.monitor.history.tuning import FROZEN_REPEATS
 from rotorwatch.monitor.history.votes import Votes
 from rotorwatch.monitor.measure.quality import NE107
@@ -63,6 +64,7 @@ class _PointHistory:
         self._fixed_lines = FixedLineWatch(mains_hz, machine.shaft_of(point).first_critical_rpm)
         self._long = LongView(machine, point, memories)
         self._two_x = TwoXWatch.of(machine, point)
+        self._noise = SuddenNoiseWatch() if point.acts_as == "casing" else None
         self._previous: Reading | None = None
         """The last in steady running."""
         self._may_freeze = point.acts_as != "axial"
@@ -105,6 +107,8 @@ class _PointHistory:
                 own = self._two_x.refined(own, reading, time_s)
             self._previous = reading
         faults = self._votes.cast(own, time_s)
+        if self._noise and self._noise.stands(own if steady else (), time_s):
+            faults = faults or own
         if faults and not steady:
             faults = tuple([fault for fault in faults if FAULTS[fault.type].in_transients])
         if (

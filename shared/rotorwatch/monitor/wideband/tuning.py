@@ -51,7 +51,7 @@ FLOOR_SHARE = 0.02
 """Of the baseline's RMS, for the noise that was added."""
 CAVITATION_HZ = 400.0
 """Collapsing bubbles are heard above this, and turbulence below."""
-PLAN_DB = 12.0
+PLAN_DB = 10.0
 RESTLESS_DB = 1.5
 """A pump whose floor has risen even so little is off its flow, and its 2X is no misalignment."""
 
