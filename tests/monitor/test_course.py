@@ -1,5 +1,7 @@
 """Lines and the journal against their course over load."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -21,10 +23,10 @@ class Loaded:
 
     def __init__(self, signal=True):
         self.rig, self.signal, self.hour = Rig(machine(limits={"alert": 90, "danger": 120})), signal, 0
-        self.monitor = self.rig.monitor([self._capture(0.0, {}) for _ in range(20)])
+        self.monitor = self.rig.monitor([self.capture(0.0, {}) for _ in range(20)])
         self.history = History(self.rig.plant)
 
-    def _capture(self, load, added):
+    def capture(self, load, added):
         sizes = dict.fromkeys((4, 5, 6), 0) | {
             1: 10 * (1 + load / 80),
             2: 2 * 2 ** (load / 20),
@@ -43,7 +45,7 @@ class Loaded:
         for hour in range(hours):
             self.hour += 1
             swing = 20 * np.sin(2 * np.pi * self.hour / 24)
-            captures.append(self._capture(swing if load is None else load, added(hour)))
+            captures.append(self.capture(swing if load is None else load, added(hour)))
         self.alone = self.monitor.diagnose(captures)
         return self.history.update(self.alone)
 
@@ -152,3 +154,18 @@ def test_a_rub_that_comes_with_a_new_load_is_a_rub():
     loaded = Loaded()
     loaded.run(6, load=0.0)
     assert all(reading.faults for reading in loaded.run(12, lambda hour: {4: 1.5, 5: 1.2, 6: 1.0}, load=20.0))
+
+
+def test_a_step_of_a_quarter_is_named_at_once_as_a_step_though_the_baseline_has_room_for_it(learned):
+    learned.run(12, load=0.0)
+    captures = []
+    for second in range(1, 60):
+        captures.append(learned.capture(0.0, {1: 2.5 * (second > 32)}))
+        captures[-1].measured_at += timedelta(seconds=second)
+    alone = learned.monitor.diagnose(captures)
+    (fault,) = learned.history.update(alone)[-1].faults
+    assert all_names(alone) == set() and (fault.type, fault.grade, "step" in fault.note) == (
+        "imbalance",
+        2,
+        True,
+    )

@@ -65,8 +65,6 @@ class _PointHistory:
         self._long = LongView(machine, point, memories)
         self._two_x = TwoXWatch.of(machine, point)
         self._noise = SuddenNoiseWatch() if point.acts_as == "casing" else None
-        self._previous: Reading | None = None
-        """The last in steady running."""
         self._may_freeze = point.acts_as != "axial"
         self._fingerprint: float | None = None
         self._repeats, self._untimed_s = 0, 0.0
@@ -86,7 +84,9 @@ class _PointHistory:
         # A record that has a breach and no fault has shown the monitor its own ramp.
         passing = breach is not None and (not own or self._ramp.passing(time_s))
         if operating != "healthy":
-            self._see_unsteady(reading)
+            self._long.unsteady(reading)
+            if operating == "stopped":
+                self._votes.clear()
             if operating != "transient":
                 return _with(reading, with_breach((), breach, passing=passing), operating)
         steady = not (passing or changing) and operating == "healthy"
@@ -99,13 +99,12 @@ class _PointHistory:
         if steady:
             long = self._long
             if not 0 < time_s - long.sampled_s < long.rests_s or (own and long.concerns(own)):
-                own, unjudged = long.refined(own, reading, self._previous, time_s)
+                own, unjudged = long.refined(own, reading, time_s)
                 if unjudged:
                     note = sentences(reading.note, "This load has yet to be learned.")
                     reading = replace(reading, not_assessed=(*reading.not_assessed, *unjudged), note=note)
             if self._two_x:
                 own = self._two_x.refined(own, reading, time_s)
-            self._previous = reading
         faults = self._votes.cast(own, time_s)
         if self._noise and self._noise.stands(own if steady else (), time_s):
             faults = faults or own
@@ -127,13 +126,6 @@ class _PointHistory:
         return _with(
             reading, with_breach(faults, breach, passing=passing), "healthy" if steady else "transient"
         )
-
-    def _see_unsteady(self, reading: Reading) -> None:
-        if reading.operating == "stopped":
-            self._votes.clear()
-            self._long.stopped()
-        elif self._previous and 2 * (reading.rpm or inf) < (self._previous.rpm or 0.0):
-            self._long.stopped()
 
 
 def _with(reading: Reading, faults: tuple[Fault, ...], operating: State) -> Reading:

@@ -23,7 +23,6 @@ def lasting_faults(
     moved = (departure.recent + departure.settled * ~departure.sudden) * usual.scales
     now = usual.values + (moved if values is None else values * usual.scales)
     sizes = np.abs(moved) * (departure.standing & followed)
-    sizes[TWO_X:POSITION] *= (np.abs(now) > np.abs(now - moved))[TWO_X:POSITION]  # a smaller one is no fault
     return tuple(
         _fault(departure, usual, quantity, now[quantity], moved[quantity])
         for quantity in (POSITION, int(sizes[:POSITION].argmax()))
@@ -33,6 +32,8 @@ def lasting_faults(
 
 def _fault(departure: Departure, usual: Usual, quantity: int, now: complex, moved: complex) -> Fault:
     kind, size, order = _NAMES.get(quantity, "unknown"), float(abs(moved)), quantity + 1.0
+    if quantity == TWO_X and abs(now) < abs(now - moved) - size / 2:  # it has shrunk
+        kind = "unknown"
     if quantity == POSITION:
         what = f"The journal has stayed {'nearer' if moved.real > 0 else 'further from'} the probe than"
         evidence = Evidence("position", 0.0, 0.0, float(now.real), float((now - moved).real))

@@ -117,6 +117,18 @@ class LoadWatch:
                 kept.append(fault)
         return kept, unjudged
 
+    def off_course(self, reading: Reading) -> tuple[Fault, ...]:
+        """A change of 1X that counts at once, though the baseline alone has room for it."""
+        expected, one_x = self._expected(reading), self._measured(reading, ONE_X)
+        if not (expected.loads and expected.known and self._followed[ONE_X]) or one_x is None:
+            return ()
+        size = abs(one_x - expected.values[ONE_X])
+        if size < expected.off_fit[ONE_X]:
+            return ()
+        evidence = Evidence("direct", 1.0, (reading.rpm or 0.0) / 60, abs(one_x), abs(expected.values[ONE_X]))
+        note = "The 1X vector is not where this load puts it."
+        return (replace(Fault.by_rule("imbalance", 1, evidence, note), size=size),)
+
     def _is_realigned(self, expected: _Expectation, reading: Reading, faults: Sequence[Fault]) -> bool:
         """A misalignment moves the journal too."""
         position = self._measured(reading, POSITION)

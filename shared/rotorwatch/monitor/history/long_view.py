@@ -29,10 +29,14 @@ class LongView:
         self._watch: LoadWatch | None = None
         self._upheld: Faults = ()
         """What load did not explain a moment ago."""
+        self._off_course: Faults = ()
+        self._sampled: Reading | None = None
         self._started = False
 
-    def stopped(self) -> None:
-        self._started = True
+    def unsteady(self, reading: Reading) -> None:
+        """A machine that has stopped, or fallen to half its speed, must warm up again."""
+        slowed = self._sampled and 2 * (reading.rpm or inf) < (self._sampled.rpm or 0.0)
+        self._started |= reading.operating == "stopped" or bool(slowed)
 
     @staticmethod
     def concerns(faults: Faults) -> bool:
@@ -41,17 +45,18 @@ class LongView:
                 return True
         return False
 
-    def refined(
-        self, faults: Faults, reading: Reading, previous: Reading | None, time_s: float
-    ) -> tuple[Faults, list[FaultType]]:
+    def refined(self, faults: Faults, reading: Reading, time_s: float) -> tuple[Faults, list[FaultType]]:
         """Of a steady record: its faults, and the types that could not be judged."""
         if reading.usual is not self._usual or self._started:
             self._turn_to(reading.usual)
-        watch = self._watch
+        watch, before = self._watch, self._sampled
         vectors = self._vectors if reading.one_x and reading.one_x.phase_deg is not None else None
         # Records that share one time, or have none, are in order and no more.
         timed = reading.measured_at is not None and time_s != self.sampled_s
-        due = not timed or abs(time_s - self.sampled_s) >= tuning.SAMPLE_EVERY_S
+        due, moved = not timed or abs(time_s - self.sampled_s) >= tuning.SAMPLE_EVERY_S, False
+        if due:
+            self._sampled, self.sampled_s = reading, time_s
+            moved = bool(vectors and vectors.sample(reading, time_s, timed=timed))
         unjudged: list[FaultType] = []
         if watch and timed:
             if abs(time_s - watch.sampled_s) >= tuning.COURSE_EVERY_S:
@@ -59,41 +64,29 @@ class LongView:
             if faults and not reading.breach and (due or not agree(faults, self._upheld)):
                 kept, unjudged = watch.unexplained(faults, reading)
                 faults, self._upheld = tuple(kept), faults if agree(faults, kept) else ()
-        if watch and (watch.lasting or watch.memory.inherited):
+            if (moved or self._off_course) and not _shaken(faults):
+                self._off_course = watch.off_course(reading)
+                faults = (*self._off_course, *faults)
+        if vectors and (faults or vectors.onset):
+            faults = vectors.dated(faults, before, reading, time_s)
+        lasting = watch and (watch.lasting or watch.memory.inherited)
+        if watch and lasting:
             faults = _with_lasting(faults, watch)
-        if due:
-            self.sampled_s = time_s
-            if vectors:
-                vectors.sample(reading, time_s, timed=timed)
-            if vectors and watch:
-                vectors.follow(
-                    watch.memory.march, watch.usual.scales[ONE_X], reading, faults, time_s, timed=timed
-                )
-        if vectors and (faults or vectors.spiral):
-            faults = self._renamed(faults, vectors, reading, previous, time_s, timed=timed)
-        speaks = (vectors and vectors.spiral) or (watch and (watch.lasting or watch.memory.inherited))
+        if vectors and watch and due:
+            vectors.follow(
+                watch.memory.march, watch.usual.scales[ONE_X], reading, faults, time_s, timed=timed
+            )
+        if vectors and watch and watch.memory.march.crack and has_symptoms_of_a_crack(faults):
+            crack = watch.memory.march.fault(reading, watch.usual.scales[ONE_X], timed=timed)
+            faults = in_place_of_symptoms(crack, faults)
+        elif vectors and vectors.spiral:
+            faults = in_place_of_symptoms(vectors.spiral, faults)
+        speaks = lasting or self._off_course or (vectors and vectors.spiral)
         self.rests_s = 0.0 if speaks or reading.measured_at is None else tuning.SAMPLE_EVERY_S
         return faults, unjudged
 
-    def _renamed(
-        self,
-        faults: Faults,
-        vectors: VectorWatch,
-        reading: Reading,
-        previous: Reading | None,
-        time_s: float,
-        *,
-        timed: bool,
-    ) -> Faults:
-        if "imbalance" in [fault.type for fault in faults]:
-            faults = vectors.dated(faults, previous, reading, time_s)
-        if (watch := self._watch) and watch.memory.march.crack and has_symptoms_of_a_crack(faults):
-            crack = watch.memory.march.fault(reading, watch.usual.scales[ONE_X], timed=timed)
-            return in_place_of_symptoms(crack, faults)
-        return in_place_of_symptoms(vectors.spiral, faults) if vectors.spiral else faults
-
     def _turn_to(self, usual: Usual | None) -> None:
-        self._usual, self._watch = usual, None
+        self._usual, self._watch, self._off_course = usual, None, ()
         if usual and (usual.load or not usual.casing):
             key = key_of(usual)
             if key not in self._watches or self._watches[key].usual != usual:
@@ -107,10 +100,13 @@ class LongView:
             self._started = False
 
 
+def _shaken(faults: Faults) -> bool:
+    return not all(fault.foreign or fault.type == "shaft_position" for fault in faults)
+
+
 def _with_lasting(faults: Faults, watch: LoadWatch) -> Faults:
-    """A change of a line is left to any other fault that is the rotor's own, since most of them move
-    lines."""
-    shaken = not all(fault.foreign or fault.type == "shaft_position" for fault in faults)
+    """A line's change is left to any other fault of the rotor's, since most of them move lines."""
+    shaken = _shaken(faults)
     lasting = [*(inherited_fault(kind, watch.usual) for kind in watch.memory.inherited or ()), *watch.lasting]
     realigned = "misalignment" in [fault.type for fault in (*faults, *lasting)]
     hidden = {"shaft_crack": False, "shaft_position": realigned}

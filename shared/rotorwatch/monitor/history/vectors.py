@@ -76,13 +76,13 @@ class VectorWatch:
         self._at: Reading | None = None
         """The first at the path's speed and load."""
         self.spiral: Fault | None = None
-        self._onset: tuple[str, bool] | None = None
+        self.onset: tuple[str, bool] | None = None
         """How the present imbalance came, and whether that was a step."""
-        self._dated_at: Reading | None = None
 
-    def sample(self, reading: Reading, time_s: float, *, timed: bool) -> None:
+    def sample(self, reading: Reading, time_s: float, *, timed: bool) -> bool:
+        """Says whether 1X has gone far enough to tell."""
         one_x, path, self._sampled = as_complex(reading.one_x), self._path, self._sampled + 1
-        if abs(one_x - path.last) >= path.step:
+        if moved := abs(one_x - path.last) >= path.step:
             if not (self._at and self._alike(self._at, reading)):
                 self._at = reading
                 path.corners.clear()
@@ -91,6 +91,7 @@ class VectorWatch:
                 self._see_turn(turn, reading.rpm or 0.0, timed=timed)
         if self.spiral and time_s > self._spiral_until_s:
             self.spiral = None
+        return moved
 
     def follow(
         self,
@@ -117,10 +118,10 @@ class VectorWatch:
     def dated(
         self, faults: tuple[Fault, ...], previous: Reading | None, reading: Reading, time_s: float
     ) -> tuple[Fault, ...]:
-        """An imbalance with how it came. `previous` is the steady record before."""
-        if self._dated_at is not previous:
-            self._onset = None
-        self._dated_at = reading
+        """An imbalance with how it came. `previous` is the last record sampled before it."""
+        if "imbalance" not in [fault.type for fault in faults]:
+            self.onset = None
+            return faults
         return tuple(
             [self._dated(f, previous, reading, time_s) if f.type == "imbalance" else f for f in faults]
         )
@@ -145,11 +146,9 @@ class VectorWatch:
         self._spiral_until_s = turn[-1].time_s + period_s
 
     def _dated(self, fault: Fault, previous: Reading | None, reading: Reading, time_s: float) -> Fault:
-        if fault.found_by == "rule":  # found over hours, and dated by what found it
-            return fault
-        if self._onset is None:
-            self._onset = self._how_it_came(fault.size or 0.0, previous, reading, time_s)
-        how, step = self._onset
+        if self.onset is None:
+            self.onset = self._how_it_came(fault.size or 0.0, previous, reading, time_s)
+        how, step = self.onset
         if step:
             return replace(fault, grade=max(fault.grade, 2), note=how)
         return replace(fault, note=sentences(fault.note, how)) if how else fault
