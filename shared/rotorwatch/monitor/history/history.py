@@ -9,6 +9,7 @@ from rotorwatch.monitor.history.casing_two_x import TwoXWatch
 from rotorwatch.monitor.history.deep_surge import SurgeWatch
 from rotorwatch.monitor.history.fixed_lines import FixedLineWatch
 from rotorwatch.monitor.history.hold import Hold
+from rotorwatch.monitor.history.load import may_follow_load
 from rotorwatch.monitor.history.long_view import LongView
 from rotorwatch.monitor.history.memory import Memories
 from rotorwatch.monitor.history.speed_changes import RampWatch, WhipWatch
@@ -98,7 +99,7 @@ class _PointHistory:
             own = self._whip.refined(self._fixed_lines.refined(own, reading.rpm or inf), reading.rpm)
         if steady:
             long = self._long
-            if not 0 < time_s - long.sampled_s < long.rests_s or (own and long.concerns(own)):
+            if not 0 < time_s - long.sampled_s < long.rests_s or (own and any(map(may_follow_load, own))):
                 own, unjudged = long.refined(own, reading, time_s)
                 if unjudged:
                     note = sentences(reading.note, "This load has yet to be learned.")

@@ -5,7 +5,7 @@ from math import inf
 from rotorwatch.monitor.conclusion import joined
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.lasting import inherited_fault
-from rotorwatch.monitor.history.load import LoadWatch, may_follow_load
+from rotorwatch.monitor.history.load import LoadWatch
 from rotorwatch.monitor.history.memory import Memories, Memory, key_of
 from rotorwatch.monitor.history.vectors import VectorWatch, has_symptoms_of_a_crack, in_place_of_symptoms
 from rotorwatch.monitor.history.votes import agree
@@ -18,7 +18,7 @@ Faults = tuple[Fault, ...]
 
 
 class LongView:
-    """While `0 < time_s - sampled_s < rests_s`, it need see only the faults that it `concerns`."""
+    """While `0 < time_s - sampled_s < rests_s`, it need see only faults that `may_follow_load`."""
 
     def __init__(self, machine: Machine, point: Point, memories: Memories) -> None:
         self.sampled_s, self.rests_s = -inf, 0.0
@@ -37,13 +37,6 @@ class LongView:
         """A machine that has stopped, or fallen to half its speed, must warm up again."""
         slowed = self._sampled and 2 * (reading.rpm or inf) < (self._sampled.rpm or 0.0)
         self._started |= reading.operating == "stopped" or bool(slowed)
-
-    @staticmethod
-    def concerns(faults: Faults) -> bool:
-        for fault in faults:  # noqa: SIM110, since a generator costs more than all else on a faulty reading
-            if may_follow_load(fault):
-                return True
-        return False
 
     def refined(self, faults: Faults, reading: Reading, time_s: float) -> tuple[Faults, list[FaultType]]:
         """Of a steady record: its faults, and the types that could not be judged."""

@@ -87,8 +87,8 @@ LEAST_STRIDE, SETTLING = 0.08, 0.95
 
 # --- The course over load. Shares are of `Usual.scales`. Data: seed 0 of the same benchmark. ---
 
-COURSE_EVERY_S, BLOCK_S, LONGEST_BLOCK_S = 290.0, 3400.0, 2 * 3600.0
-"""A dozen records make an hour's block, with room for a source's jitter.
+COURSE_EVERY_S, BLOCK_S, LONGEST_BLOCK_S = 570.0, 3400.0, 2 * 3600.0
+"""Six records make an hour's block, with room for a source's jitter.
 A gap counts as no more than the last."""
 LEARN_H = 48.0
 """Two daily cycles."""

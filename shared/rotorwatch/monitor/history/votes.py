@@ -69,12 +69,9 @@ class Votes:
 
 def agree(faults: Sequence[Fault], others: Sequence[Fault]) -> bool:
     """In types and grades."""
-    if len(faults) != len(others):
-        return False
-    for at, fault in enumerate(faults):
-        if fault.type != others[at].type or fault.grade != others[at].grade:
-            return False
-    return True
+    if len(faults) == 1 == len(others):
+        return faults[0].type == others[0].type and faults[0].grade == others[0].grade
+    return [(fault.type, fault.grade) for fault in faults] == [(fault.type, fault.grade) for fault in others]
 
 
 def _commonest(votes: Sequence[tuple[Fault, ...]]) -> list[Fault]:
