@@ -143,10 +143,11 @@ def has_hump(record: Survey, order: float) -> bool:
 
 
 def impulsiveness(record: Survey) -> NDArray[np.float64]:
-    """Each band's unevenness in time, between its envelope's lines: 1 for steady noise."""
+    """Each band's unevenness within a turn, as sharp impacts make and slow bursts do not: 1 for steady
+    noise."""
     envelopes = record.envelopes
     widths = np.diff(usable_bands(envelopes.sample_rate_hz))[:, 0] / envelopes.step_hz
-    low = envelopes.depth[WHITENED, :, 3 : int(8 * record.revolutions)]
+    low = envelopes.depth[WHITENED, :, int(1.5 * record.revolutions) : int(8 * record.revolutions)]
     return np.asarray(np.sqrt(np.square(low).mean(axis=1) * widths / 6))
 
 

@@ -149,6 +149,8 @@ class _Case:
             or impulsiveness(record).max() < tuning.ROUGH_IMPULSIVENESS
         ):
             return None
+        if self._subject.may_cavitate and not bearing:  # bursts may come at any rate for a while
+            return None
         if rate := cage_rate(record, self._excess, bearing):
             note = f"Impacts come and go at {rate / record.revolutions:.2f}X, as the cage turns."
         elif bearing and has_hump(record, 2 * bearing.bsf):

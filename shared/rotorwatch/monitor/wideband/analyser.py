@@ -94,6 +94,8 @@ class WidebandAnalyser:
             if batch.measured.revolutions[index] < MIN_REVOLUTIONS:
                 note = "The record is too short for orders, so only its levels are judged."
             return Findings((), (*point.need_the_speed, *unjudged), note)
+        if row.channel.bands and not point.usual:
+            return Findings((), unjudged, "Its profile does not hold the whole band: commission it again.")
         if unjudged:
             return Findings((), unjudged)
         top_order = len(row.waveform.samples) / (2 * batch.measured.revolutions[index] or 1)

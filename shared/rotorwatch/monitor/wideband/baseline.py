@@ -20,6 +20,7 @@ CELLS_AN_OCTAVE = 192
 """0.36 % each, which parts the sidebands of a mesh of 100 teeth."""
 THIRDS_HZ = 1000 * 2 ** ((np.arange(-20, 20) - 0.5) / 3)
 """The edges of the third octaves from 10 Hz to 64 kHz."""
+_THIRDS = len(THIRDS_HZ) - 1
 _STEPS_AN_OCTAVE = 10
 """Of amplitude, in a byte: 0.6 dB each."""
 
@@ -44,6 +45,17 @@ class Outline(Strict):
             self.highest * 2 ** (np.frombuffer(self.below, np.uint8) / -_STEPS_AN_OCTAVE), np.float32
         )
 
+    def raised_to(self, other: "Outline", stretch: float, low_hz: float, high_hz: float) -> "Outline":
+        """Between two frequencies, wherever the other is higher once its frequencies are so stretched."""
+        heights = self.heights()
+        cells = self.first_cell + np.arange(len(heights))
+        hz, at = (
+            2 ** (cells / CELLS_AN_OCTAVE),
+            cells - round(np.log2(stretch) * CELLS_AN_OCTAVE) - other.first_cell,
+        )
+        taken = (hz > low_hz) & (hz < high_hz) & (at >= 0) & (at < len(other.below))
+        return Outline.of(self.first_cell, np.maximum(heights, other.heights().take(at, mode="clip") * taken))
+
     def scaled(self, factor: float) -> Self:
         return self.model_copy(update={"highest": self.highest * factor})
 
@@ -63,7 +75,7 @@ class WidebandBaseline(Learned):
     in_hz: Outline
     in_orders: Outline
     """With every record's lines moved to where they would be at `rpm`."""
-    floor: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(max_length=len(THIRDS_HZ) - 1)]
+    floor: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=_THIRDS, max_length=_THIRDS)]
     """Each third octave's noise as RMS over the root of a hertz, or 0 where it has too few bins."""
 
     def scaled(self, factor: float) -> Self:
@@ -76,6 +88,19 @@ class WidebandBaseline(Learned):
                 "floor": tuple(level * factor for level in self.floor),
             }
         )
+
+    def taking_in(self, other: "WidebandBaseline", order: float | None) -> Self:
+        """With what a person has called normal: all of the other, or only its line at this order."""
+        low_hz, high_hz, floor = 0.0, np.inf, self.floor
+        if order is None:
+            floor = tuple(own and max(own, theirs) for own, theirs in zip(floor, other.floor, strict=True))
+        else:
+            hz = order * self.rpm / 60
+            reach_hz = max(2 * tuning.WANDER * hz, 3 * other.bin_hz)
+            low_hz, high_hz = hz - reach_hz, hz + reach_hz
+        in_hz = self.in_hz.raised_to(other.in_hz, 1.0, low_hz, high_hz)
+        in_orders = self.in_orders.raised_to(other.in_orders, self.rpm / other.rpm, low_hz, high_hz)
+        return self.model_copy(update={"in_hz": in_hz, "in_orders": in_orders, "floor": floor})
 
 
 class Spectrum(NamedTuple):

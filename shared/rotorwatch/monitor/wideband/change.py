@@ -114,8 +114,7 @@ class Reference:
         self.line_limits = np.where((hz > lowest_hz) & (hz < top_hz), limits, np.inf).astype(np.float32)
 
         self.edges = third_edges(bins, bin_hz)
-        floor, counts = np.zeros(len(THIRDS_HZ) - 1), np.diff(self.edges)
-        floor[: len(baseline.floor)] = baseline.floor
+        floor, counts = np.array(baseline.floor), np.diff(self.edges)
         judged = (floor > 0) & (counts >= tuning.LEAST_BINS) & (THIRDS_HZ[:-1] > lowest_hz)
         judged &= (np.minimum(THIRDS_HZ[1:], hz[-1]) < top_hz) & (
             np.minimum(THIRDS_HZ[1:], baseline.top_hz) < 1.1 * hz[-1]
@@ -188,7 +187,9 @@ class Reference:
 
     def rise_db(self, logs: NDArray[np.floating]) -> float:
         """Of the floor's highest stretch, above the skirts of the shaft's lines."""
-        rises = (logs - self.floor_logs)[self._judged[THIRDS_HZ[self._judged] > tuning.CAVITATION_HZ]] * DB
+        rises = (logs - self.floor_logs)[
+            self._judged[THIRDS_HZ[self._judged] > tuning.RESTLESS_ORDER * self.usual.baseline.rpm / 60]
+        ] * DB
         return float(np.convolve(rises, np.ones(tuning.WIDE)).max() / tuning.WIDE) if len(rises) else 0.0
 
     @cached_property

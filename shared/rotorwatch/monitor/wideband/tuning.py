@@ -52,8 +52,9 @@ FLOOR_SHARE = 0.02
 CAVITATION_HZ = 400.0
 """Collapsing bubbles are heard above this, and turbulence below."""
 PLAN_DB = 10.0
-RESTLESS_DB = 1.5
-"""A pump whose floor has risen even so little is off its flow, and its 2X is no misalignment."""
+RESTLESS_DB, RESTLESS_ORDER = 1.5, 4.0
+"""A pump whose floor has risen even so little above this order is off its flow, and its 2X is no
+misalignment."""
 
 # --- A record of under four turns. Data: the first 40 % of six FEMTO bearings' lives. ---
 
