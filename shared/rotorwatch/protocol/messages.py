@@ -117,11 +117,20 @@ class KnownBaseline(Message):
     levels: dict[str, PointLevels] = Field(default_factory=dict)
 
 
+class StandingFault(Message):
+    """One that took days of history to find, for an edge that has none."""
+
+    point: Name
+    type: str
+    since: AwareDatetime
+
+
 class DesiredState(Message):
     """Retained on the `commands` channel. A machine that it leaves out stays as it is."""
 
     machines: dict[str, MachineIntent] = Field(default_factory=dict)
     baselines: dict[str, KnownBaseline] = Field(default_factory=dict)
+    standing: dict[str, list[StandingFault]] = Field(default_factory=dict)
     captures: dict[str, AwareDatetime] = Field(default_factory=dict)
     """By machine, when someone asked for a snapshot. Only an edge that shares them answers."""
 
