@@ -2,16 +2,19 @@
 
 import gzip
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from math import inf
 
 from pydantic import TypeAdapter, ValidationError
 
 from rotorwatch.errors import InputError
-from rotorwatch.monitor.history.memory import Memory
+from rotorwatch.monitor.history.memory import Memory, key_of
 from rotorwatch.operation.durable import write_whole
+from rotorwatch.protocol.messages import StandingFault
+from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch_edge.baselines.keeper import BaselineKeeper
 from rotorwatch_edge.host.notices import Notices
 
@@ -44,6 +47,17 @@ class KeptCourses:
         if machine not in self._kept:
             self._kept[machine] = _Kept(self._load(machine))
         return self._kept[machine].memories
+
+    def inherit(self, standing: Mapping[str, Sequence[StandingFault]], now: datetime) -> None:
+        """Take in the cloud's word of what stood before this edge was replaced, or lost its index too."""
+        for machine, faults in standing.items():
+            keeper = self._keepers().get(machine)
+            if not (keeper and keeper.profile) or keeper.store.is_void(now):
+                continue
+            for fault in faults:
+                if fault.type in FAULTS and keeper.store.began_after(fault.since):
+                    for usual in keeper.usual(fault.point):
+                        self.of(machine).setdefault(key_of(usual), Memory()).inherit(fault.type)
 
     def see(self, machine: str, time_s: float) -> None:
         """After each capture."""

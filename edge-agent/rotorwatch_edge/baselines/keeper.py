@@ -7,14 +7,16 @@ from functools import partial
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.commissioning import commission
-from rotorwatch.monitor.monitor import Monitor
+from rotorwatch.monitor.monitor import Monitor, channels_of
 from rotorwatch.monitor.new_speeds import Extended
 from rotorwatch.monitor.profile import Profile
+from rotorwatch.monitor.usual import usual_of
 from rotorwatch.plant.schema import Machine, Plant
 from rotorwatch.protocol.messages import KnownBaseline, MachineIntent, Proposal
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reading
+from rotorwatch.verdicts.usual import Usual
 from rotorwatch_edge.baselines.learner import Learner
 from rotorwatch_edge.baselines.proposed import proposed_profile
 from rotorwatch_edge.baselines.speeds import SpeedLearner
@@ -59,6 +61,16 @@ class BaselineKeeper:
     def earlier(self) -> dict[str, PointLevels]:
         """What points with no baseline are held against: a lost one's levels, or their own first records'."""
         return dict(self.learner.first_levels) if self.learner and not self._lost else self._lost
+
+    def usual(self, point: str) -> list[Usual]:
+        """A shaft probe's baseline in each band of speed."""
+        _, learned = channels_of(self._machine, self.profile, learning=True)
+        return [
+            usual
+            for channel, own in learned.items()
+            if own and channel.name == point and not channel.casing
+            for usual in usual_of(channel, own)
+        ]
 
     def observe(self, capture: Capture, readings: Sequence[Reading], now: datetime) -> None:
         try:

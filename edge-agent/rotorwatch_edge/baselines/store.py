@@ -151,6 +151,14 @@ class ProfileStore:
     def in_use(self, now: datetime) -> Profile | None:
         return self._active.without_references() if self._active and self.is_void(now) else self._active
 
+    def began_after(self, moment: datetime) -> bool:
+        """Whether it knows nothing of that time, and yet judges by a profile that nobody has approved
+        since."""
+        first_id, first = next(iter(self._index.entries.items()), (None, None))
+        return bool(
+            first and first_id == self._index.active and not first.replaces and first.created_at > moment
+        )
+
     def is_void(self, now: datetime) -> bool:
         """Whether an overhaul has come since the active profile was learned."""
         return self._predates_overhaul(self._index.active, now)

@@ -3,21 +3,33 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import sqlalchemy as sql
 
 from rotorwatch.protocol.client import MqttClient
-from rotorwatch.protocol.messages import DesiredState, KnownBaseline, pack
+from rotorwatch.protocol.messages import DesiredState, KnownBaseline, StandingFault, pack
 from rotorwatch.protocol.topics import Topic
 from rotorwatch_cloud.baselines.approved import Approved
 from rotorwatch_cloud.baselines.decisions import intent_of
+from rotorwatch_cloud.detection.events import Detection
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.snapshots.tables import capture_requests
-from rotorwatch_cloud.store.schema import bindings, decisions, edges, intents, machines, points
+from rotorwatch_cloud.store.schema import (
+    bindings,
+    decisions,
+    detections,
+    edges,
+    health,
+    intents,
+    machines,
+    points,
+)
 
 REREAD_S = 30.0
-"""A machine may be moved or renamed with no new decision."""
+"""A machine may be moved or renamed, or a fault come to stand, with no new decision."""
+_OF_A_COURSE = ("imbalance", "misalignment", "shaft_position", "shaft_crack")
 _LATEST = sql.select(
     sql.select(sql.func.max(decisions.c.id)).scalar_subquery(),
     sql.select(sql.func.sum(points.c.id)).where(points.c.baseline_missing).scalar_subquery(),
@@ -66,7 +78,26 @@ def desired_states(db: sql.Connection) -> dict[str, DesiredState]:
             for name, key in row.point_ids.items()
             if key == row.id
         }
+    faulty = (
+        sql.select(edges.c.name.label("edge"), *bindings.c["name", "point_ids"], detections.c.body)
+        .select_from(machines.join(edges).join(health, health.c.machine_id == machines.c.id))
+        .join(detections, detections.c.machine_id == machines.c.id)
+        .join(bindings, current & (bindings.c.machine_id == machines.c.id))
+        .where(health.c.grade > 0)
+    )
+    for machine in db.execute(faulty):
+        if standing := _standing(machine.point_ids, machine.body):
+            states[machine.edge].standing[machine.name] = standing
     return states
+
+
+def _standing(point_ids: Mapping[str, int], detection: Detection) -> list[StandingFault]:
+    return [
+        StandingFault(point=name, type=kind, since=datetime.fromtimestamp(event["started_at"], UTC))
+        for name, key in point_ids.items()
+        for kind, event in detection["open"].get(str(key), {}).items()
+        if kind in _OF_A_COURSE and event["finding"] and event["finding"].get("found_by") == "rule"
+    ]
 
 
 class Commands:

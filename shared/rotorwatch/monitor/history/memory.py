@@ -31,6 +31,10 @@ class Memory:
     def would_be_missed(self) -> bool:
         return bool(self.standing or self.inherited is not None or (self.course and self.course.learned))
 
+    def inherit(self, kind: FaultType) -> None:
+        if kind not in self.standing and not (self.course and self.course.learned):
+            self.inherited = [*(self.inherited or ()), kind]
+
     def followed(self, usual: Usual) -> list[bool]:
         """Which of the quantities are still as the course learned them."""
         basis = (np.abs(usual.values) + usual.spreads) / usual.scales[ONE_X]
