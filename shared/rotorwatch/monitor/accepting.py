@@ -67,10 +67,12 @@ def _joined(old: PointProfile, new: PointProfile, order: float | None) -> PointP
         for at in alike[index]:
             before, rms = parts["rotor"][at], max(bands[at].rms, band.rms)
             parts["rotor"][at] = after = _rotor(before, new.rotor[index], order)
+            if (wide := parts["wideband"][at]) and learned["wideband"]:
+                parts["wideband"][at] = wide.taking_in(learned["wideband"], order)
             if order is None:
                 parts["position"][at] = _position(parts["position"][at], learned["position"])
-                for name in ANALYSERS.keys() - {"rotor", "position"}:  # these look only for growth
-                    parts[name][at] = learned[name] or parts[name][at]
+                parts["bearing"][at] = learned["bearing"] or parts["bearing"][at]  # it looks only for growth
+                parts["wideband"][at] = parts["wideband"][at] or learned["wideband"]
             else:  # a Hann window spreads a tone's power over 1.5 bins
                 power = (
                     (np.square(after.mean) - np.square(before.mean)).sum()
