@@ -84,6 +84,11 @@ def test_load_steps_and_slow_swings_are_no_surge(rig, monitor):
     assert {verdict(reading) for reading in smoothed(rig, monitor, captures)} == {"healthy"}
 
 
+def test_a_level_that_follows_the_speed_from_record_to_record_is_no_surge(rig):
+    captures = [rig.capture(lines=[(1, 10 * (rpm / RPM) ** 2, 0)], rpm=rpm) for rpm in [RPM, 0.6 * RPM] * 6]
+    assert {verdict(reading) for reading in smoothed(rig, Monitor(rig.plant), captures)} == {"healthy"}
+
+
 def test_a_speed_changing_from_record_to_record_is_transient(rig, monitor):
     captures = [
         rig.capture(*[(1, 8, 40)] * int(t > 2), at_s=t, rpm=RPM * (0.95 + 0.01 * t))

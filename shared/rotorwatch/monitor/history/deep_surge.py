@@ -15,11 +15,11 @@ _BURST_TOO = ("oil_whirl", "oil_whip", "rub")
 class Swings:
     """Counts a value's reversals of more than a threshold."""
 
-    __slots__ = ("_ratio", "_rising", "_step", "_turns", "high", "low")
+    __slots__ = ("_ratio", "_rising", "_rpm", "_step", "_turns", "high", "low")
 
     def __init__(self, step: float = 0.0, ratio: float = 1.0) -> None:
         """The threshold is a step, or a ratio."""
-        self._step, self._ratio = step, ratio
+        self._step, self._ratio, self._rpm = step, ratio, 0.0
         self.low, self.high = inf, -inf
         """Since the last move. A value between them is no news."""
         self._rising: bool | None = None
@@ -37,8 +37,11 @@ class Swings:
         self._rising = rising
         return high - low
 
-    def cycling_hz(self, time_s: float) -> float | None:
+    def cycling_hz(self, time_s: float, rpm: float) -> float | None:
         """Note a swing at this time. Returns the frequency once enough of them have come close together."""
+        if abs(rpm - self._rpm) > tuning.SURGE_SPEED * rpm:
+            self._turns.clear()
+        self._rpm = rpm
         self._turns.append(time_s)
         span_s = time_s - self._turns[0]
         return (
@@ -97,7 +100,7 @@ class SurgeWatch:
                 self._swung(self._bursts, reading, share * reading.one_x.amplitude, "lowest line")
 
     def _swung(self, swings: Swings, reading: Reading, size: float, what: str) -> None:
-        hz = size and swings.cycling_hz(self._now_s)
+        hz = size and swings.cycling_hz(self._now_s, reading.rpm or 0.0)
         # With neither times nor a machine type, swings are as likely to be unrelated records.
         if hz and (reading.measured_at or self._known_to_surge):
             evidence = Evidence("trend", round(60 * hz / (reading.rpm or inf), 4), round(hz, 2), size, None)

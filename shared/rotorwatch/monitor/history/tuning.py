@@ -37,6 +37,9 @@ SWINGS = 4
 """Two whole cycles. A load step is one swing, and a passing upset two."""
 SWINGS_WITHIN_S = 8.0
 """Two cycles at 0.3 Hz, with room for the records' spacing."""
+SURGE_SPEED = 0.1
+"""A driver holds its speed within this through a surge.
+Swings between speeds further apart are the speed's."""
 SURGE_HOLD_S = 30.0
 """A compressor that has just surged is not healthy between cycles."""
 AXIAL_SWING_UM = 30.0
