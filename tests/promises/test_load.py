@@ -11,8 +11,8 @@ _ANGLE = 2 * np.pi * np.arange(1024) / 32
 
 def run(works, hours, extra=0.0, middle=80.0):
     """1X follows a daily load by a per cent a point."""
-    for _ in range(hours):
-        works.rig.now += HOUR
+    for _ in range(0, hours, 2):
+        works.rig.now += 2 * HOUR
         load = middle + 20 * np.sin(2 * np.pi * works.rig.now / DAY)
         capture = record(works.rng, works.rig.now, pp=24 * (1 + (load - 80) / 100 + extra))
         capture.process = {"load_percent": load}
@@ -31,7 +31,7 @@ def learned(works):
 
 
 def test_a_load_never_seen_is_learned_by_itself_and_then_watched(learned):
-    run(learned, 96, middle=100)
+    run(learned, 120, middle=100)
     assert learned.rig.alerts() == []
     run(learned, 24, 0.12, middle=100)
     assert [alert.fault for alert in learned.fault_alerts()] == ["imbalance"]
@@ -74,14 +74,24 @@ def test_a_change_that_stood_when_both_copies_were_lost_stands_until_a_person_en
 
     learned.rig.api.post("machines/1/overhauls", json={}).raise_for_status()
     learned.exchange()
-    run(learned, 16)
+    run(learned, 32)
     candidate = learned.rig.get("machines/1/baseline")["candidate"]["id"]
     learned.rig.api.post(
         f"machines/1/profiles/{candidate}/approve", json={"comment": "Cleaned."}
     ).raise_for_status()
     learned.exchange()
-    run(learned, 5)
+    run(learned, 10)
     assert standing(learned) == []
+
+
+def test_a_change_outlasts_an_edge_that_keeps_nothing_but_the_profile(learned):
+    run(learned, 14, 0.05)
+    for path in (learned.config.data_dir / "profiles").glob("*/*"):
+        if path.name.startswith(("index", "courses")):
+            path.unlink()
+    learned.restart()
+    run(learned, 8, 0.05)
+    assert standing(learned) == ["imbalance"] and "until a person" in learned.verdicts()[0].faults[0].note
 
 
 @pytest.mark.parametrize(("extra", "faults"), [(0.0, []), (0.07, ["imbalance"])])

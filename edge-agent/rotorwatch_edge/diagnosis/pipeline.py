@@ -107,6 +107,7 @@ class Pipeline:
         for machine, known in desired.baselines.items():
             if baseline := self.diagnosis.baselines.get(machine):
                 baseline.inherit(known, self._clock.now())
+        self.diagnosis.courses.inherit(desired.standing, self._clock.now())
 
     def tend(self) -> None:
         """Housekeeping, every few seconds."""
