@@ -30,7 +30,9 @@ def _outcome(rig, name):
         "events": sorted(
             (names[e.point_id], *e[3:6], e.ended_at or 0, e.peak_grade) for e in own(schema.events)
         ),
-        "active": [(a.fault, a.grade) for a in own(schema.alerts) if a.active and a.condition == "fault"],
+        # An alert's own name and grade are the worst that people were shown, which does depend on the order.
+        "active": sum(a.active and a.condition == "fault" for a in own(schema.alerts)),
+        "conclusion": health["conclusion"] and health["conclusion"]["summary"],
         "health": (health["state"], health["grade"], health["index"], health["advice"]),
         "rollups": sorted((names[r.point_id], r.at, r.readings, r.high or 0) for r in rolled),
         "readings": len(own(schema.readings)),

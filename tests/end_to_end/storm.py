@@ -195,8 +195,6 @@ def run(plan, folder):
                 site.export(range(turn * plan.records, (turn + 1) * plan.records), start, alter)
 
         def counted():
-            for service in stack.services:  # one that starts with no primary exits, and Compose restarts it
-                service.start(wait=False)
             try:
                 with stack.cloud.read() as db:
                     return db.scalar(sql.select(sql.func.sum(readings.c["count"]))) or 0
