@@ -228,3 +228,42 @@ def test_an_asynchronous_record_is_judged_at_its_true_speed(rig, monitor):
     assert reading.rpm == pytest.approx(RPM, rel=0.001)
     waveform.marks = 73.0 * np.arange(50)
     assert judge(monitor, capture).one_x.phase_deg == pytest.approx(40, abs=1)
+
+
+@pytest.mark.parametrize("at", [200, 512, 800])
+def test_a_step_within_a_record_is_no_surge(rig, monitor, at):
+    capture = rig.capture()
+    capture.waveforms[0].samples[at:] += 12
+    assert verdict(judge(monitor, capture)) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([(-0.41, 4)], "rub"),
+        ([(-1.7, 2), (3.7, 0.3)], "rub"),
+        ([(0.58, 4), (-0.58, 1), (1.42, 2.5), (-1.42, 1), (1.58, 0.7)], "rub"),
+        ([(1, 8, 40)], "imbalance"),
+        ([(1, 7, 40), (-1, 3, 40)], "imbalance"),
+        ([(0.2, 7), (0.42, 7)], "oil_whirl+surge"),
+    ],
+)
+def test_both_probes_of_a_pair_give_one_verdict_from_its_full_spectrum(lines, expected):
+    rig = Rig(machine(paired=True))
+    readings = rig.monitor().diagnose([rig.capture(*lines)])
+    assert [verdict(reading) for reading in readings] == [expected] * 2
+    assert len({reading.faults[0].confidence for reading in readings}) <= len(expected.split("+"))
+
+
+@pytest.mark.parametrize(
+    ("orders", "expected"),
+    [([0.339], "unknown"), ([1 / 3], "rub"), ([0.337, 0.674], "rub"), ([0.5], "unknown")],
+)
+def test_a_line_alike_on_both_probes_is_the_rotors_if_it_is_locked_and_off_the_mains(orders, expected):
+    rig = Rig(machine(paired=True))
+    capture, turns = rig.capture(), np.arange(1024) / 32
+    for waveform in capture.waveforms:
+        waveform.samples += sum(
+            6 / n**2 * np.cos(2 * np.pi * order * turns) for n, order in enumerate(orders, 1)
+        )
+    assert verdict(judge(rig.monitor(), capture)) == expected

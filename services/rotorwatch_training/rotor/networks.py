@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -16,17 +18,20 @@ class Size:
     filters: tuple[int, int, int]
     strides: tuple[int, int, int]
     dropout: float
+    planes: int = 1
+    """How many such squares."""
 
 
 PAPER_SIZE = Size(28, (16, 32, 64), (1, 2, 2), dropout=0.5)
-SHIPPED_SIZE = Size(16, (8, 16, 32), (2, 2, 2), dropout=0.0)
+SHIPPED_SIZE = Size(4, (32, 96, 64), (2, 2, 1), dropout=0.0, planes=12)
 
 
 class InputAdaptiveLayer(nn.Sequential):
-    """Eqs. 10-16: a dense layer and a reshape turn (batch, length) into (batch, 1, side, side)."""
+    """Eqs. 10-16: a dense layer and a reshape turn (batch, length) into (batch, planes, side, side)."""
 
-    def __init__(self, length: int, side: int) -> None:
-        super().__init__(nn.Linear(length, side * side), nn.LeakyReLU(0.2), nn.Unflatten(1, (1, side, side)))
+    def __init__(self, length: int, side: int, planes: int = 1) -> None:
+        shape = planes, side, side
+        super().__init__(nn.Linear(length, prod(shape)), nn.LeakyReLU(0.2), nn.Unflatten(1, shape))
 
 
 class Discriminator(nn.Module):
@@ -37,10 +42,11 @@ class Discriminator(nn.Module):
 
     def __init__(self, length: int, classes: int, size: Size, *, batch_norm: bool = False) -> None:
         super().__init__()
-        layers: list[nn.Module] = [InputAdaptiveLayer(length, size.side)]
+        layers: list[nn.Module] = [InputAdaptiveLayer(length, size.side, size.planes)]
         side = size.side
-        for (before, after), stride in zip(pairwise((1, *size.filters)), size.strides, strict=True):
-            layers.append(nn.Conv2d(before, after, 3, stride, padding=1))
+        for (before, after), stride in zip(pairwise((size.planes, *size.filters)), size.strides, strict=True):
+            kernel = 3 if side > 1 else 1
+            layers.append(nn.Conv2d(before, after, kernel, stride, padding=kernel // 2))
             layers += [nn.BatchNorm2d(after)] if batch_norm else []
             layers += [nn.LeakyReLU(0.2), nn.Dropout(size.dropout)]
             side = -(-side // stride)
@@ -51,6 +57,23 @@ class Discriminator(nn.Module):
     def forward(self, samples: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.trunk(samples)
         return self.critic(hidden)[:, 0], self.classifier(hidden)
+
+
+@torch.no_grad()
+def unrolled(trunk: nn.Sequential) -> nn.Sequential:
+    """The same function with each convolution as a matrix.
+    On squares so small, that runs three times as fast."""
+    dense, activation, squares = cast(InputAdaptiveLayer, trunk[0])
+    layers, shape = [dense, activation], cast(nn.Unflatten, squares).unflattened_size
+    for layer in trunk:
+        if isinstance(layer, nn.Conv2d):
+            inputs = prod(cast(tuple[int, ...], shape))
+            responses = layer(torch.eye(inputs + 1, inputs).unflatten(1, shape))  # the last is to zeros
+            matrix, shape = nn.Linear(inputs, responses[0].numel()), responses.shape[1:]
+            matrix.bias.copy_(responses[-1].flatten())
+            matrix.weight.copy_((responses[:-1] - responses[-1]).flatten(1).T)
+            layers += [matrix, activation]
+    return nn.Sequential(*layers)
 
 
 class Generator(nn.Module):
@@ -68,9 +91,9 @@ class Generator(nn.Module):
             nn.ReLU(),
             nn.ConvTranspose2d(middle, narrow, 4, 2, padding=1),
             nn.ReLU(),
-            nn.ConvTranspose2d(narrow, 1, 3, padding=1),
+            nn.ConvTranspose2d(narrow, size.planes, 3, padding=1),
             nn.Flatten(),
-            nn.Linear(size.side * size.side, length),
+            nn.Linear(size.planes * size.side**2, length),
         )
 
     def forward(self, labels: Tensor) -> Tensor:

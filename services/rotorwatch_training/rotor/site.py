@@ -12,6 +12,8 @@ from rotorwatch.monitor.monitor import channels_of
 from rotorwatch.monitor.profile import Profile
 from rotorwatch.monitor.rotor.analyser import CLASSES, RotorAnalyser
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
+from rotorwatch.monitor.rotor.features import samples_of
+from rotorwatch.monitor.rotor.peaks import find_peaks
 from rotorwatch.monitor.rotor.reference import Sensor
 from rotorwatch.signals.waveform import Capture
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
@@ -46,8 +48,9 @@ def real_samples(profile: Profile, names: Sequence[str], captures: Iterable[Capt
     channels, baselines = _baselines(profile)
     analyser, rows = RotorAnalyser(baselines, None), []
     for some in batches(capture for capture in captures if capture.waveforms):
-        *_, change = analyser.compare(Batch(some, {profile.machine.name: channels}))
-        rows += [change.features[row] for row in change.peaks]
+        batch = Batch(some, {profile.machine.name: channels})
+        if change := analyser.compare(batch)[-1]:
+            rows += list(samples_of(change, find_peaks(batch.measured, change)).features)
     if not rows:
         raise InputError("no record differs from the profile's baseline, so there is no fault to learn")
     label = np.array([name in names for name in CLASSES], np.float32)

@@ -11,9 +11,9 @@ from rich.progress import Progress
 from torch import Tensor, nn
 
 from rotorwatch.monitor.rotor.analyser import CLASSES
-from rotorwatch.monitor.rotor.change import FEATURES, FEATURES_NAME
+from rotorwatch.monitor.rotor.features import FEATURES, FEATURES_NAME
 from rotorwatch_training.export import export
-from rotorwatch_training.rotor.networks import SHIPPED_SIZE, Discriminator, Generator
+from rotorwatch_training.rotor.networks import SHIPPED_SIZE, Discriminator, Generator, unrolled
 from rotorwatch_training.rotor.trainer import Recipe, train_classifier, train_gan
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 from rotorwatch_training.rotor.virtual_samples import Labelled, virtual_samples
@@ -30,16 +30,16 @@ _RECIPE = Recipe(
     discriminator_rate=2e-3,
     multi_label=True,
     class_batch=384,
-    class_weight=100.0,
+    class_weight=300.0,
     anneal=True,
 )
 
 
 @dataclass(frozen=True)
 class Effort:
-    machines: int = 10_000
+    machines: int = 9_000
     generation_iterations: int = 400
-    diagnosis_iterations: int = 4_000
+    diagnosis_iterations: int = 5_500
 
     def scaled(self, share: float) -> "Effort":
         return Effort(*(max(round(count * share), 2) for count in vars(self).values()))
@@ -50,7 +50,9 @@ class Calibrated(nn.Module):
 
     def __init__(self, discriminator: Discriminator) -> None:
         super().__init__()
-        self.logits = nn.Sequential(discriminator.trunk, discriminator.classifier).requires_grad_(False)
+        self.logits = nn.Sequential(unrolled(discriminator.trunk), discriminator.classifier).requires_grad_(
+            False
+        )
         self.slope, self.shift = (
             nn.Parameter(torch.ones(len(CLASSES))),
             nn.Parameter(torch.zeros(len(CLASSES))),

@@ -5,53 +5,16 @@ fault adds to one record.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.verdicts.catalogue import FaultType
-
-
-@dataclass
-class Signature:
-    lines: list[tuple[float, float]] = field(default_factory=list)
-    """Order and size. Their phases are random."""
-    one_x: complex = 0j
-    """Added to the healthy 1X, taken as 1."""
-    harmonics: NDArray[np.complex128] = field(default_factory=lambda: np.zeros(15, complex))
-    """1X to 15X with their phases, counted from the healthy 1X's peak."""
-    aligned: bool = False
-    """Whether `lines` all peak together instead."""
-    floor: float = 0.0
-    """The RMS of added broadband noise."""
-    unsteady: float = 0.0
-    """How much the lines vary from one revolution to the next."""
-    precession: float | None = None
-    """Of its greatest line that is no harmonic. If that is flat, so are the others."""
-    needs_pair: bool = False
-    """Whether only precession tells it from another class."""
-    critical_order: float | None = None
-
-    def add_family(self, rng: Generator, orders: np.ndarray, sizes: np.ndarray, scatter: float) -> None:
-        self.lines += zip(orders, sizes * rng.lognormal(0, scatter, len(orders)), strict=True)
-
-    def stands_out_beside(self, misaligned: "Signature") -> bool:
-        """Whether it adds any line below 1X, or more above 2X than that misalignment alone could."""
-        above = np.linalg.norm(
-            [*(size for order, size in self.lines if order > 2), *np.abs(self.harmonics[2:])]
-        )
-        two_x = abs(misaligned.harmonics[1]) or misaligned.lines[0][1]
-        return any(order < 2 and order % 1 for order, _ in self.lines) or bool(above > 0.65 * two_x)
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
-
-
-def _turn(rng: Generator, widest: float = np.pi) -> complex:
-    return complex(np.exp(1j * rng.uniform(-widest, widest)))
+from rotorwatch_training.rotor.signature import Signature, log_uniform, turn
+from rotorwatch_training.rotor.virtual_contact import rubbing_orbit
 
 
 def _instability(rng: Generator, order: float) -> Signature:
@@ -63,7 +26,7 @@ def _instability(rng: Generator, order: float) -> Signature:
             [2 * order, 3 * order, 1 - order, 1 + order, 1 + 2 * order, 1 - 2 * order, 2 - order]
         )
         signature.add_family(rng, mixed, size * strength * rng.random(7) ** 2, 0.2)
-        signature.one_x = rng.uniform(0, 0.3) * min(size, 1) * _turn(rng)
+        signature.one_x = rng.uniform(0, 0.3) * min(size, 1) * turn(rng)
     return signature
 
 
@@ -98,9 +61,11 @@ def surge(rng: Generator) -> Signature:
 
 def imbalance(rng: Generator) -> Signature:
     size = log_uniform(rng, 0.35, 2) if rng.random() < 0.75 else log_uniform(rng, 2, 30)
-    signature = Signature(one_x=size * _turn(rng, rng.choice([0.7, np.pi])))
+    signature = Signature(one_x=size * turn(rng, rng.choice([0.7, np.pi])))
     if rng.random() < 0.15:  # the heavy spot has moved, and the amplitude has not
-        signature.one_x = _turn(rng) * rng.uniform(0.9, 1.1) - 1
+        signature.one_x = turn(rng) * rng.uniform(0.9, 1.1) - 1
+    elif rng.random() < 0.3:  # elsewhere along the rotor, it drives other modes and makes another ellipse
+        signature.harmonics[0], signature.one_x, signature.roundness = signature.one_x, 0j, (0, 1)
     if rng.random() < 0.6:  # a larger orbit distorts, and shakes a casing's rattles harder
         orders = np.arange(2, 13)
         signature.add_family(
@@ -117,9 +82,10 @@ def misalignment(rng: Generator) -> Signature:
         shares = np.r_[0, 1, rng.uniform(0, 0.38), rng.uniform(0.05, 0.45), rng.uniform(0, 0.13, 2)]
         shares = np.r_[shares, rng.uniform(0, 0.05, 3), np.zeros(6)]
         phases = np.arange(15) * rng.uniform(0, 2 * np.pi) + rng.normal(0, rng.uniform(0.1, 1), 15)
-        signature = Signature(harmonics=size * shares * np.exp(1j * phases) * _turn(rng))
+        signature = Signature(harmonics=size * shares * np.exp(1j * phases) * turn(rng))
     elif rng.random() < 0.6:
         signature.lines += [(3, size * rng.uniform(0, 0.45)), (4, size * rng.uniform(0, 0.5))]
+    signature.roundness = (-0.1, 0.9)
     if rng.random() < 0.2:  # a hard-worked coupling rings the structure
         reach = rng.uniform(0, 0.6)
         signature.add_family(
@@ -127,7 +93,7 @@ def misalignment(rng: Generator) -> Signature:
         )
         signature.add_family(rng, rng.uniform(4, 14, 8), size * reach * rng.random(8) ** 2, 0.1)
     if rng.random() < 0.6:  # the preload stiffens the bearing, so 1X more often falls
-        signature.one_x = rng.uniform(-0.7, 0.25) * min(size * 1.5, 1) * _turn(rng, 0.6)
+        signature.one_x = rng.uniform(-0.7, 0.25) * min(size * 1.5, 1) * turn(rng, 0.6)
     return signature
 
 
@@ -139,8 +105,8 @@ def _knock(rng: Generator) -> NDArray[np.complex128]:
     response = pulse / (1 - tuning**2 + 2j * tuning * log_uniform(rng, 0.15, 1.2))
     # The rotor's own first mode lies below 1X, and adds to or takes from the lowest orders.
     response[0] *= rng.uniform(-0.45, 0.8) + 1j * rng.normal(0, 0.15)
-    response[1] *= rng.uniform(0.65, 1.0) * _turn(rng, 0.3)
-    scaled: NDArray[np.complex128] = response * _turn(rng) / np.abs(response[1:]).max()
+    response[1] *= rng.uniform(0.65, 1.0) * turn(rng, 0.3)
+    scaled: NDArray[np.complex128] = response * turn(rng) / np.abs(response[1:]).max()
     return scaled
 
 
@@ -150,11 +116,23 @@ def _bounce(rng: Generator) -> Signature:
     signature = Signature([(order, size)], precession=-rng.uniform(0.2, 1), needs_pair=True)
     mixed = np.abs([order + 2, 2 * order + 1, order + 1, order - 1, 2 * order, 3 * order + 2])
     signature.add_family(rng, mixed, size * rng.uniform(0, 0.5) * rng.random(6) ** 2, 0.2)
+    if (
+        rng.random() < 0.65
+    ):  # an oval orbit touches twice a turn, which drives two modes whose orders sum to 2
+        order = rng.choice([rng.uniform(0.52, 0.75), rng.uniform(0.15, 0.9)])
+        both = size * np.array([1, log_uniform(rng, 0.15, 4)])
+        signature = Signature([(order, both[0]), (2 - order, both[1])], precession=rng.uniform(-0.6, 0.7))
+        mixed = np.abs(
+            [1 + order, 1 - order, 2 * order - 1, 2 + order, 3 - order, 3 * order - 2, 3 - 2 * order]
+        )
+        signature.add_family(rng, mixed, both.max() * rng.uniform(0, 0.8) * rng.random(7) ** 2, 0.2)
+        signature.needs_pair, signature.one_x = True, rng.uniform(0, 0.4) * turn(rng)
+        return signature
     if rng.random() < 0.35:  # it leans on the seal now here and now there, which flattens the orbit
         signature.lines.append((rng.uniform(0.01, 0.06), size * rng.uniform(0.05, 0.35)))
         signature.add_family(rng, np.abs(order + rng.choice([-2, -1, 1, 2], 2)), np.full(2, size * 0.15), 0.4)
         signature.precession = rng.uniform(-0.8, 0.2)
-    signature.one_x, signature.unsteady = -rng.uniform(0, 0.6) * _turn(rng, 1.0), rng.choice([0, 0, 0.2])
+    signature.one_x, signature.unsteady = -rng.uniform(0, 0.6) * turn(rng, 1.0), rng.choice([0, 0, 0.2])
     return signature
 
 
@@ -180,62 +158,80 @@ def _subharmonic_rub(rng: Generator, size: float) -> Signature:
     return signature
 
 
+def _integrated_rub(rng: Generator) -> Signature:
+    """One that leaves more than 1X. A rub that does not cannot be told from imbalance."""
+    while True:
+        if (orbit := rubbing_orbit(rng)) is None:
+            continue
+        circles = np.fft.fft(orbit, norm="forward")
+        one_x = abs(1 + circles[REVOLUTIONS]) + abs(circles[-REVOLUTIONS])
+        circles[[REVOLUTIONS, -REVOLUTIONS]] = 0
+        if np.linalg.norm(circles) > max(0.05, 0.04 * one_x):
+            order = abs(np.fft.fftfreq(len(orbit), REVOLUTIONS / len(orbit))[np.abs(circles).argmax()])
+            if order % 1 == 0 and rng.random() < 0.7:  # these are most of all contacts, and have other forms
+                continue
+            # On one probe any other line could as well be whirl, misalignment or a neighbour.
+            return Signature(orbit=orbit, needs_pair=min(abs(order - 1 / 2), abs(order - 1 / 3)) > 0.015)
+
+
 def rub(rng: Generator) -> Signature:
-    if rng.random() < 0.25:
-        return _bounce(rng)
+    if (form := rng.random()) < 0.5:
+        return _bounce(rng) if form < 0.17 else _integrated_rub(rng)
     size, form = log_uniform(rng, 0.15, 1.5), rng.random()
     signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]))
     orders = np.arange(2, 16)
     if form < 0.1:  # the paper's own
         signature.lines.append((4, max(size, rng.uniform(0.2, 0.5))))
-    elif form < 0.38:
+    elif form < 0.3:
         signature = replace(_subharmonic_rub(rng, size), unsteady=signature.unsteady)
-    elif form < 0.57:  # each touch rings a mode, which lifts the harmonics near it
+    elif form < 0.49:  # each touch rings a mode, which lifts the harmonics near it
         mode = rng.uniform(3, 7.5)
         hump = np.exp(-(((orders - mode) / rng.uniform(1, 3)) ** 2))
         signature.add_family(rng, orders, size * hump, 0.35)
         signature.lines.append((2, size * rng.uniform(0, 0.4)))
         if rng.random() < 0.4:
             signature.add_family(rng, mode + rng.uniform(-1.5, 2.5, 4), size * rng.uniform(0, 0.8, 4), 0.1)
-    elif form < 0.61:  # several places touch
+    elif form < 0.52:  # several places touch
         signature.add_family(
             rng, orders, size * rng.uniform(0.65, 0.9) ** (orders - 2.0) * (orders < 7), 0.15
         )
-    elif form < 0.67:  # the orbit is cut off on one side
+    elif form < 0.58:  # the orbit is cut off on one side
         wave = np.cos(np.arange(64) * np.pi / 32)
         signature.harmonics = np.fft.rfft(np.minimum(rng.uniform(0.2, 0.8) - wave, 0))[1:16] / 32
         return signature
     else:  # a high spot wipes a seal
-        signature.harmonics = size * _knock(rng)
+        signature.harmonics, signature.roundness = size * _knock(rng), (-0.3, 0.35)
         return signature
     if rng.random() < (0.3 if form < 0.1 else 0.7):  # friction heats and bows the shaft
-        signature.one_x = rng.uniform(-0.3, 0.6) * _turn(rng, 0.8)
+        signature.one_x = rng.uniform(-0.3, 0.6) * turn(rng, 0.8)
     return signature
 
 
 def looseness(rng: Generator) -> Signature:
     size = log_uniform(rng, 0.12, 1)
-    signature = Signature(unsteady=rng.uniform(0, 0.6), one_x=rng.uniform(-0.2, 0.6) * _turn(rng, 1.0))
+    signature = Signature(unsteady=rng.uniform(0, 0.6), one_x=rng.uniform(-0.2, 0.6) * turn(rng, 1.0))
     form = rng.random()
-    if form < 0.4:  # the pedestal slides one way and is caught, so its lines are flat and mix strongly
-        size, order = rng.uniform(0.08, 0.5), rng.choice([1 / 2, 1 / 3, *rng.uniform(0.28, 0.48, 2)])
-        signature = Signature([(order, size)], precession=rng.normal(0, 0.12), unsteady=rng.choice([0, 0.2]))
-        mixed = np.unique(
-            np.abs([1 - order, 1 + order, 2 - order, 2 * order, 2 - 2 * order, 2 + order]).round(6)
+    if form < 0.55:  # the pedestal slides one way and is caught, so its lines are flat and mix strongly
+        size, order = rng.uniform(0.06, 0.5), rng.choice([1 / 2, 1 / 2, 1 / 3, *rng.uniform(0.28, 0.49, 2)])
+        signature = Signature([(order, size)], precession=0.0, unsteady=rng.choice([0, 0.2]))
+        signature.roundness, signature.lead_precession = (-0.2, 0.3), rng.uniform(-0.15, 0.7)
+        mixed, first = np.unique(
+            np.abs([1 + order, 2 - order, 1 - order, 2 * order, 2 + order]).round(6), return_index=True
         )
-        mixed = mixed[np.abs(mixed - order) > 0.01]
-        signature.add_family(
-            rng, mixed, size * rng.uniform(0.35, 0.75) / np.maximum(mixed - 0.6, 1) ** 2, 0.3
-        )
-        signature.add_family(rng, np.arange(2, 6), size * np.array([0.7, 0.1, 0.15, 0.08]), 0.5)
-        signature.one_x = rng.uniform(0, 0.9) * _turn(rng)
+        shares = np.array([1, 0.9, 0.5, 0.4, 0.3])[first] * (np.abs(mixed - order) > 0.01)
+        signature.add_family(rng, mixed, size * rng.uniform(0.12, 0.6) * shares, 0.3)
+        signature.add_family(rng, np.arange(2, 6), size * np.array([0.35, 0.1, 0.1, 0.05]), 0.6)
+        if rng.random() < 0.4:  # not every slide is alike
+            beside = order + rng.uniform(-0.2, 0.25, 3)
+            signature.add_family(rng, np.r_[beside, 1 + beside], size * rng.uniform(0.05, 0.35, 6), 0.3)
+        signature.harmonics[0] = size * rng.uniform(0.3, 2.5) * turn(rng)
         return signature
-    if form < 0.65:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
+    if form < 0.72:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
         spread = np.abs(rng.normal(rng.uniform(0.3, 0.5), rng.uniform(0.05, 0.2), 14))
         sizes = min(size, 0.4) * rng.rayleigh(0.3, 14)
         for orders, share in ((spread, 1), (1 + spread, 0.4), (1 - spread, 0.3), (2 - spread, 0.2)):
             signature.add_family(rng, orders, sizes * share * rng.uniform(0.5, 1.2), 0.3)
-        signature.one_x, signature.precession = rng.uniform(0, 0.9) * _turn(rng), rng.normal(0, 0.15)
+        signature.one_x, signature.precession = rng.uniform(0, 0.9) * turn(rng), rng.normal(0, 0.15)
         return signature
     signature.floor = size * log_uniform(rng, 0.05, 1)
     orders = np.arange(2, rng.choice([9, 11, 13, 16, 16]))
@@ -250,32 +246,40 @@ def unknown(rng: Generator) -> Signature:
     """Changes that fit no class: other machines, blades, gears, resonances, broadband noise."""
     size, form = log_uniform(rng, 0.08, 3), rng.random()
     signature = Signature(precession=rng.choice([rng.normal(0, 0.08), rng.uniform(-0.25, 1)]))
-    if form < 0.16:  # a belt, a piston or a slow neighbour pulls one way, with strong harmonics
+    if form < 0.2:  # a belt, a piston or a slow neighbour pulls one way, with strong harmonics
         sizes = np.r_[rng.uniform(0.3, 1), rng.uniform(0.6, 1), rng.uniform(0, 0.8, 4) * 0.75 ** np.arange(4)]
-        signature.add_family(rng, rng.uniform(0.1, 0.9) * np.arange(1, 7), size * sizes, 0.15)
+        signature.add_family(rng, log_uniform(rng, 0.08, 0.9) * np.arange(1, 7), size * sizes, 0.15)
         signature.precession = rng.normal(0, 0.1)
-    elif form < 0.22:  # a mesh, with the shaft's sidebands
+    elif form < 0.24:  # a mesh, with the shaft's sidebands
         sidebands = np.arange(-3, 4)
         signature.add_family(
             rng, rng.integers(9, 15) + sidebands, size * rng.uniform(0.2, 0.7) ** abs(sidebands), 0.2
         )
-    elif form < 0.55:
+    elif form < 0.52:
         for _ in range(rng.choice([1, 1, 1, 2, 3])):
             order = rng.choice([rng.uniform(0.53, 0.93), rng.uniform(1.07, 4), rng.uniform(1.07, 15.8)])
             if abs(order - round(order)) > 0.06:
                 signature.lines.append((order, size * rng.uniform(0.5, 1)))
-    elif form < 0.65:
+    elif form < 0.6:
         order = int(rng.choice([3, *range(5, 16)]))
         signature.lines.append((order, size))
         if rng.random() < 0.3:
             signature.lines += [(multiple * order, size * rng.uniform(0, 0.5)) for multiple in (2, 3)]
-    elif form < 0.73:  # a family that is not the shaft's, as a bearing or a belt makes
+    elif form < 0.67:  # a family that is not the shaft's, as a bearing or a belt makes
         order = rng.integers(1, 7) + rng.uniform(0.1, 0.9)
         signature.add_family(rng, order * np.arange(1, 5), size * 0.7 ** np.arange(4), 0.3)
-    elif form < 0.78:  # modulation
+    elif form < 0.7:  # modulation
         spacing = rng.uniform(0.07, 0.4)
         signature.add_family(rng, 1 + spacing * np.array([-1, 1]), np.full(2, min(size, 0.6)), 0.1)
-    elif form < 0.95:  # a resonance stirred by noise
+    elif form < 0.86:  # a resonance stirred by noise, or turbulence that falls with frequency
+        mode = rng.choice([0, *(log_uniform(rng, 0.6, 9) for _ in range(5))])
+        band = mode + log_uniform(rng, 0.06, 0.8) * rng.standard_cauchy(80)
+        signature.add_family(rng, band, size * rng.rayleigh(0.12, 80), 0.1)
+    elif form < 0.9:  # a line that does not hold its frequency, as a rotor's own do
+        order = log_uniform(rng, 0.2, 6)
+        band = order + rng.uniform(-1, 1, 25) * rng.uniform(0.05, 0.25)
+        signature.add_family(rng, band, size * rng.rayleigh(0.25, 25), 0.1)
+    elif form < 0.96:  # flow noise in a band
         band = rng.uniform(1.2, 10) + rng.uniform(0, log_uniform(rng, 0.3, 6), 50)
         signature.add_family(rng, band, size * rng.rayleigh(0.2, 50), 0.1)
     else:

@@ -1,9 +1,8 @@
 """What two probes at one bearing show together."""
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
-from rotorwatch.signals.spectra import Amplitudes, Lines
+import numpy as np
 
 DEFAULT_ANGLES_DEG = (-45.0, 45.0)
 """X right of top and Y left of it, counter-clockwise seen from the driver."""
@@ -15,9 +14,8 @@ def circle_weights(x_angle_deg: float, y_angle_deg: float, *, clockwise: bool) -
     return complex(-1j * np.exp(1j * y) / np.sin(y - x)), complex(1j * np.exp(1j * x) / np.sin(y - x))
 
 
-def full_spectrum(
-    x: Lines, y: Lines, a: complex | NDArray[np.complexfloating], b: complex | NDArray[np.complexfloating]
-) -> tuple[Amplitudes, Amplitudes]:
-    """The radii of each line's forward and reverse circles, from two probes' lines and `circle_weights`."""
-    forward, reverse = np.abs(a * x + b * y) / 2, np.abs(a * x.conj() + b * y.conj()) / 2
-    return forward.astype(np.float32), reverse.astype(np.float32)
+def full_spectrum(x: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """The radii of the forward and reverse circles, from two probes' lines and `circle_weights`.
+
+    Each is a complex number, or an array of them."""
+    return abs(a * x + b * y) / 2, abs(a * x.conjugate() + b * y.conjugate()) / 2

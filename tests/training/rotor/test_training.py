@@ -11,11 +11,12 @@ from rotorwatch.errors import InputError
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
 from rotorwatch.monitor.monitor import Monitor
 from rotorwatch.monitor.rotor.analyser import CLASSES
-from rotorwatch.monitor.rotor.change import FEATURES, FEATURES_NAME
+from rotorwatch.monitor.rotor.features import FEATURES, FEATURES_NAME
 from rotorwatch.signals.spectra import LINES
 from rotorwatch_training.rotor.cli import app
-from rotorwatch_training.rotor.networks import PAPER_SIZE, SHIPPED_SIZE, Discriminator, Generator
+from rotorwatch_training.rotor.networks import PAPER_SIZE, SHIPPED_SIZE, Discriminator, Generator, unrolled
 from rotorwatch_training.rotor.trainer import Recipe, gradient_penalty, train_gan
+from rotorwatch_training.rotor.virtual_contact import Modes, Seal, added_orbit
 from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 from rotorwatch_training.rotor.virtual_samples import Labelled, virtual_samples
 from tests.monitor.tones import Rig, judge, verdict
@@ -106,3 +107,21 @@ def test_a_model_that_does_not_name_its_classes_is_refused(tmp_path):
     onnx.save(model, tmp_path / "m.onnx")
     with pytest.raises(InputError, match=r"m\.onnx: its classes are not"):
         Monitor(Rig().plant, rotor_model=tmp_path / "m.onnx")
+
+
+def test_the_unrolled_trunk_is_the_same_function():
+    torch.manual_seed(0)
+    discriminator, features = Discriminator(FEATURES, len(CLASSES), SHIPPED_SIZE), torch.rand(5, FEATURES)
+    assert torch.allclose(unrolled(discriminator.trunk)(features), discriminator.trunk(features), atol=1e-5)
+
+
+@pytest.mark.parametrize("clearance", [0.9, 1.1])
+def test_a_rotor_that_reaches_a_round_seal_is_driven_backward_above_its_free_mode(clearance):
+    modes = Modes(
+        np.array([0.3, 9, 12]), np.full(3, 0.03), np.zeros(3, complex), *np.array([[1.0, 0, 0]] * 2)
+    )
+    seal = Seal(0j, clearance, stiffness=0.3, damping=0.0, friction=0.1, uneven=0j)
+    circles = np.abs(np.fft.fft(added_orbit(modes, seal, np.exp(2j * np.pi * np.arange(128) / 128))))
+    circles[32] = 0
+    assert circles.any() == (clearance < 1)
+    assert clearance > 1 or -1 < np.fft.fftfreq(1024, 1 / 32)[circles.argmax()] < -0.3

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rotorwatch_training.rotor.networks import PAPER_SIZE, SHIPPED_SIZE, Size
+from rotorwatch_training.rotor.networks import PAPER_SIZE, Size
 from rotorwatch_training.rotor.trainer import Recipe
 
 
@@ -29,4 +29,6 @@ class Effort:
 
 
 AS_PUBLISHED = Effort(PAPER_SIZE, iterations=400, updates=2000, seeds=10, records=100)
-QUICK = Effort(SHIPPED_SIZE, iterations=300, updates=300, seeds=1, records=40, haste=8.0)
+QUICK = Effort(
+    Size(16, (8, 16, 32), (2, 2, 2), dropout=0.0), iterations=300, updates=300, seeds=1, records=40, haste=8.0
+)

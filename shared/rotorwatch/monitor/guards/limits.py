@@ -43,6 +43,8 @@ class Guard:
         )
         if self._by_shaft_zones and channel.running_rpm:
             self._limits = self._shaft_zones(channel.running_rpm)
+        on_level = self._limits and not channel.axial and not any(each.of_velocity for each in self._limits)
+        self._quiet_below = min(each.alert for each in self._limits) if on_level else 0.0
 
     def shown(self) -> tuple[Limits, LimitSource] | None:
         """The limits that can be read against the point's own level."""
@@ -64,6 +66,8 @@ class Guard:
     def examine(self, row: Row, rms: float) -> Breach | None:
         """The worst limit that the signal proves is passed.
         A row that only a spike puts over one is marked."""
+        if row.overall < self._quiet_below and not row.problem:
+            return None
         worst = None
         for limit in self._limits or self._shaft_zones(row.rpm):
             level = self._level(limit, row)

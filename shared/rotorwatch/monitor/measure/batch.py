@@ -17,8 +17,7 @@ from rotorwatch.monitor.measure.drive import nominal_rpm
 from rotorwatch.monitor.measure.landmarks import are_gone, switches
 from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, measure
 from rotorwatch.monitor.measure.sweep import smeared, sweep_per_s
-from rotorwatch.signals.orbits import full_spectrum
-from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
+from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.signals.units import conversion
 from rotorwatch.signals.velocity import band_velocity_mm_s, velocities_mm_s
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
@@ -204,7 +203,7 @@ class Batch:
         return are_gone(channel.landmarks[band], measured.amplitudes[index], stretch, unsure=row.unsure)
 
     def _assess_waveforms(self) -> None:
-        measured = self.measured
+        measured, problems = self.measured, self.measured.problems
         ramps = np.abs(measured.rpm_per_s) > tuning.RAMP_PER_S * measured.rpm
         columns = (
             column.tolist()
@@ -225,7 +224,8 @@ class Batch:
             if rpm:
                 row.rpm, row.ramping = rpm, ramping
                 row.regime, row.band, row.off_speed = channel.regime(rpm, ramping)
-            row.problem = self._problem(index, row, rms)
+            if row.status or problems or channel.axial or not (rpm and rms >= channel.still_rms):
+                row.problem = self._problem(index, row, rms)
             if row.problem:
                 row.regime = row.band = row.velocity_mm_s = None
             elif channel.casing and row.waveform and row.velocity_mm_s is None:
@@ -297,37 +297,24 @@ class Batch:
     @cached_property
     def partners(self) -> dict[int, int]:
         """Each running row of a pair, with the row of its partner's simultaneous and equal record."""
-        paired = {
-            (row.capture_index, row.channel.name): (index, row.channel.pairing.partner)
+        running = [
+            (index, row.capture_index, pairing.partner, row.channel.name)
             for index, row in enumerate(self.rows)
-            if row.channel.pairing and row.waveform and row.regime not in (None, "stopped")
-        }
+            if (pairing := row.channel.pairing) and row.waveform and row.regime and row.regime != "stopped"
+        ]
+        if not running:
+            return {}
+        places = {(capture, name): index for index, capture, _, name in running}
         windows = np.minimum(self.measured.revolutions, REVOLUTIONS).tolist()
         return {
-            index: other[0]
-            for (capture, _), (index, partner) in paired.items()
-            if (other := paired.get((capture, partner))) and windows[index] == windows[other[0]]
+            index: other
+            for index, capture, partner, _ in running
+            if (other := places.get((capture, partner))) is not None and windows[index] == windows[other]
         }
 
     def runout(self, index: int) -> complex | None:
         runout = self.rows[index].channel.runout
         return runout if runout is not None and self.measured.phased[index] else None
-
-    def circles(
-        self, rows: Indices, lines: Indices | int, *, compensated: bool = False
-    ) -> tuple[Amplitudes, Amplitudes]:
-        """The forward and reverse radii of these rows' lines: zero for a row with no partner."""
-        own, partners = rows.tolist(), self.partners
-        others = [partners.get(index, index) for index in own]
-        pairings = [self.rows[index].channel.pairing if index in partners else None for index in own]
-        weights = np.array([(p.own, p.other) if p else (0j, 0j) for p in pairings]).reshape(-1, 2)
-        x, y = self.measured.lines[rows, lines], self.measured.lines[others, lines]
-        if compensated:
-            x, y = (
-                values - np.array([self.runout(index) or 0j for index in indices], np.complex64)
-                for values, indices in ((x, own), (y, others))
-            )
-        return full_spectrum(x, y, weights[:, 0], weights[:, 1])
 
 
 def _shaft_rpm(capture: Capture, channels: Mapping[str, Channel], channel: Channel) -> float | None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
@@ -97,14 +98,14 @@ def measure(waveforms: Sequence[Waveform], searches: Sequence[Search] | None = N
     """Waveforms of one length, sampling and unit are computed together."""
     count = len(waveforms)
     searches = searches or [_UNKNOWN_SHAFT] * count
-    mean, span, rms, fingerprint = np.zeros((4, count), np.float32)
+    levels = np.zeros((4, count), np.float32)
     measured = Measurement(
-        lines=np.zeros((count, LINES), np.complex64),
-        amplitudes=np.zeros((count, LINES), np.float32),
-        mean=mean,
-        span=span,
-        rms=rms,
-        fingerprint=fingerprint,
+        lines=np.empty((count, LINES), np.complex64),
+        amplitudes=np.empty((count, LINES), np.float32),
+        mean=levels[0],
+        span=levels[1],
+        rms=levels[2],
+        fingerprint=levels[3],
         rpm=np.array([w.rpm if w.rpm and TURNING_RPM <= w.rpm < inf else 0.0 for w in waveforms], float),
         rpm_per_s=np.array([w.rpm_per_s or 0.0 for w in waveforms], float),
         revolutions=np.zeros(count, np.intp),
@@ -121,9 +122,15 @@ def measure(waveforms: Sequence[Waveform], searches: Sequence[Search] | None = N
         alike[len(waveform.samples), waveform.samples_per_rev, waveform.unit].append(row)
     for rows in alike.values():
         _measure_alike([waveforms[row] for row in rows], np.array(rows), searches, measured)
-    for row in np.flatnonzero((measured.revolutions == 0) & (measured.rpm > 0)).tolist():
-        measured.problems.setdefault(row, "too_short")
+    for row in (measured.revolutions == 0).nonzero()[0].tolist():
+        if measured.rpm[row]:
+            measured.problems.setdefault(row, "too_short")
     return measured
+
+
+@lru_cache(maxsize=8)
+def _shares(length: int) -> Samples:
+    return np.full(length, 1 / length, np.float32)
 
 
 def _measure_alike(
@@ -135,10 +142,11 @@ def _measure_alike(
             block = np.concatenate([w.samples for w in waveforms], dtype=np.float32).reshape(-1, length)
         else:
             block = np.zeros((len(rows), 1), np.float32)
-        mean = np.einsum("ij->i", block) / np.float32(block.shape[1])
+        shares, each = _shares(block.shape[1]), np.arange(len(block))
+        mean = np.vecdot(block, shares)
         block -= mean[:, None]
-        low, high = block.min(axis=1), block.max(axis=1)
-        rms = np.sqrt(np.einsum("ij,ij->i", block, block) / np.float32(block.shape[1]))
+        low, high = block[each, block.argmin(axis=1)], block[each, block.argmax(axis=1)]  # faster than min
+        rms = np.sqrt(np.vecdot(block, block) * shares[0])
         span, fingerprint = high - low, rms + block[:, block.shape[1] // 3] + mean
         spike = rms * SPIKE_CREST[quantity(waveforms[0].unit)]
         suspects = quality.suspects(block, low, high, spike).tolist()
@@ -152,16 +160,23 @@ def _measure_alike(
             measured.problems[int(rows[at])] = problem
         if problem == "not_finite":
             block[at] = mean[at] = span[at] = rms[at] = fingerprint[at] = 0
-    measured.mean[rows], measured.span[rows], measured.rms[rows] = mean, span, rms
-    measured.fingerprint[rows], measured.synchronous[rows] = fingerprint, bool(samples_per_rev)
+    every = len(rows) == len(measured.rpm)
+    own_rows = slice(None) if every else rows
+    measured.mean[own_rows], measured.span[own_rows], measured.rms[own_rows] = mean, span, rms
+    measured.fingerprint[own_rows], measured.synchronous[own_rows] = fingerprint, bool(samples_per_rev)
     if (
         samples_per_rev
         and samples_per_rev >= MIN_SAMPLES_PER_REV
         and length // samples_per_rev >= MIN_REVOLUTIONS
     ):
-        measured.lines[rows], measured.amplitudes[rows] = order_lines(block, samples_per_rev)
-        measured.revolutions[rows] = length // samples_per_rev
-    own = [searches[row] for row in rows.tolist()]
+        if every:
+            measured.lines, measured.amplitudes = order_lines(block, samples_per_rev)
+        else:
+            measured.lines[rows], measured.amplitudes[rows] = order_lines(block, samples_per_rev)
+        measured.revolutions[own_rows] = length // samples_per_rev
+    else:
+        measured.lines[own_rows] = measured.amplitudes[own_rows] = 0
+    own = list(searches) if every else [searches[row] for row in rows.tolist()]
     if not samples_per_rev or samples_per_rev > MOST_FOR_ORDERS_ALONE or any(map(attrgetter("casing"), own)):
         _listen(waveforms, block, rows, own, measured)
 

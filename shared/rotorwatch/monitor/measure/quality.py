@@ -47,11 +47,17 @@ def suspects(centred: Samples, low: Samples, high: Samples, spike: Samples) -> N
     at_rail = (centred == high[:, None]) | (centred == low[:, None])
     sparse = centred[:, :: max(min(_STRIDE, centred.shape[1] // 64), 1)]
     unchanged = sparse[:, 1:] == sparse[:, :-1]
-    return np.flatnonzero(
-        (at_rail.sum(axis=1, dtype=np.int32) >= CLIPPED_SHARE * centred.shape[1])
-        | (unchanged.sum(axis=1, dtype=np.int32) >= DROPOUT_SHARE * sparse.shape[1] - 2)
-        | ~(np.maximum(high, -low) < spike)  # true of NaN too
-    )
+    suspect = ~(np.maximum(high, -low) < spike)  # true of NaN too
+    any_yet = np.count_nonzero(suspect)
+    # Every finite row has two samples at its rails. Counting all rows' at once is far quicker, and mostly
+    # enough.
+    for flags, least, in_every_row in (
+        (at_rail, CLIPPED_SHARE * centred.shape[1], 2),
+        (unchanged, DROPOUT_SHARE * sparse.shape[1] - 2, 0),
+    ):
+        if np.count_nonzero(flags) - in_every_row * (len(flags) - 1) >= least or any_yet:
+            suspect |= flags.sum(axis=1, dtype=np.int32) >= least
+    return suspect.nonzero()[0]
 
 
 def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason | Literal["impacts"] | None:

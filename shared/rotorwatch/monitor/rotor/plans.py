@@ -1,10 +1,12 @@
 """How each of a point's records is judged: against its baseline, or by absolute rules."""
 
 from collections.abc import Sequence
+from math import nan
 from typing import NamedTuple
 
 from rotorwatch.monitor.analyser import Findings
 from rotorwatch.monitor.guards.limits import Guard
+from rotorwatch.monitor.measure.batch import Batch, Row
 from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.monitor.measure.measurement import window_shape
 from rotorwatch.monitor.rotor import tuning
@@ -39,7 +41,18 @@ class Plans(dict[tuple[Regime | None, int | None, int], Plan]):
         ]
         self.geared_orders = {shaft.name: ratio for shaft, ratio in others if ratio}
         """The speeds of the shafts geared to this one, as its orders."""
-        self.free_shafts = [shaft for shaft, ratio in others if not ratio]
+        self._free_shafts = [shaft for shaft, ratio in others if not ratio]
+
+    def other_shafts(self, batch: Batch, row: Row) -> dict[str, float]:
+        """By gear ratio where they are geared to this shaft, and else by their keyphasors or rated speeds."""
+        orders = self.geared_orders
+        for shaft in self._free_shafts:
+            capture = batch.captures[row.capture_index]
+            channels = batch.machines[capture.machine]
+            speeds = (each.rpm for each in capture.waveforms if channels[each.point].shaft is shaft)
+            if other_rpm := next(speeds, None) or row.channel.machine.rated_rpm(shaft):
+                orders = orders | {shaft.name: other_rpm / (row.rpm or nan)}
+        return orders
 
     def __missing__(self, key: tuple[Regime | None, int | None, int]) -> Plan:
         regime, band, revolutions = key

@@ -88,13 +88,21 @@ NAMED = 0.5
 LIKELIEST = 0.3
 """Where nothing reaches `NAMED`, rivals have split the score, and the best of them stands from here."""
 DISTORTION = 0.25
-"""Harmonics under this share of the change in 1X are what a large orbit makes by itself."""
+"""On one probe, harmonics under this share of the change in 1X are what a large orbit makes by itself."""
+SIDE_EFFECT = 0.2
+"""A change in 1X, or a low line, under this share of another change is that change's work."""
+BESIDE = (0.7, 0.6)
+"""What a second name needs, on one probe and on a pair. Real rigs' stray lines score up to 0.65 as rub."""
+SURE = 0.85
+"""What a second name needs for lines that a likelier one already accounts for."""
 UNMISTAKABLE = 1.5
 """A change of this many times the material is reported even if the discriminator takes it for scatter."""
 IMBALANCE_WEIGHT = 0.3
 """In ranking: nearly every fault moves 1X too, so imbalance leads only where its change dwarfs the rest."""
 CLEAR_PRECESSION = 0.15
 """Forward less reverse, over their sum. A flatter orbit has no direction to speak of."""
+LOWEST_SURGE_ORDER = 0.05
+"""A drift or a step within the record has its top below this. Slower surge shows across records."""
 HIGHEST_SURGE_ORDER, LOWEST_WHIRL_ORDER, LOWEST_WHIP_ORDER, HIGHEST_WHIRL_ORDER = 0.335, 0.31, 0.1, 0.51
 """The textbook ranges, widened by a line or so."""
 PLAN_RATIO = 0.5
@@ -108,6 +116,10 @@ LOAD_SHARE, LOAD_DEG = 0.36, 29.0
 
 COMMON_WITHIN = 0.08
 """X and Y this alike are one signal. A flat orbit would have to lie within 2.3 degrees of their bisector."""
+EXACTLY_LOCKED = 0.002
+"""In orders. A neighbour lies so near to a half or a third in one machine of fifty."""
+NEAR_MAINS_HZ = 0.5
+"""As near as one record places a line."""
 SCRATCH_HARMONICS, SCRATCH_EVENNESS, SCRATCH_FLATNESS = 6, 0.97, 0.4
 """Changed harmonics above 2X; how evenly their phases step; and 9X-11X over 3X-5X. A rub's fall faster."""
 DENIED_SHARE = 0.05

@@ -1,16 +1,17 @@
 """What a record's partner and its shape say of its peaks: whether they are the rotor's at all."""
 
 from collections.abc import Sequence
+from math import remainder
 
 import numpy as np
 
 from rotorwatch.monitor.measure.batch import Batch
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
-from rotorwatch.monitor.rotor.change import Peak
+from rotorwatch.monitor.rotor.peaks import Peak
 from rotorwatch.monitor.rotor.reference import HARMONICS
-from rotorwatch.signals.spectra import REVOLUTIONS
-from rotorwatch.verdicts.reading import Fault
+from rotorwatch.signals.spectra import REVOLUTIONS, Lines
+from rotorwatch.verdicts.reading import Evidence, Fault
 
 _SCRATCH = "One sharp pulse a turn, too sharp for a shaft to follow, is a scratch on the probe track: runout."
 
@@ -19,15 +20,16 @@ def foreign_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, 
     """The lines that there is positive evidence against, each with a sentence."""
     row, lines, foreign = batch.rows[index], batch.measured.lines, {}
     if (partner := batch.partners.get(index)) is not None:
-        for peak in peaks:
-            if peak.locked or abs(peak.precession) > tuning.CLEAR_PRECESSION:
-                continue
-            own, other = lines[index, peak.line], lines[partner, peak.line]
-            if abs(own - other) < tuning.COMMON_WITHIN * abs(own):
+        flat = (p for p in peaks if not p.harmonic and abs(p.precession) < 2 * tuning.CLEAR_PRECESSION)
+        for peak in flat:
+            hz = peak.order * (row.rpm or 0) / 60
+            on_mains = min(abs(hz - 50), abs(hz - 60)) < tuning.NEAR_MAINS_HZ
+            if (on_mains or not _is_the_shafts(peak, peaks)) and _is_common(
+                lines[index], lines[partner], peak.line
+            ):
                 foreign[peak.line] = (
-                    f"The line at {peak.order * (row.rpm or 0) / 60:.1f} Hz is the same on both probes, "
-                    f"so it "
-                    "is no orbit: look for mains pickup or a neighbouring machine."
+                    f"The line at {hz:.1f} Hz is the same on both probes, so it is no orbit: "
+                    "look for mains pickup or a neighbouring machine."
                 )
     if len(peaks) >= tuning.SCRATCH_HARMONICS and not row.channel.casing:
         high = [peak for peak in peaks if peak.harmonic > 2]
@@ -37,6 +39,20 @@ def foreign_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, 
     return foreign
 
 
+def _is_the_shafts(peak: Peak, peaks: Sequence[Peak]) -> bool:
+    """A rub that bounces straight up and down is the same on both probes too.
+    It is exact, or has a family."""
+    exact = min(abs(remainder(peak.order, 1 / divisor)) for divisor in (2, 3)) < tuning.EXACTLY_LOCKED
+    return peak.locked and (exact or sum(each.locked and not each.harmonic for each in peaks) > 1)
+
+
+def _is_common(own: Lines, other: Lines, line: int) -> bool:
+    unlike = abs(own[line] - other[line]) - tuning.COMMON_WITHIN * abs(own[line])
+    return bool(
+        unlike < 0 or unlike < min(tuning.DEVIATIONS * np.median(np.abs(own - other)), abs(own[line]) / 4)
+    )
+
+
 def _is_one_sharp_pulse(harmonics: np.ndarray) -> bool:
     """Of 3X to 11X: phases that step evenly, and sizes that hardly fall. A rotor's mass would filter them."""
     steps, sizes = harmonics[1:] * harmonics[:-1].conj(), np.abs(harmonics)
@@ -44,10 +60,10 @@ def _is_one_sharp_pulse(harmonics: np.ndarray) -> bool:
     return bool(even and tuning.SCRATCH_FLATNESS < sizes[-3:].mean() / sizes[:3].mean() < 1.2)
 
 
-def denial(batch: Batch, partner: int, baseline: RotorBaseline, fault: Fault) -> str | None:
+def denial(batch: Batch, partner: int, baseline: RotorBaseline | None, fault: Fault) -> str | None:
     """A sentence, if the partner's line has stayed put while this probe's has grown greatly."""
     lead, channel = fault.evidence[0], batch.rows[partner].channel
-    if lead.baseline is None or lead.spectrum != "direct":
+    if baseline is None or lead.baseline is None or lead.spectrum != "direct":
         return None
     line = min(round(lead.order * REVOLUTIONS), len(baseline.mean) - 1)
     grown = (lead.amplitude - lead.baseline) / channel.gain
@@ -57,6 +73,14 @@ def denial(batch: Batch, partner: int, baseline: RotorBaseline, fault: Fault) ->
             f"{channel.name}, at the same bearing, shows no such change: check this probe and its mounting."
         )
     return None
+
+
+def impacts(batch: Batch, index: int) -> Fault | None:
+    if index not in batch.measured.impacts or not (row := batch.rows[index]).channel.casing:
+        return None
+    usual = None if row.band is None else row.channel.bands[row.band].overall
+    note = "Sharp impacts come more often than once a turn, as from a damaged bearing."
+    return Fault.by_rule("unknown", 2, Evidence("overall", 0.0, 0.0, row.overall, usual), note)
 
 
 def within_loads_reach(batch: Batch, index: int, baseline: RotorBaseline) -> bool:
