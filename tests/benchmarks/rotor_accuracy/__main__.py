@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rotorwatch_training.experiments.tables import markdown_table
 from tests.benchmarks.aims import aim, finish
-from tests.benchmarks.rotor_accuracy import invariance, operation, recorded, ross, synthetic
+from tests.benchmarks.rotor_accuracy import alerts, invariance, operation, recorded, ross, synthetic
 from tests.benchmarks.rotor_accuracy.exam import Exam
 from tests.benchmarks.rotor_accuracy.rivals import RIVALS
 from tests.conftest import RECORDINGS
@@ -17,6 +17,7 @@ SECTIONS = {
     "real": recorded.real,
     "faults": synthetic.faults,
     "ross": ross.rubs,
+    "alerts": alerts.told,
     "sizes": synthetic.sizes,
     "calibration": synthetic.calibration,
     "surge": operation.deep_surge,
@@ -58,7 +59,10 @@ def main(arguments=None):
     figures = sit(exam)
     header = ["figure", "data", "network", *rivals, "paper's lines", "target", "met"]
     print(f"## Summary (seed {exam.seed})\n")
-    print(markdown_table(header, [ours.row(*others) for ours, *others in zip(figures, *theirs, strict=True)]))
+    by_name = [{figure.name: figure.result for figure in each} for each in theirs]
+    print(
+        markdown_table(header, [ours.row(*(each.get(ours.name, "") for each in by_name)) for ours in figures])
+    )
     for figure in figures:
         aim(f"{figure.name}: {figure.target}", figure.met is None or figure.met)
 

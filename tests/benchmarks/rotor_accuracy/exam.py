@@ -62,7 +62,7 @@ class Figure:
             self.name,
             self.data,
             self.result,
-            *(rival.result for rival in rivals),
+            *rivals,
             self.baseline,
             self.target,
             met,
@@ -78,9 +78,14 @@ def at_least(name, data, share, target=None, baseline=None):
     return Figure(name, data, percent(share), *wanted, "" if baseline is None else percent(baseline))
 
 
-def at_most(name, data, share, target, baseline):
+def at_most(name, data, share, target, baseline=None):
     return Figure(
-        name, data, percent(share), f"at most {100 * target:g} %", share <= target, percent(baseline)
+        name,
+        data,
+        percent(share),
+        f"at most {100 * target:g} %",
+        share <= target,
+        "" if baseline is None else percent(baseline),
     )
 
 

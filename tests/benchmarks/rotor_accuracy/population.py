@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rotorwatch.plant import schema
 from rotorwatch.plant.schema import Machine
 from rotorwatch.signals.waveform import Capture
 from rotorwatch.simulation import rotor_dynamics
@@ -81,7 +80,7 @@ def _set_paper(seed, flexible):
         except Unreachable:
             questions.append(Question(group, wanted, number))
     healthy = [record(machine, seed=number).capture for number in range(COMMISSIONING_RECORDS)]
-    return Paper(machine.machine, healthy, questions)
+    return machine.machine.model_dump(exclude_defaults=True), healthy, questions
 
 
 @cache
@@ -89,7 +88,6 @@ def _edition():
     """Changes whenever the code that makes the signals does."""
     files = [
         *sorted(Path(rotor_dynamics.__file__).parent.glob("rotor_*.py")),
-        Path(schema.__file__),
         Path(__file__),
     ]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
@@ -102,4 +100,5 @@ def paper(folder, seed, flexible=False):
         partial = path.with_suffix(".partial")
         partial.write_bytes(pickle.dumps(_set_paper(seed, flexible)))
         partial.replace(path)
-    return pickle.loads(path.read_bytes())
+    machine, healthy, questions = pickle.loads(path.read_bytes())
+    return Paper(Machine.model_validate(machine), healthy, questions)

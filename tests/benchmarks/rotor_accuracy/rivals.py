@@ -6,7 +6,7 @@ import numpy as np
 
 from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.monitor.rotor.analyser import CLASSES
-from rotorwatch.monitor.rotor.change import FEATURES_NAME
+from rotorwatch.monitor.rotor.features import FEATURES_NAME
 
 _FIVE_LINES = {
     "surge": range(1, 10),
@@ -52,5 +52,5 @@ RIVALS = {
 
 def put_in(monitor, scorer):
     """`Monitor` has no option for this, since no user needs one."""
-    (rotor,) = [analyser for analyser in monitor._analysers if hasattr(analyser, "compare")]
+    (rotor,) = [analyser for analyser in monitor._analysers.values() if hasattr(analyser, "compare")]
     rotor.model = scorer

@@ -13,6 +13,9 @@ from tests.benchmarks.rotor_accuracy.exam import at_least, commonest, of_both, s
 ROTORS = 40
 BEYOND_ONE_X = 0.1
 """Of the healthy 1X, as RMS. A rub that leaves less, such as a full annular one, looks like imbalance."""
+DIVERGED = 30
+"""Times the healthy orbit: 600 um, which no bearing has room for.
+ROSS's friction can feed a run without end."""
 
 
 def _made(exam):
@@ -31,7 +34,7 @@ def _beyond_one_x(probes):
 
 
 def rubs(exam):
-    rng, said = np.random.default_rng(exam.seed), []
+    rng, said, diverged = np.random.default_rng(exam.seed), [], []
     for rotor in _made(exam):
         healthy, rpm = np.array(rotor["healthy"]), rotor["rpm"]
         scale = 7 / healthy.std()  # about 20 um pp
@@ -47,11 +50,14 @@ def rubs(exam):
         machine = Machine(name="ROSS", shafts=[shaft], points=points, pairs=[{"x": "X", "y": "Y"}])
         monitor = exam.monitor(machine, [capture(healthy) for _ in range(exam.commission)])
         telling = [rub for rub in rotor["rubs"] if _beyond_one_x(rub) > BEYOND_ONE_X * healthy.std()]
+        diverged += [np.std(rub) > DIVERGED * healthy.std() for rub in telling]
         said += [of_both(pair)[0] for pair in monitor.by_capture(map(capture, telling))]
     if not said:
         print("No ROSS cases: give --ross.\n")
         return
-    show("ROSS (synthetic)", ["rubs that leave more than 1X", "said"], [[len(said), commonest(said, 12)]])
-    yield at_least(
-        "ROSS's rubs named first, X/Y pair", "synthetic", np.mean([s[0] == "rub" for s in said]), 0.9
-    )
+    held = [verdict for verdict, lost in zip(said, diverged, strict=True) if not lost]
+    rows = [[len(held), sum(diverged), commonest(held, 12)]]
+    show("ROSS (synthetic)", ["rubs that leave more than 1X", "and runs that diverged", "said"], rows)
+    for name, verdicts, aim in (("rubs", held, 0.9), ("rubs and diverged runs", said, None)):
+        first = np.mean([verdict[0] == "rub" for verdict in verdicts])
+        yield at_least(f"ROSS's {name} named rub first, X/Y pair", "synthetic", first, aim)

@@ -12,17 +12,19 @@ from tests.benchmarks.rotor_accuracy.exam import (
     Figure,
     PaperLines,
     at_least,
+    at_most,
     commonest,
     named,
     of_both,
     percent,
     show,
 )
-from tests.benchmarks.rotor_accuracy.population import PAPER_FAULTS, SWEPT_SIZES, Question, paper
+from tests.benchmarks.rotor_accuracy.population import PAPER_FAULTS, PAPER_SIZES, SWEPT_SIZES, Question, paper
 from tests.benchmarks.rotor_accuracy.unseen import NEVER_TRAINED, TRAINED, with_change
 
 VIEWS = ("one probe", "X/Y pair")
 BASELINE = "baseline"
+INSTABILITIES = {"surge", "oil_whirl", "oil_whip"}
 
 
 @dataclass
@@ -52,7 +54,7 @@ def _with_other_changes(questions, rng):
             unseen=kind.__name__,
             capture=with_change(q.capture, kind, rng),
         )
-        for q, kind in zip(healthy, cycle(NEVER_TRAINED + TRAINED))
+        for q, kind in zip(cycle(healthy), 3 * (NEVER_TRAINED + TRAINED))
     ]
 
 
@@ -91,6 +93,14 @@ def _share(answers, judged="right"):
 
 def _mean_over_classes(answers, judged="right"):
     return np.mean([_share(part, judged) for part in _split(answers, lambda q: frozenset(q.truth)).values()])
+
+
+def _exactly(answers):
+    return _mean_over_classes(answers, "exact")
+
+
+def _large_on_x(answers):
+    return [a for a in answers if all(fault.sizes[0] >= PAPER_SIZES[0] for fault in a.question.faults)]
 
 
 def faults(exam):
@@ -133,20 +143,28 @@ def faults(exam):
             )
 
         yield scored("paper's sizes, mean over six classes", groups, "paper sizes", 0.994, _mean_over_classes)
+        yield scored("the same with nothing else named", groups, "paper sizes", 0.99, _exactly)
         yield scored(
-            "the same with nothing else named",
+            "the same where X shows the paper's size",
             groups,
             "paper sizes",
-            None,
-            lambda a: _mean_over_classes(a, "exact"),
+            0.99,
+            lambda a: _exactly(_large_on_x(a)),
         )
         yield scored("whirl at a tenth of 1X", kinds, ("a tenth of 1X", "oil_whirl"), 0.95)
         yield scored("surge at a tenth of 1X", kinds, ("a tenth of 1X", "surge"), 0.95)
-        yield scored("both faults named, mean over ten pairs", groups, "two faults", 0.9, _mean_over_classes)
+        yield scored("both faults named, mean over ten pairs", groups, "two faults", 0.95, _mean_over_classes)
         yield scored("misalignment with rub, both named", kinds, ("two faults", "misalignment + rub"), None)
-        yield scored("looseness", kinds, ("other", "looseness"), None)
+        yield scored("looseness", kinds, ("other", "looseness"), 0.8)
         yield scored("trained forms of unknown called so", groups, "trained unknown", 0.9)
         yield scored("kinds never trained called unknown", groups, "never trained", 0.9)
+        alarming = [
+            np.mean([bool(INSTABILITIES & set(a.said)) for a in groups[each]["never trained"]])
+            for each in (view, BASELINE)
+        ]
+        yield at_most(
+            f"of those, called surge, whirl or whip, {view}", "synthetic", alarming[0], 0, alarming[1]
+        )
 
 
 def _list_misses(view, answers):

@@ -52,9 +52,30 @@ def twin(turns, rpm, rng):
     return _line(turns, order, rng) + 0.3 * _line(turns, 2 * order, rng)
 
 
-TRAINED = (belt, gear)
-"""The virtual faults have forms like these. They have none like the next."""
-NEVER_TRAINED = (mains, electrical, knocks, sweep, twin)
+def bursts(turns, rpm, rng):
+    """A valve that chatters for a few turns at a time."""
+    return 2 * _line(turns, rng.uniform(1.2, 9), rng) * (_line(turns, rng.uniform(0.05, 0.2), rng) > 0.5)
+
+
+def switching(turns, rpm, rng):
+    """A drive's sawtooth on the cable, with every harmonic of its own rate."""
+    order = rng.uniform(0.55, 3.5)
+    return sum(np.sin(2 * np.pi * k * order * turns) / k for k in range(1, int(15 / order)))
+
+
+def hunting(turns, rpm, rng):
+    """A neighbour whose speed swings."""
+    return np.cos(2 * np.pi * rng.uniform(0.6, 7) * turns + rng.uniform(1, 4) * _line(turns, 0.07, rng))
+
+
+def jump(turns, rpm, rng):
+    """A probe's bracket that slips once."""
+    return 2.0 * (turns > rng.uniform(6, 26))
+
+
+TRAINED = (belt, gear, knocks, sweep)
+"""The virtual faults have spectra like these. They have none like the next."""
+NEVER_TRAINED = (mains, electrical, twin, bursts, switching, hunting, jump)
 
 
 def with_change(capture, kind, rng):
