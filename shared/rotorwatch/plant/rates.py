@@ -58,3 +58,14 @@ class Rates(NamedTuple):
 
 def has_motor(machine: Machine) -> bool:
     return any(casing.poles or casing.type == "motor" for casing in machine.casings)
+
+
+def grids_hz(machine: Machine) -> tuple[int, ...]:
+    """The mains that it may be on. An induction motor's rated speed is a little under one's."""
+    rated = [
+        casing.poles * rpm / 120
+        for casing in machine.casings
+        for shaft in machine.shafts
+        if casing.poles and casing.shaft in (None, shaft.name) and (rpm := machine.rated_rpm(shaft))
+    ]
+    return tuple(hz for hz in (50, 60) if any(0.92 < each / hz <= 1 for each in rated)) or (50, 60)

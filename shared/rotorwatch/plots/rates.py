@@ -1,7 +1,7 @@
 """The rates that a machine's description lets one expect at a point."""
 
 from rotorwatch.monitor.bearing.survey import defect_orders
-from rotorwatch.plant.rates import Rates, has_motor
+from rotorwatch.plant.rates import Rates, grids_hz, has_motor
 from rotorwatch.plant.schema import Machine, Point
 
 
@@ -21,13 +21,7 @@ def known_rates(machine: Machine, point: Point, shaft_hz: float) -> dict[str, fl
         name = "mesh" if len(declared.meshes) == 1 else f"{list(mesh.shafts)[1]} mesh"
         rates |= {name: mesh.order, f"2 x {name}": 2 * mesh.order}
     if point.acts_as == "casing" and has_motor(machine) and not machine.varies_speed(own):
-        # A motor's synchronous speed tells which grid it is on.
-        grids = [
-            hz
-            for hz in (50, 60)
-            if all(0 < 1 - poles * speed * shaft_hz / (2 * hz) < 0.1 for poles, speed in declared.motors)
-        ]
-        rates |= {f"2 x {hz} Hz": 2 * hz / shaft_hz for hz in grids or (50, 60)}
+        rates |= {f"2 x {hz} Hz": 2 * hz / shaft_hz for hz in grids_hz(machine)}
     if own.first_critical_rpm:
         rates["first critical"] = own.first_critical_rpm / 60 / shaft_hz
     return rates | bearing_rates(point)

@@ -65,44 +65,48 @@ def band_envelopes(
     """
     segments = math.ceil(len(samples) / (longest_segment_s * sample_rate_hz))
     spectra = spectra_of((samples - samples.mean())[None], segments)
-    return envelopes_of(spectra.lines[0], sample_rate_hz / spectra.length, top_hz)
+    return envelopes_of(spectra.lines, sample_rate_hz / spectra.length, top_hz)[0]
 
 
-def envelopes_of(fft: Lines, step_hz: float, top_hz: float) -> BandEnvelopes:
-    """The same from the FFTs of a record's segments, (segments, bins)."""
-    segments, sample_rate_hz = len(fft), 2 * (fft.shape[1] - 1) * step_hz
-    spectra, medians, scale = _raw_and_whitened(fft)
+def envelopes_of(fft: Lines, step_hz: float, top_hz: float) -> list[BandEnvelopes]:
+    """The same from the FFTs of n records' segments, (n, segments, bins)."""
+    count, segments, bins = fft.shape
+    sample_rate_hz = 2 * (bins - 1) * step_hz
+    spectra, medians, scales = _raw_and_whitened(fft)
     bands = usable_bands(sample_rate_hz)
     lines = math.ceil(top_hz / step_hz)
     spans = [(round(low / step_hz), min(round(high / step_hz), spectra.shape[-1])) for low, high in bands]
-    depth = np.zeros((2, len(bands), lines), np.float32)
-    mean = np.empty(len(bands), np.float32)
+    depth = np.zeros((count, 2, len(bands), lines), np.float32)
+    mean = np.empty((count, len(bands)), np.float32)
     for group in _groups([last - first for first, last in spans], segments):
         widest = spans[group[0]][1] - spans[group[0]][0]
-        size = fast_length_above(widest + min(lines, widest))
+        kept = min(lines, widest)
+        # Only a band's two far ends beat fast enough to fold back onto the lines that are kept.
+        size = fast_length_above(max(widest + kept // 3, 2 * kept))
         # Transforming a band's own lines alone shifts it to zero and decimates it in one step.
-        shifted = np.zeros((2, len(group), segments, size), np.complex64)
+        shifted = np.zeros((count, 2, len(group), segments, size), np.complex64)
         for row, band in enumerate(group):
             first, last = spans[band]
-            shifted[:, row, :, : last - first] = spectra[..., first:last]
-        envelope = np.abs(np.fft.ifft(shifted, out=shifted))  # type: ignore[arg-type]
-        envelope[WHITENED] *= envelope[WHITENED]  # squared, sparse impacts stand further out of white noise
+            shifted[:, :, row, :, : last - first] = spectra[..., first:last]
+        flat = shifted.reshape(-1, size)  # numpy takes four rows at a time only along one axis
+        envelope = np.abs(np.fft.ifft(flat, out=flat)).reshape(shifted.shape)  # type: ignore[arg-type]
+        envelope[:, WHITENED] *= envelope[:, WHITENED]  # squared, sparse impacts stand further out of noise
         envelope *= _hann(size)
-        amplitude = np.abs(rfft(envelope)[..., : min(lines, widest)])
+        amplitude = np.abs(rfft(envelope.reshape(-1, size))[:, :kept]).reshape(*shifted.shape[:-1], kept)
         total = amplitude[..., :1] + np.float32(1e-30)
         amplitude *= 2 / total
-        ratio = np.sqrt(np.square(amplitude).mean(axis=2)) if segments > 1 else amplitude[:, :, 0]
-        mean[group] = total[RAW].sum(axis=(1, 2)) * (4 * scale * size / segments)
+        ratio = np.sqrt(np.square(amplitude).mean(axis=3)) if segments > 1 else amplitude[:, :, :, 0]
+        mean[:, group] = total[:, RAW].sum(axis=(2, 3)) * (4 * size / segments * scales[:, None])
         for row, band in enumerate(group):
-            kept = min(lines, spans[band][1] - spans[band][0])  # a band cannot beat faster than it is wide
-            depth[:, band, 2:kept] = ratio[:, row, 2:kept]
+            own = min(lines, spans[band][1] - spans[band][0])  # a band cannot beat faster than it is wide
+            depth[:, :, band, 2:own] = ratio[:, :, row, 2:own]
 
-    edges_hz = LEVEL_EDGES_HZ[: np.searchsorted(LEVEL_EDGES_HZ, bands[-1][1])]
-    area = np.concatenate([[0], np.cumsum(medians.sum(axis=0))])
-    edges = edges_hz / (step_hz * WHITENING_LINES)
-    level = np.diff(np.interp(edges, np.arange(len(area)), area)) / np.diff(edges)
-    level *= scale / segments * math.sqrt(2 / (math.log(2) * step_hz))
-    return BandEnvelopes(depth, mean, level, sample_rate_hz, step_hz, segments)
+    edges = LEVEL_EDGES_HZ[: np.searchsorted(LEVEL_EDGES_HZ, bands[-1][1])] / (step_hz * WHITENING_LINES)
+    shares = np.diff(np.clip(edges[:, None] - np.arange(medians.shape[-1]), 0, 1), axis=0)
+    level = medians.mean(axis=1) @ shares.T / np.diff(edges) * math.sqrt(2 / (math.log(2) * step_hz))
+    return [
+        BandEnvelopes(*own, sample_rate_hz, step_hz, segments) for own in zip(depth, mean, level, strict=True)
+    ]
 
 
 def _groups(widths: list[int], segments: int) -> list[list[int]]:
@@ -117,20 +121,20 @@ def _groups(widths: list[int], segments: int) -> list[list[int]]:
     return groups
 
 
-def _raw_and_whitened(spectrum: Lines) -> tuple[Lines, NDArray[np.float32], float]:
-    """A spectrum beside itself with its floor levelled and its tones cut down; that floor, by block; and
-    what both were divided by to keep single precision in range in any unit."""
-    segments, lines = spectrum.shape
-    raw = spectrum[:, : lines - lines % WHITENING_LINES].reshape(segments, -1, WHITENING_LINES)
+def _raw_and_whitened(fft: Lines) -> tuple[Lines, NDArray[np.float32], NDArray[np.float32]]:
+    """Each record's spectrum beside itself with its floor levelled and its tones cut down; that floor, by
+    block; and what the first was divided by to keep single precision in range in any unit."""
+    count, segments, bins = fft.shape
+    raw = fft[..., : bins - bins % WHITENING_LINES].reshape(count, segments, -1, WHITENING_LINES)
     magnitude = np.abs(raw)
     ranked = np.sort(magnitude)
-    scale = float(ranked[..., -1].max()) + 1e-20
-    medians = ranked[..., WHITENING_LINES // 2] + np.float32(1e-12 * scale)
+    scales = ranked[..., -1].max(axis=(1, 2), keepdims=True) + np.float32(1e-20)
+    medians = ranked[..., WHITENING_LINES // 2] + np.float32(1e-12) * scales
     np.maximum(magnitude, TONE_OVER_MEDIAN * medians[..., None], out=magnitude)
-    both = np.empty((2, *raw.shape), np.complex64)
-    np.multiply(raw, np.float32(1 / scale), out=both[RAW])
-    np.multiply(raw, np.reciprocal(magnitude, out=magnitude), out=both[WHITENED])
-    return both.reshape(2, segments, -1), medians / scale, scale
+    both = np.empty((count, 2, *raw.shape[1:]), np.complex64)
+    np.multiply(raw, 1 / scales[..., None], out=both[:, RAW])
+    np.multiply(raw, np.reciprocal(magnitude, out=magnitude), out=both[:, WHITENED])
+    return both.reshape(count, 2, segments, -1), medians, scales.ravel()
 
 
 @lru_cache(maxsize=64)

@@ -25,6 +25,8 @@ class FaultKind(NamedTuple):
     """The action at grade 1, where the usual one would be too much."""
     in_transients: bool = False
     """Whether it is still reported while the speed changes."""
+    seen_twice: bool = False
+    """Whether at grade 1 it must be seen again before it alerts, since load and flow can make as much."""
     symptoms: tuple[str, ...] = ()
     """Other types that it looks like too, and that are not reported beside it."""
     ruled_out: Callable[[Machine, Point], str | None] = lambda machine, point: None
@@ -218,6 +220,7 @@ FAULTS = {
             "A worn bearing or a bent shaft": "Either moves the gear, and shows in its own lines too.",
         },
         symptoms=("rub", "looseness", "misalignment", "unknown"),  # a tooth's impacts fill every order
+        seen_twice=True,
     ),
     "cavitation": FaultKind(
         "Cavitation",
@@ -232,6 +235,7 @@ FAULTS = {
         planned="Correct the flow",
         symptoms=("misalignment", "unknown"),  # low flow loads the impeller sideways
         ruled_out=_is_no_pump,
+        seen_twice=True,
     ),
     "electrical": FaultKind(
         "Electrical fault",
@@ -245,6 +249,7 @@ FAULTS = {
         planned="Investigate",
         symptoms=("unknown",),  # a winding's fault raises the slots' lines too
         ruled_out=_has_no_windings,
+        seen_twice=True,
     ),
     "vane_pass": FaultKind(
         "Vane or blade passing",
@@ -256,6 +261,7 @@ FAULTS = {
             "A resonance of pipe or duct": "That goes with a small change of speed.",
         },
         planned="Investigate",
+        seen_twice=True,
     ),
     "belt": FaultKind(
         "Belt fault",
@@ -267,6 +273,7 @@ FAULTS = {
             "A neighbouring machine": "Its lines stay when this one stops.",
         },
         symptoms=("surge", "oil_whirl", "oil_whip", "unknown"),
+        seen_twice=True,
     ),
     "looseness": FaultKind(
         "Looseness",
@@ -308,6 +315,7 @@ FAULTS = {
             "A neighbouring machine or the sensor": "It stays at the same Hz, or shows on one sensor alone.",
         },
         planned="Investigate",
+        seen_twice=True,
     ),
 }
 

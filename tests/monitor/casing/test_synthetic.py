@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rotorwatch import Monitor, Plant, Profile, commission
+from rotorwatch.monitor.accepting import accept
 from rotorwatch.monitor.history.history import History
 from rotorwatch.plant.schema import Machine
 from rotorwatch.signals.waveform import Capture, Waveform
@@ -240,3 +241,18 @@ def test_any_machine_and_any_record_get_an_answer_that_does_not_depend_on_the_ba
                 [(line.hz, line.amplitude) for f in reading.faults for line in f.evidence]
             ).all()
     assert not recwarn.list
+
+
+@pytest.mark.parametrize("only_the_line", [True, False])
+def test_a_line_called_normal_is_no_fault_and_another_still_is(only_the_line):
+    rig, before = watched("motor")
+
+    def with_line(order):
+        capture = rig.capture(0)
+        return plus(capture, tone(capture, order * rig.rpm / 60, 0.6 * capture.waveforms[0].samples.std()))
+
+    shown, line = [with_line(21.4) for _ in range(6)], ("A", 21.4) if only_the_line else None
+    profile, _ = accept(rig.machine, profile_of("motor", False, True), shown, line)
+    after = Monitor(rig.plant, {"M": profile})
+    assert verdict(one(before, with_line(21.4))) == verdict(one(after, with_line(27.7))) == "unknown"
+    assert verdict(one(after, with_line(21.4))) == "healthy"

@@ -1,18 +1,19 @@
 """Rolling bearings: which points have them, what each learns, and which baseline serves a record."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from rotorwatch.monitor.analyser import Findings
 from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.baseline import BearingBaseline, learn
 from rotorwatch.monitor.bearing.comb import Known
-from rotorwatch.monitor.bearing.naming import Subject, find_defects, load_model
-from rotorwatch.monitor.bearing.survey import Fft
-from rotorwatch.monitor.measure.batch import Batch
+from rotorwatch.monitor.bearing.naming import Subject, judge, load_model
+from rotorwatch.monitor.bearing.survey import Reach, reach_of, surveys
+from rotorwatch.monitor.measure.batch import Batch, Row
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning
+from rotorwatch.monitor.measure.tuning import CLEAR_MERIT
 from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.plant.rates import BELT_SLIP
 from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
@@ -37,24 +38,41 @@ class BearingAnalyser:
         return baselines if any(baselines) else []
 
     def examine(self, batch: Batch) -> dict[int, Findings]:
-        return {
-            index: self._examine(batch, index) if row.regime == "steady" else Findings((), ANY_BEARING_FAULT)
-            for index, row in enumerate(batch.rows if self._learned else ())
-            if row.channel in self._learned and row.waveform and row.regime not in (None, "stopped")
-        }
+        found: dict[int, Findings] = {}
+        alike: defaultdict[tuple[int, float, Reach], list[tuple[int, int, str | None]]] = defaultdict(list)
+        measured = batch.measured
+        for index, row in enumerate(batch.rows if self._learned else ()):
+            if row.channel not in self._learned or not row.waveform or row.regime in (None, "stopped"):
+                continue
+            found[index] = Findings((), ANY_BEARING_FAULT)
+            # At an unsure variable speed its rates could be anywhere, and its baseline any.
+            if row.regime == "steady" and row.rpm and not (row.unsure and row.channel.variable_speed):
+                reach, unfit = reach_of(row.waveform, row.rpm, row.channel.point.bearing)
+                if reach and (place := measured.spectrum_of(index)):
+                    heard, at = place
+                    alike[id(heard), float(heard.bin_hz[at]), reach].append((index, at, unfit))
+                else:
+                    found[index] = Findings((), ANY_BEARING_FAULT, unfit)
+        ffts = {id(each): each.spectra.lines for each in measured.heard}
+        for (group, step_hz, reach), members in alike.items():
+            exact = measured.synchronous | (measured.merit > CLEAR_MERIT)
+            speeds = [(batch.rows[index].rpm or 0.0, bool(exact[index])) for index, _, _ in members]
+            records = surveys(ffts[group][[at for _, at, _ in members]], step_hz, reach, speeds)
+            for (index, _, unfit), record in zip(members, records, strict=True):
+                row = batch.rows[index]
+                found[index] = judge(
+                    self.model, record, unfit, self._baseline(row), self._subjects[row.channel]
+                )
+        return found
 
-    def _examine(self, batch: Batch, index: int) -> Findings:
-        row, found = batch.rows[index], batch.measured.spectrum_of(index)
-        channel, baselines = row.channel, self._learned[row.channel]
-        assert row.waveform and row.rpm
-        near = channel.nearest_band(row.rpm) or 0
-        serves = baselines and abs(row.rpm / channel.bands[near].rpm - 1) < tuning.SPEED_RANGE
-        baseline, waveform = baselines[near] if serves else None, replace(row.waveform, rpm=row.rpm)
-        fft = found and Fft(found[0].spectra.lines[found[1]], float(found[0].bin_hz[found[1]]))
-        subject = self._subjects[channel]
-        if row.unsure and channel.variable_speed:  # its rates could be anywhere, and its baseline any
-            return Findings((), ANY_BEARING_FAULT)
-        return find_defects(self.model, waveform, channel.point.bearing, baseline, subject, fft)
+    def _baseline(self, row: Row) -> BearingBaseline | None:
+        channel, baselines, rpm = row.channel, self._learned[row.channel], row.rpm or 0.0
+        near = channel.nearest_band(rpm) or 0
+        return (
+            baselines[near]
+            if baselines and abs(rpm / channel.bands[near].rpm - 1) < tuning.SPEED_RANGE
+            else None
+        )
 
 
 def _may_roll(channel: Channel) -> bool:
@@ -70,6 +88,8 @@ def _subject(channel: Channel) -> Subject:
     others += [(poles * speed * (1 + _MOTOR_SLIP), _MOTOR_SLIP) for poles, speed in rates.motors]
     takes_vanes = bool(casing and casing.type in ("pump", "fan", "compressor") and not casing.vanes)
     return Subject(
+        channel.point.bearing,
+        channel.gain,
         channel.point.sensitivity,
         Known(others, bool(rates.belts), takes_vanes),
         tuple(rates.shafts.values()),

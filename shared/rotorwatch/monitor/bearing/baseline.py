@@ -1,5 +1,6 @@
 """What a healthy bearing's envelope looked like, and how much of a later one that explains."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
@@ -17,9 +18,12 @@ from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import BANDS_HZ, LEVEL_EDGES_HZ, RAW, WHITENED
 from rotorwatch.signals.waveform import Waveform
 
+Depths = NDArray[np.float32]
+
 IMMATERIAL_DEPTH = np.array(tuning.IMMATERIAL_DEPTHS, np.float32)[:, None, None]
 UNLEARNED_DEPTH = np.array(tuning.UNLEARNED_DEPTHS, np.float32)[:, None, None]
 _WINDOW_LINES = np.array([-1.5, 2.5])  # a line is as wide as the Hann window makes it
+_GRID_STEP, _MOST_GRIDS = 0.005, 4  # speeds this near share one grid
 MAX_LINES = 40  # a band, raw or whitened
 
 
@@ -55,7 +59,7 @@ class BearingBaseline(Learned):
             update={name: tuple(factor * v for v in values) for name, values in amplitudes.items()}
         )
 
-    def noise_growth(self, record: Survey) -> NDArray[np.float64]:
+    def noise_growth(self, record: Survey) -> list[float]:
         """Each half octave's noise over the baseline's."""
         return self._growth(record, record.envelopes.level, self.level)
 
@@ -64,49 +68,68 @@ class BearingBaseline(Learned):
         mean = record.envelopes.mean
         if len(record.envelopes.level) != len(self.level):  # another sample rate cuts the last band elsewhere
             mean = mean[: min(len(mean), len(self.mean)) - 1]
-        bands = self._growth(record, mean, self.mean)
-        return float(max(self.noise_growth(record).max(), bands.max(initial=0)))
+        return max(self.noise_growth(record) + self._growth(record, mean, self.mean))
 
-    def _growth(
-        self, record: Survey, now: NDArray[np.floating], before: Sequence[float]
-    ) -> NDArray[np.float64]:
+    def _growth(self, record: Survey, now: NDArray[np.floating], before: Sequence[float]) -> list[float]:
         """Beyond what a higher speed explains."""
-        shared = min(len(now), len(before))
         faster = max(1.0, 60 * record.shaft_hz / self.rpm) ** tuning.SPEED_EXPONENT
-        healthy = np.maximum(before[:shared], 1e-3 * max(before) + 1e-30)  # a stop band is no scale
-        return np.asarray(now[:shared] / (healthy * faster))
-
-    def line_depths(self, record: Survey) -> NDArray[np.float32]:
-        """The healthy lines laid on the record's own grid, shaped like its `depth`."""
-        _, bands, lines = record.envelopes.depth.shape
-        channels, orders, heights = self._columns
-        places = np.outer(orders, [1 - tuning.LINE_SPREAD, 1 + tuning.LINE_SPREAD]) * record.revolutions
-        spans = np.rint(places + _WINDOW_LINES).clip(0, lines).astype(int).tolist()
-        depths = np.zeros((2 * len(BANDS_HZ), lines), np.float32)
-        for channel, (first, last), depth in zip(channels, spans, heights, strict=True):
-            depths[channel, first:last] = depth
-        return depths.reshape(2, len(BANDS_HZ), lines)[:, :bands]
+        least = 1e-3 * max(before) + 1e-30  # a stop band is no scale
+        return [
+            level / (max(healthy, least) * faster)
+            for level, healthy in zip(now.tolist(), before, strict=False)
+        ]
 
     @cached_property
-    def _columns(self) -> tuple[list[int], list[float], list[float]]:
-        """The lines' rows, orders and depths. The deepest come last, so that they cover the rest."""
-        lines = sorted(self.lines, key=lambda line: line.depth)
-        channels = [(WHITENED if line.whitened else RAW) * len(BANDS_HZ) + line.band for line in lines]
-        return channels, [line.order for line in lines], [line.depth for line in lines]
+    def grids(self) -> "Grids":
+        return Grids(self.lines, self.unseen)
+
+
+class Grids:
+    """A baseline's lines laid on records' own grids. Most of a point's records share one."""
+
+    def __init__(self, lines: Sequence[HealthyLine], unseen: Sequence[tuple[float, float]]) -> None:
+        self._lines = sorted(lines, key=lambda line: line.depth)  # the deepest come last, and cover the rest
+        self._unseen = np.maximum(np.transpose(unseen)[..., None], IMMATERIAL_DEPTH, dtype=np.float32)
+        self._made: dict[tuple[int, int, int], tuple[Depths, Depths]] = {}
+
+    def of(self, record: Survey) -> tuple[Depths, Depths]:
+        """Shaped like the record's `depth`: the healthy lines, and all that a healthy bearing accounts
+        for."""
+        _, bands, lines = record.envelopes.depth.shape
+        key = bands, lines, round(math.log(record.nominal_revolutions) / _GRID_STEP)
+        if key not in self._made:
+            if len(self._made) >= _MOST_GRIDS:
+                self._made.clear()
+            self._made[key] = self._laid(bands, lines, math.exp(key[2] * _GRID_STEP))
+        return self._made[key]
+
+    def _laid(self, bands: int, lines: int, revolutions: float) -> tuple[Depths, Depths]:
+        orders = [line.order for line in self._lines]
+        places = np.outer(orders, [1 - tuning.LINE_SPREAD, 1 + tuning.LINE_SPREAD]) * revolutions
+        spans = np.rint(places + _WINDOW_LINES).clip(0, lines).astype(int).tolist()
+        depths = np.zeros((2, len(BANDS_HZ), lines), np.float32)
+        for line, (first, last) in zip(self._lines, spans, strict=True):
+            depths[WHITENED if line.whitened else RAW, line.band, first:last] = line.depth
+        healthy, known = depths[:, :bands], min(self._unseen.shape[1], bands)
+        allowed = tuning.LINE_MARGIN * healthy
+        np.maximum(allowed[:, :known], self._unseen[:, :known], out=allowed[:, :known])
+        allowed[:, known:] = UNLEARNED_DEPTH
+        return healthy, allowed
 
 
 def allowance(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.float32]:
     """The depth at each of the record's lines that a healthy bearing accounts for."""
     if baseline is None:
         return UNLEARNED_DEPTH
-    known = min(len(baseline.mean), len(record.envelopes.mean))
-    louder = record.envelopes.mean[:known] / (np.array(baseline.mean[:known], np.float32) + 1e-30)
-    depths = tuning.LINE_MARGIN * baseline.line_depths(record)
-    unseen = np.maximum(np.transpose(baseline.unseen[:known])[..., None], IMMATERIAL_DEPTH, dtype=np.float32)
-    np.maximum(depths[:, :known], unseen, out=depths[:, :known])
-    depths[:, :known] /= np.maximum(1, louder / tuning.LOAD_SWING)[:, None]  # old lines sink in new noise
-    depths[:, known:] = UNLEARNED_DEPTH
-    return depths
+    swings = [
+        max(1.0, now / (before + 1e-30) / tuning.LOAD_SWING)
+        for now, before in zip(record.envelopes.mean.tolist(), baseline.mean, strict=False)
+    ]
+    allowed = baseline.grids.of(record)[1]
+    if max(swings) == 1:
+        return allowed
+    swings += [1.0] * (allowed.shape[1] - len(swings))
+    return allowed / np.array(swings, np.float32)[:, None]  # old lines sink in new noise
 
 
 def learn(waveforms: Sequence[Waveform], bearing: RollingBearing | None) -> BearingBaseline | None:

@@ -1,6 +1,7 @@
 """Names a rolling-bearing fault with the stacked autoencoder, or by its comb; then checks and grades it."""
 
 from bisect import bisect
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from rotorwatch.monitor.bearing.comb import (
 )
 from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, describe, excess_of
 from rotorwatch.monitor.bearing.interference import least_prominence
-from rotorwatch.monitor.bearing.survey import HARMONICS, Fft, Survey, best_survey, defect_orders
+from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, best_survey, defect_orders
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import LEVEL_EDGES_HZ, WHITENED
@@ -31,11 +32,14 @@ from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, BEARING_FAULTS, Fau
 from rotorwatch.verdicts.reading import Evidence, Fault, FoundBy
 
 MAX_EVIDENCE = 5
+_RACES = ("outer_race", "inner_race")
 
 
 class Subject(NamedTuple):
-    """What the plant says of the point, beside its bearing."""
+    """What the plant says of the point."""
 
+    bearing: RollingBearing | None
+    gain: float
     sensitivity: float = 1.0
     known: Known = Known()
     shafts: tuple[float, ...] = ()
@@ -47,55 +51,62 @@ def load_model(path: Path | None = None) -> OnnxModel:
 
 
 def find_defects(
-    model: OnnxModel | None,
-    waveform: Waveform,
-    bearing: RollingBearing | None,
-    baseline: BearingBaseline | None,
-    subject: Subject | None = None,
-    fft: Fft | None = None,
+    model: OnnxModel, waveform: Waveform, bearing: RollingBearing | None, baseline: BearingBaseline | None
 ) -> Findings:
     """Judge one finite record of a running machine, at its native sampling."""
-    record, unfit = best_survey(waveform, bearing, fft)
+    record, unfit = best_survey(waveform, bearing)
+    return judge(model, record, unfit, baseline, Subject(bearing, detector_gain(waveform.unit)))
+
+
+def judge(
+    model: OnnxModel | None,
+    record: Survey | None,
+    unfit: str | None,
+    baseline: BearingBaseline | None,
+    subject: Subject,
+) -> Findings:
+    """`unfit` says why the record does not serve the model, or anything."""
     if record is None:
         return Findings(not_assessed=ANY_BEARING_FAULT, note=unfit)
-    case = _Case(record, bearing, baseline, subject or Subject(), detector_gain(waveform.unit))
-    fault = case.verdict(None if unfit else model)
-    if not bearing:
+    fault = _Case(record, baseline, subject).verdict(None if unfit else model)
+    if not subject.bearing:
         unfit = "A bearing's name or orders would tell which part has a defect."
     return Findings((fault,) if fault else (), BEARING_FAULTS if unfit else (), unfit)
 
 
 class _Case:
-    def __init__(
-        self,
-        record: Survey,
-        bearing: RollingBearing | None,
-        baseline: BearingBaseline | None,
-        subject: Subject,
-        gain: float,
-    ) -> None:
-        self._record, self._bearing, self._baseline, self._subject, self._gain = (
+    def __init__(self, record: Survey, baseline: BearingBaseline | None, subject: Subject) -> None:
+        self._record, self._baseline, self._subject, self._bearing = (
             record,
-            bearing,
             baseline,
             subject,
-            gain,
+            subject.bearing,
         )
         self._excess = excess_of(record, baseline)
         self._louder = _louder(record, baseline, subject.sensitivity) if baseline else None
-        self._growth = baseline.growth(record) if baseline else None
+
+    @cached_property
+    def _growth(self) -> float | None:
+        return self._baseline.growth(self._record) if self._baseline else None
 
     def verdict(self, model: OnnxModel | None) -> Fault | None:
         """A comb is the plainest evidence, and the model hears fainter or smeared lines."""
-        bearing = self._bearing
-        comb = find_comb(self._record, self._excess, self._subject.known, self._growth)
+        bearing, least = self._bearing, least_prominence(self._record.envelopes.segments)
+        if not self._louder and self._excess.max() < tuning.WORTH_A_LOOK[bool(self._baseline)] * least:
+            return None
         modelled = self._by_model(model, bearing) if model and bearing and not bearing.is_planet else None
-        combed = comb and self._by_comb(comb)
-        if combed and combed.type in BEARING_FAULTS and bearing:
-            return modelled if modelled and modelled.type == combed.type else combed
-        if modelled and modelled.type in BEARING_FAULTS:
+        if modelled and modelled.type in BEARING_FAULTS and self._leads(modelled):
             return modelled
+        comb = find_comb(self._record, self._excess, self._subject.known, self._growth)
+        combed = comb and self._by_comb(comb)
+        if modelled and modelled.type in BEARING_FAULTS:
+            return combed if combed and combed.type in _RACES and combed.type != modelled.type else modelled
         return combed or self._by_cage() or modelled or self._rough() or self._louder
+
+    def _leads(self, fault: Fault) -> bool:
+        """Whether its own rate is the whitened envelope's highest line, so that no other comb can be."""
+        top = int(self._excess[WHITENED].argmax()) % self._excess.shape[-1]
+        return abs(fault.evidence[0].hz / self._record.envelopes.step_hz - top) < 1
 
     def _by_model(self, model: OnnxModel, bearing: RollingBearing) -> Fault | None:
         least_support = tuning.LEAST_SUPPORT / min(
@@ -191,7 +202,7 @@ class _Case:
         self, rate: float, spacing: float, excess: NDArray[np.float32]
     ) -> tuple[tuple[Evidence, ...], float]:
         """A rate's clear harmonics and sidebands, from the band that shows them best, and their depth."""
-        record, baseline, gain = self._record, self._baseline, self._gain
+        record, baseline, gain = self._record, self._baseline, self._subject.gain
         envelopes, harmonics = record.envelopes, rate * np.arange(1, HARMONICS + 1)
         places = np.concatenate([harmonics, harmonics[:2] - spacing, harmonics[:2] + spacing])
         near = np.clip(np.rint(places).astype(int)[:, None] + [0, -1, 1], 0, envelopes.depth.shape[-1] - 1)
@@ -206,7 +217,9 @@ class _Case:
         depths = envelopes.depth[view, band, lines]
         before: list[float | None] = [None] * len(lines)
         if baseline and band < len(baseline.mean):
-            healthy = np.maximum(baseline.line_depths(record), record.floor)[view, band, lines]
+            healthy = np.maximum(
+                baseline.grids.of(record)[0][view, band, lines], record.floor[view, band, lines]
+            )
             before = (healthy * scale * baseline.mean[band]).tolist()
         amplitudes = (depths * scale * envelopes.mean[band]).tolist()
         evidence = tuple(
@@ -219,8 +232,7 @@ class _Case:
 def _louder(record: Survey, baseline: BearingBaseline, sensitivity: float) -> Fault | None:
     """Rough running with no rate to it, as from spread damage, dirt, poor lubrication or cavitation."""
     growths = baseline.noise_growth(record)
-    cell = int(growths.argmax())
-    growth = float(growths[cell])
+    cell = growths.index(growth := max(growths))
     if growth < 1 + (tuning.UNEXPLAINED_GROWTH - 1) / sensitivity:
         return None
     low_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 2].tolist()

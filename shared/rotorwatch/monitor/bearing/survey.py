@@ -1,8 +1,9 @@
 """A record's envelope lines on the order axis, measured against their own noise floor."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,30 +19,44 @@ from rotorwatch.signals.waveform import Waveform
 
 HARMONICS = 4
 """Of each defect rate, read by the model."""
+_SPEED_STEP = 1.04
 
 
-class Fft(NamedTuple):
-    """What measuring a record has already made of it."""
+class Reach(NamedTuple):
+    """How a record's envelopes are read. Records at about one speed share it, and are surveyed together."""
 
-    lines: Lines
-    step_hz: float
+    top_hz: float
+    floor_hz: float
 
 
-@dataclass(slots=True)
+@dataclass
 class Survey:
     envelopes: BandEnvelopes
     floor: NDArray[np.float32]
     """The depth of noise alone, shaped like `envelopes.depth`."""
-    interference: Interference
+    nominal_revolutions: float
+    """In one segment, at the speed that was given."""
+    speed_is_measured: bool
 
-    @property
+    @cached_property
+    def interference(self) -> Interference:
+        """Most healthy records never need it."""
+        return find_interference(
+            (self.envelopes.depth / self.floor).max(axis=(0, 1)),
+            self.nominal_revolutions,
+            self.envelopes.step_hz,
+            segments=self.envelopes.segments,
+            speed_is_measured=self.speed_is_measured,
+        )
+
+    @cached_property
     def revolutions(self) -> float:
-        """In one segment, which is also the number of lines to an order."""
+        """As the envelope itself shows them, which is also the number of lines to an order."""
         return self.interference.revolutions
 
     @property
     def shaft_hz(self) -> float:
-        return self.revolutions * self.envelopes.step_hz
+        return self.nominal_revolutions * self.envelopes.step_hz
 
 
 def defect_orders(bearing: RollingBearing) -> NDArray[np.float64]:
@@ -49,56 +64,66 @@ def defect_orders(bearing: RollingBearing) -> NDArray[np.float64]:
     return np.array([bearing.bpfo, bearing.bpfi, 2 * bearing.bsf])
 
 
-def survey(waveform: Waveform, bearing: RollingBearing | None, fft: Fft | None = None) -> Survey | str:
-    """Survey a record, or say in a sentence why it cannot be done. With no `bearing`, for any defect rate."""
-    if not waveform.rpm:
-        return "Envelope analysis needs the shaft's speed."
-    shaft_hz, count = waveform.rpm / 60, len(waveform.samples)
+def reach_of(
+    waveform: Waveform, rpm: float, bearing: RollingBearing | None
+) -> tuple[Reach | None, str | None]:
+    """For this bearing, or else for any defect rate; and a sentence on why it cannot be the first."""
+    shaft_hz, count = rpm / 60, len(waveform.samples)
     rate_hz = waveform.sample_rate_hz or shaft_hz * (waveform.samples_per_rev or 0)
-    fastest = float(defect_orders(bearing).max()) if bearing else tuning.SLOWEST_RACE
+    fastest = max(bearing.bpfi, 2 * bearing.bsf) if bearing else tuning.SLOWEST_RACE
     least_hz = tuning.MIN_SAMPLE_RATE_HZ if bearing else tuning.MIN_COMB_RATE_HZ
     if rate_hz < least_hz or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
         needed_hz = max(least_hz, math.ceil(fastest * shaft_hz / 125) * 1000)
-        return (
+        unfit = (
             f"Sampled too slowly for envelope analysis: {rate_hz:,.0f} Hz; use {needed_hz:,.0f} Hz or more."
         )
+        return reach_of(waveform, rpm, None)[0] if bearing else None, unfit
     needed = max(tuning.MIN_SAMPLES, round(tuning.MIN_REVOLUTIONS / shaft_hz * rate_hz))
     if count < needed:
-        return (
+        return None, (
             f"Too short for envelope analysis: {count / rate_hz:.2g} s, "
             f"where this speed needs {needed / rate_hz:.2g} s."
         )
-    if fft is None:
-        centred = waveform.samples - waveform.samples.mean()
-        spectra = spectra_of(centred[None], segment_count(count, count / rate_hz * shaft_hz))
-        fft = Fft(spectra.lines[0], rate_hz / spectra.length)
-    top = HARMONICS * fastest * (1 + 2 * tuning.RATE_TOLERANCE) + 3 if bearing else 0.0
-    envelopes = envelopes_of(
-        *fft, max(top, tuning.COMB_TOP_ORDER * (not bearing), tuning.LEAST_TOP_ORDER) * shaft_hz
+    top = HARMONICS * fastest * (1 + 2 * tuning.RATE_TOLERANCE) + 3 if bearing else tuning.COMB_TOP_ORDER
+    about_hz = _SPEED_STEP ** math.ceil(math.log(shaft_hz, _SPEED_STEP))
+    return Reach(max(top, tuning.LEAST_TOP_ORDER) * about_hz, tuning.FLOOR_ORDERS * about_hz), None
+
+
+def surveys(fft: Lines, step_hz: float, reach: Reach, speeds: Sequence[tuple[float, bool]]) -> list[Survey]:
+    """From n records' FFTs, with each one's rpm and whether that is exact."""
+    envelopes = envelopes_of(fft, step_hz, reach.top_hz)
+    width = max(tuning.FLOOR_LINES, round(reach.floor_hz / step_hz))
+    floors = _floor(np.array([each.depth for each in envelopes]), width)
+    return [
+        Survey(each, floor, rpm / 60 / step_hz, exact)
+        for each, floor, (rpm, exact) in zip(envelopes, floors, speeds, strict=True)
+    ]
+
+
+def best_survey(waveform: Waveform, bearing: RollingBearing | None) -> tuple[Survey | None, str | None]:
+    """Of one record, as far as `reach_of` allows."""
+    if not (rpm := waveform.rpm):
+        return None, "Envelope analysis needs the shaft's speed."
+    reach, unfit = reach_of(waveform, rpm, bearing)
+    if reach is None:
+        return None, unfit
+    count, rate_hz = (
+        len(waveform.samples),
+        waveform.sample_rate_hz or rpm / 60 * (waveform.samples_per_rev or 0),
     )
-    revolutions = shaft_hz / envelopes.step_hz
-    floor = _floor(envelopes.depth, max(tuning.FLOOR_LINES, round(tuning.FLOOR_ORDERS * revolutions)))
-    interference = find_interference(
-        (envelopes.depth / floor).max(axis=(0, 1)),
-        revolutions,
-        envelopes.step_hz,
-        segments=envelopes.segments,
-        speed_is_measured=waveform.samples_per_rev is not None or waveform.marks is not None,
-    )
-    return Survey(envelopes, floor, interference)
+    centred = waveform.samples - waveform.samples.mean()
+    spectra = spectra_of(centred[None], segment_count(count, count / rate_hz * rpm / 60))
+    exact = waveform.samples_per_rev is not None or waveform.marks is not None
+    return surveys(spectra.lines, rate_hz / spectra.length, reach, [(rpm, exact)])[0], unfit
 
 
-def best_survey(
-    waveform: Waveform, bearing: RollingBearing | None, fft: Fft | None = None
-) -> tuple[Survey | None, str | None]:
-    """For this bearing, or else for any defect rate; and why it could not be the first."""
-    first = survey(waveform, bearing, fft)
-    if isinstance(first, Survey):
-        return first, None
-    second = survey(waveform, None, fft) if bearing else first
-    return second if isinstance(second, Survey) else None, first
+def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
+    """Survey a record for the model, or say in a sentence why it cannot be done."""
+    record, unfit = best_survey(waveform, bearing)
+    return unfit or record or ""
 
 
+@lru_cache(maxsize=32)
 def _widest_band_hz(rate_hz: float) -> float:
     return max(high - low for low, high in usable_bands(rate_hz))
 
@@ -113,7 +138,8 @@ def _floor(depth: NDArray[np.float32], width: int) -> NDArray[np.float32]:
     # Where a narrow band's spectrum runs out, what is left is rounding error and must not count as quiet.
     first = np.sort(medians[..., :3])
     typical = (first[..., first.shape[-1] // 2] + first[..., (first.shape[-1] - 1) // 2]) / 2
-    return np.asarray(np.maximum(medians, 0.3 * typical[..., None] + 1e-4) @ _joining(blocks, width, lines))
+    medians = np.maximum(medians, 0.3 * typical[..., None] + 1e-4).reshape(-1, blocks)
+    return np.asarray(medians @ _joining(blocks, width, lines)).reshape(depth.shape)
 
 
 @lru_cache(maxsize=32)

@@ -10,6 +10,7 @@ model's features, and needs `rotorwatch train bearing`.
 FAULT_CONFIDENCE = 0.95  # that the bearing is not healthy; a false alarm costs more than a late one
 PART_CONFIDENCE = 0.8  # below this the model names no part
 LEAST_SUPPORT = 20.0  # noise, searched over every rate and band, reaches about 15
+WORTH_A_LOOK = (0.6, 0.9)  # of what noise seldom reaches, without and with a baseline, for any line
 OVERWHELMING_SUPPORT = (
     200.0  # lines this clear are a fault wherever the model finds that more likely than not
 )

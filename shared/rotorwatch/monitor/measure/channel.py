@@ -13,7 +13,7 @@ from rotorwatch.monitor.measure import tuning
 from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.landmarks import Landmark, landmarks_of
 from rotorwatch.monitor.measure.speed import HARMONICS, Search
-from rotorwatch.plant.rates import BELT_SLIP, Rates
+from rotorwatch.plant.rates import BELT_SLIP, Rates, grids_hz
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.orbits import DEFAULT_ANGLES_DEG, circle_weights
 from rotorwatch.signals.units import BASE_UNITS, conversion, detector, detector_gain, quantity
@@ -63,7 +63,7 @@ class Channel:
         self.variable_speed = machine.varies_speed(self.shaft)
         share = tuning.VARIABLE_OPERATING if self.variable_speed else tuning.OPERATING
         self.operating_rpm = machine.least_rpm(self.shaft) or share * rated_rpm
-        self.mains_hz, self._spectra = (mains_hz,) if mains_hz else (50, 60), spectra
+        self.mains_hz, self._spectra = (mains_hz,) if mains_hz else grids_hz(machine), spectra
         self.still_rms = min(
             (tuning.STILL_SHARE * band.rms for band in bands),
             default=tuning.STILL_RMS[self.quantity] * conversion(BASE_UNITS[self.quantity], point.unit),
@@ -86,10 +86,10 @@ class Channel:
         orders = self.rates.orders
         beside_supply = [poles * speed for poles, speed in self.rates.motors]
         trust = tuple(
-            tuning.KNOWN_TRUST
-            if k in orders
-            else tuning.SUPPLY_TRUST
+            tuning.SUPPLY_TRUST
             if any(k % each == 0 for each in beside_supply)
+            else tuning.KNOWN_TRUST
+            if k in orders
             else 1.0
             for k in HARMONICS.tolist()
         )

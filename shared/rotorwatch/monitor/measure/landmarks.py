@@ -39,5 +39,6 @@ def are_gone(landmarks: Sequence[Landmark], amplitudes: Amplitudes, stretch: flo
 
 def switches(samples: Samples) -> bool:
     """Whether the machine comes on or goes off within the record."""
-    first, second, third, last = samples[: len(samples) // 4 * 4].reshape(4, -1).std(axis=1).tolist()
+    some = samples[:: len(samples) // 2048 | 1]
+    first, second, third, last = some[: len(some) // 4 * 4].reshape(4, -1).std(axis=1).tolist()
     return bool(tuning.SWITCHING * min(first, last) < min(max(first, last), max(second, third)))

@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 HARMONICS = np.arange(1.0, 9)
 _BLOCK, _FLOOR_RANK = 32, 12
 """A short record's lines are mostly the skirts of its harmonics, so the floor is under the median."""
+_SCALLOP = np.float32(1.18)
+"""The most that a tone is higher than its highest bin."""
 _AROUND = np.arange(-1, 2)
 
 
@@ -99,7 +101,9 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
     lines = _lines(spectra.amplitudes, nominal.max() * (HARMONICS[-1] + 1), mains, spectra.segments)
     turns, merit, rivalled = _tallest(lines, nominal, usual, tuning.SPEED_SEARCH, trust)
     for row, (search, shown, told) in enumerate(zip(searches, merit.tolist(), nominal.tolist(), strict=True)):
-        if (search.range_rpm or not shown) and told >= tuning.LEAST_TURNS:
+        if told < tuning.LEAST_TURNS:
+            continue
+        if search.range_rpm or (not shown and (search.orders or _has_harmonics(lines, row, told))):
             top = max(told, search.range_rpm[1] * to_bins[row] if search.range_rpm else 0)
             top *= max((HARMONICS[-1], *search.orders)) * (1 + 2 * tuning.SPEED_SEARCH)
             own = _lines(spectra.amplitudes[row : row + 1], top, mains[row : row + 1], spectra.segments)
@@ -168,6 +172,20 @@ def _refined(
     return ((weights * places / orders).sum(axis=1) + 1e-6 * guess) / (weights.sum(axis=1) + 1e-6), there
 
 
+def _has_harmonics(lines: _Lines, row: int, told: float) -> bool:
+    """Whether enough lines lie near harmonics of one speed to be worth a comb."""
+    floors = lines.floors[row].repeat(_BLOCK)
+    orders = (np.flatnonzero(lines.amplitudes[row, : len(floors)] * _SCALLOP > floors) / told).tolist()
+    speeds = sorted((order / k, k) for order in orders for k in range(2, 9) if abs(order / k - 1) < 0.08)
+    return (
+        any(
+            len({k for other, k in speeds[at:] if other - speed < 1.5 / told}) >= tuning.LEAST_MEMBERS
+            for at, (speed, _) in enumerate(speeds[:_BLOCK])
+        )
+        or len(speeds) > _BLOCK
+    )
+
+
 def _by_mesh(amplitudes: Amplitudes, turns: float, order: float) -> float:
     """From the tallest line near the mesh, if that stands clear and is no sideband."""
     centre, reach = round(turns * order), round(min(tuning.MESH_WITHIN * order, 0.15) * turns) + 1
@@ -204,9 +222,10 @@ def _comb(lines: _Lines, search: Search, told: float, to_bins: float) -> tuple[f
     peaks = np.flatnonzero(prominence[0] > tuning.FAINT)
     if not len(peaks):
         return told, 0.0
+    hum_weight = tuning.PASSING_MAINS_WEIGHT if search.range_rpm else tuning.MAINS_WEIGHT
     hum = lines.at_mains(places[:, peaks])[0]
     places, heights = places[0, peaks], heights[0, peaks]
-    sizes = np.minimum(np.log(prominence[0, peaks] / tuning.FAINT), 3) * np.where(hum, tuning.MAINS_WEIGHT, 1)
+    sizes = np.minimum(np.log(prominence[0, peaks] / tuning.FAINT), 3) * np.where(hum, hum_weight, 1)
     # Each peak proposes the speeds that it could be a line of.
     speeds = (places[:, None] / orders).ravel()
     slips = search.slip * (orders % 1 > 0)
@@ -222,7 +241,7 @@ def _comb(lines: _Lines, search: Search, told: float, to_bins: float) -> tuple[f
     scores = (fits * sizes[nearest]) @ weights
     if search.range_rpm:
         # 1X is among a casing's tallest lines in velocity, and a start is less likely than running.
-        velocities = heights * places**search.to_velocity * ~hum
+        velocities = heights * places**search.to_velocity * np.where(hum, hum_weight, 1)
         tallest = velocities[(places > low) & (places < 3 * high)].max(initial=1e-30)
         scores += (
             tuning.ONE_X_WEIGHT * fits[:, 0] * np.sqrt(np.minimum(velocities[nearest[:, 0]] / tallest, 1))

@@ -46,6 +46,8 @@ LEAST_TURNS = 3.8
 """With fewer, a Hann window cannot part one harmonic from the next."""
 MAINS_BINS, MAINS_DRIFT, MAINS_WEIGHT = 0.1, 0.001, 0.1
 """A line this near the mains, in bins and as a share, counts for so little."""
+PASSING_MAINS_WEIGHT = 0.5
+"""At variable speed, since the shaft's own lines pass over the mains."""
 MESH_WITHIN = 0.006
 """Of where the shaft's own lines put it."""
 KNOWN_TRUST, SUPPLY_TRUST = 20.0, 0.001

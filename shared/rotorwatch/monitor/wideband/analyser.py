@@ -136,7 +136,8 @@ class WidebandAnalyser:
                     * (1 if row.channel.casing else tuning.PROBE_SHARES)
                 )
                 risen = reference.risen(logs[at], rpm, least) if louder[at] else None
-                grown = reference.grown(spectrum, unsure=row.unsure) if taller[at] else None
+                doubt = tuning.UNSURE_WANDER[row.channel.variable_speed] * row.unsure
+                grown = reference.grown(spectrum, doubt) if taller[at] else None
                 faults = (
                     GrownLines(grown, row, reference, spectrum.bin_hz).faults(noisier=bool(risen))
                     if grown

@@ -139,7 +139,8 @@ class Reference:
         )
         return np.asarray(np.maximum.reduce(list(beside)) * self._coarser * ringing)
 
-    def grown(self, spectrum: Spectrum, *, unsure: bool) -> Grown | None:
+    def grown(self, spectrum: Spectrum, doubt: float) -> Grown | None:
+        """`doubt` is how far off the speed may be, if it is unsure."""
         amplitudes = spectrum.amplitudes
         slower = with_speed(min(spectrum.rpm / self.usual.baseline.rpm, 1), tuning.FLOOR_EXPONENTS)
         at = np.flatnonzero(amplitudes > self.line_limits * np.float32(slower))
@@ -151,12 +152,12 @@ class Reference:
             at = at[np.union1d(*(each[: 2 * tuning.MOST_LINES] for each in tallest))]
         offsets = peak_offsets(amplitudes[at - 1], amplitudes[at], amplitudes[at + 1])
         hz, heights = (at + offsets) * spectrum.bin_hz, peak_heights(amplitudes[at], offsets)
-        usual = self.heights(hz, spectrum.rpm, tuning.UNSURE_WANDER if unsure else tuning.PLACE_SHARE * 2)
+        usual = self.heights(hz, spectrum.rpm, doubt or tuning.PLACE_SHARE * 2)
         kept = np.flatnonzero(heights > self.growth(tuning.KNOWN_GROWTH) * usual)
         if not len(kept):
             return None
         kept = kept[np.argsort(-heights[kept])]
-        nearby = usual[kept] if unsure else self.heights(hz[kept], spectrum.rpm, tuning.WANDER)
+        nearby = usual[kept] if doubt else self.heights(hz[kept], spectrum.rpm, tuning.WANDER)
         tone = 1 + (tuning.TONE - 1) / spectrum.segments**0.5
         tones = heights[kept] > tone * medians_around(amplitudes, _TONE_BLOCK)[at[kept]]
         return Grown(hz[kept], heights[kept], usual[kept], nearby, tones)

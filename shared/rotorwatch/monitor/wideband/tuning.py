@@ -33,8 +33,9 @@ FEW_RECORDS = 0.5
 """Every tolerance is wider by this over the number of records learned."""
 PROBE_SHARES = 3.0
 """Times every share, on a shaft probe. Above 16X it shows mostly its track and its electronics."""
-WANDER, UNSURE_WANDER = 0.015, 0.04
-"""How far a line that is not locked to the shaft may move, and any line where the speed is unsure."""
+WANDER, UNSURE_WANDER = 0.015, (0.04, 1.0)
+"""How far a line that is not locked to the shaft may move, and any line where a fixed or a variable speed is
+unsure."""
 TONE = 4.0
 """Times the median around it. Only such a peak is given a name."""
 MOST_LINES = 96

@@ -149,7 +149,7 @@ def _claimed(tones: Tones, others: Sequence[Fault], *, declared: bool) -> Mask:
 def _is_locked(tones: Tones, parts: int = 1) -> Mask:
     """To a whole order, or to so many parts of one."""
     off = np.abs(tones.orders - np.rint(tones.orders * parts) / parts)
-    reach = tuning.EXACT_BINS * tones.bin_order + 0.002 * np.maximum(tones.orders - 2, 0)
+    reach = tuning.EXACT_BINS * tones.bin_order + 0.002 * np.maximum(tones.orders - 1, 0)
     return np.asarray((off < reach) & (tones.orders > 0.2) & ~twice_the_supply(tones))
 
 
