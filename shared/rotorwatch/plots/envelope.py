@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rotorwatch.monitor.bearing.survey import HARMONICS, survey
+from rotorwatch.monitor.bearing.survey import HARMONICS, best_survey
 from rotorwatch.plots.figures import Chart, chart, line, marks
 from rotorwatch.plots.rates import bearing_rates
 from rotorwatch.plots.record import Record
@@ -22,7 +22,9 @@ def _envelopes(record: Record) -> BandEnvelopes:
     """The very ones that the bearing was judged on, if it was."""
     w, shaft_hz = record.waveform, record.shaft_hz
     at_its_speed = Waveform(w.point, w.samples, w.unit, 60 * shaft_hz, sample_rate_hz=record.rate_hz)
-    if record.point.bearing and not isinstance(surveyed := survey(at_its_speed, record.point.bearing), str):
+    if (record.point.bearing or len(w.samples) <= MAX_CHARTED_SAMPLES) and (
+        surveyed := best_survey(at_its_speed, record.point.bearing)[0]
+    ):
         return surveyed.envelopes
     top_hz = (HARMONICS + 0.5) * max(bearing_rates(record.point).values(), default=6.0) * shaft_hz
     return band_envelopes(

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rotorwatch.monitor.measure.channel import Channel
+from rotorwatch.monitor.measure.drive import nominal_rpm
 from rotorwatch.monitor.measure.measurement import Measurement, measure
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.spectra import Amplitudes
@@ -42,7 +44,10 @@ class Record:
 
     @cached_property
     def measured(self) -> Measurement:
-        return measure([self.waveform])
+        channel, waveform = Channel(self.machine, self.point), self.waveform
+        if not waveform.samples_per_rev:
+            waveform = replace(waveform, rpm=nominal_rpm(channel, waveform.rpm, self.capture.process))
+        return measure([waveform], [channel.search])
 
     @property
     def turning(self) -> bool:

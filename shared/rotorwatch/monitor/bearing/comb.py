@@ -63,7 +63,9 @@ def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth:
             if view == RAW:  # a few sidebands beat too, but do not make every harmonic
                 credible = whole and depth > tuning.COMB_DEPTH / 2
             else:
-                credible = bool(growth) or (depth > tuning.COMB_DEPTH and members[at] >= 3)
+                credible = (growth or 0) > tuning.EVEN_GROWTH or (
+                    members[at] >= 3 and (bool(growth) or depth > tuning.COMB_DEPTH)
+                )
             if credible and (comb := _judged(record, peaks, depths, rate, known)):
                 sharp = view == WHITENED and whole and depth > tuning.COMB_DEPTH
                 if not comb.least_growth or (sharp and (growth or 0) > comb.least_growth):

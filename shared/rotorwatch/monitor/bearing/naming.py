@@ -106,7 +106,7 @@ class _Case:
     def _leads(self, fault: Fault) -> bool:
         """Whether its own rate is the whitened envelope's highest line, so that no other comb can be."""
         top = int(self._excess[WHITENED].argmax()) % self._excess.shape[-1]
-        return abs(fault.evidence[0].hz / self._record.envelopes.step_hz - top) < 1
+        return bool(abs(fault.evidence[0].hz / self._record.envelopes.step_hz - top) < 1)
 
     def _by_model(self, model: OnnxModel, bearing: RollingBearing) -> Fault | None:
         least_support = tuning.LEAST_SUPPORT / min(

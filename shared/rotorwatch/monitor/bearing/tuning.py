@@ -26,7 +26,7 @@ COMB_TOP_ORDER, LEAST_TOP_ORDER = 36.0, 12.0  # how far the envelope is read wit
 SLOWEST_RACE, MIN_COMB_RATE_HZ = 4.0, 3000.0  # a ruined bearing's impacts need no resonance to be heard
 COMB_LEAD = 1.25  # times what noise seldom reaches, for the first line, since every line gets its chance
 COMB_DEPTH = 0.3  # of a comb that no baseline shows to be new
-EVEN_GROWTH = 1.1  # perfectly even impacts look like beating tones, so they count only with a rise in level
+EVEN_GROWTH = 1.1  # two lines alone, or even impacts that look like beating tones, need a rise in level too
 OVER_NEIGHBOURS = 2.0  # a line no higher than this over those of a slower comb is that comb's
 BESIDE_SHARE = (
     0.012  # a speed from the signal may be so far off, where twice the supply lies beside a harmonic
