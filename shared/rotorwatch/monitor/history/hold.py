@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from rotorwatch.monitor.history import tuning
+from rotorwatch.verdicts.catalogue import FAULTS
 from rotorwatch.verdicts.reading import Fault, Reading
 
 
@@ -76,7 +77,9 @@ class Hold:
                 own.fault, own.at_grade_s = fault, time_s
                 self._recovered_s = time_s if rise < 0 else self._recovered_s
             own.seen_s, own.missed, own.held = time_s, 0, True
-            sure = fault and (fault.grade > 1 or (fault.confidence >= tuning.SURE and name != "unknown"))
+            sure = fault and (
+                fault.grade > 1 or (fault.confidence >= tuning.SURE and not FAULTS[name].seen_twice)
+            )
             own.confirmed = bool(
                 own.confirmed or sure or self._over(own.first_s, time_s, tuning.CONFIRM_AFTER_S)
             )
