@@ -64,7 +64,7 @@ def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth:
                 credible = whole and depth > tuning.COMB_DEPTH / 2
             else:
                 credible = (growth or 0) > tuning.EVEN_GROWTH or (
-                    members[at] >= 3 and (bool(growth) or depth > tuning.COMB_DEPTH)
+                    members[at] >= 3 and (bool(growth) or depth > tuning.UNLEARNED_COMB_DEPTH)
                 )
             if credible and (comb := _judged(record, peaks, depths, rate, known)):
                 sharp = view == WHITENED and whole and depth > tuning.COMB_DEPTH

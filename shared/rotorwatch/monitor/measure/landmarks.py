@@ -40,5 +40,7 @@ def are_gone(landmarks: Sequence[Landmark], amplitudes: Amplitudes, stretch: flo
 def switches(samples: Samples) -> bool:
     """Whether the machine comes on or goes off within the record."""
     some = samples[:: len(samples) // 2048 | 1]
-    first, second, third, last = some[: len(some) // 4 * 4].reshape(4, -1).std(axis=1).tolist()
+    # The width of each quarter's middle half, which a bearing's bursts leave as it is.
+    ranked = np.sort(some[: len(some) // 4 * 4].reshape(4, -1))
+    first, second, third, last = (ranked[:, -1 - len(some) // 16] - ranked[:, len(some) // 16]).tolist()
     return bool(tuning.SWITCHING * min(first, last) < min(max(first, last), max(second, third)))

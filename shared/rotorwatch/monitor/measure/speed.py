@@ -176,7 +176,12 @@ def _has_harmonics(lines: _Lines, row: int, told: float) -> bool:
     """Whether enough lines lie near harmonics of one speed to be worth a comb."""
     floors = lines.floors[row].repeat(_BLOCK)
     orders = (np.flatnonzero(lines.amplitudes[row, : len(floors)] * _SCALLOP > floors) / told).tolist()
-    speeds = sorted((order / k, k) for order in orders for k in range(2, 9) if abs(order / k - 1) < 0.08)
+    speeds = sorted(
+        (order / k, k)
+        for order in orders
+        for k in range(2, 9)
+        if abs(order / k - 1) < 1.2 * tuning.SPEED_SEARCH
+    )
     return (
         any(
             len({k for other, k in speeds[at:] if other - speed < 1.5 / told}) >= tuning.LEAST_MEMBERS

@@ -30,7 +30,7 @@ LEAST_BAND_RECORDS = 4
 
 # --- Speed with no keyphasor. Data: simulated belt, pump and gear trains, and every real recording. ---
 
-SPEED_SEARCH = 0.065
+SPEED_SEARCH = 0.075
 """How far from its nominal speed a shaft is looked for. Motors slip, and nameplates are rounded."""
 NAMEPLATE_SPREAD, USUAL_SPREAD, USUAL_WEIGHT = 0.04, 0.008, 3.0
 """A line counts for less away from the nominal speed, and for more where the baseline's 1X was."""
@@ -78,14 +78,14 @@ SMEARED = 0.3
 LEAST_SWEEP, WIDEST_SWEEP, SWEEP_PER_S = 0.015, 0.5, 0.025
 """From one end of a record to the other, and in a second.
 A real gearbox's steady speed swings by half that."""
-SWEEP_OVER_FLOOR, SWEEP_OVER_STEADY, SWEEP_FIT, SWEEP_EVIDENCE = 2.5, 1.1, 0.4, 2.0
+SWEEP_OVER_FLOOR, SWEEP_OVER_STEADY, SWEEP_FIT, SWEEP_EVIDENCE = 2.5, 1.1, 0.4, 4.0
 """Lines this high must fit so much better moved than in place, and account for this share of all."""
 SWEEP_TURNS = 12
 """With fewer, each half has so few lines that some shift fits them by chance."""
 LOUDEST_SWEEP = 3.0
 """Times the usual RMS, as in passing a resonance."""
 SWITCHING = 2.5
-"""One end of a record over the other, in RMS."""
+"""One end of a record over the other."""
 OFF_SHARE, PASSING_SHARE = 0.2, 0.65
 """Of the louder healthy records' RMS: below these a record with no keyphasor, and one with an unsure speed,
 is not learned from."""

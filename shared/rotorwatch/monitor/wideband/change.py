@@ -1,6 +1,7 @@
 """How a record's spectrum stands over its baseline: the lines that grew, and the floor that rose."""
 
 from functools import cached_property
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,8 @@ class Usual:
     def heights(self, hz: Floats, rpm: float, reach: float) -> Amplitudes:
         """Of the lines within `reach` of these frequencies, whether they keep their Hz or their order."""
         ratio = rpm / self.baseline.rpm
-        in_orders = self._read(hz / ratio, reach, 1) * with_speed(ratio, tuning.LINE_EXPONENTS)
+        unseen = min(1 + tuning.UNSEEN_SLOPE * max(abs(log(ratio)) - tuning.SEEN_WITHIN, 0), tuning.RESONANCE)
+        in_orders = self._read(hz / ratio, reach, 1) * (with_speed(ratio, tuning.LINE_EXPONENTS) * unseen)
         return np.asarray(
             np.maximum(self.in_hz(hz, reach) * with_speed(max(ratio, 1), tuning.FLOOR_EXPONENTS), in_orders)
         )

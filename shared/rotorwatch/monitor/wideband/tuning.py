@@ -12,6 +12,8 @@ NOISE_PEAKS = 2.0
 """Times the median around it: what one record's noise reaches often, wherever it happened not to."""
 LINE_EXPONENTS, FLOOR_EXPONENTS = (1.5, 3.0), (1.0, 2.0)
 """How levels are taken to follow speed, down and up. Both err on the loud side."""
+SEEN_WITHIN, UNSEEN_SLOPE, RESONANCE = 0.03, 15.0, 2.2
+"""Further than this from the baseline's speed a line may be entering a resonance, which lifts it so far."""
 LOWEST_ORDER, LOWEST_BINS = 0.1, 3.5
 """Below these an accelerometer shows mostly its own drift."""
 
