@@ -57,7 +57,7 @@ class LongView:
             if faults and not reading.breach and (due or not agree(faults, self._upheld)):
                 kept, unjudged = watch.unexplained(faults, reading)
                 faults, self._upheld = tuple(kept), faults if agree(faults, kept) else ()
-            if (moved or self._off_course) and not _shaken(faults):
+            if (moved or self._off_course) and not _shaken(faults) and not _on_one_x(faults):
                 self._off_course = watch.off_course(reading)
                 faults = (*self._off_course, *faults)
         if vectors and (faults or vectors.onset):
@@ -91,6 +91,10 @@ class LongView:
             for watch in self._watches.values():
                 watch.started()
             self._started = False
+
+
+def _on_one_x(faults: Faults) -> bool:
+    return any(abs(line.order - 1) < 0.1 for fault in faults for line in fault.evidence)
 
 
 def _shaken(faults: Faults) -> bool:
