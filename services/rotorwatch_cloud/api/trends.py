@@ -9,6 +9,7 @@ import sqlalchemy as sql
 from fastapi import APIRouter, Query
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
 from rotorwatch.signals.units import Unit
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
@@ -38,7 +39,7 @@ Parts = dict[str, NDArray[np.float64]]
 """Roll-ups, or readings as roll-ups of one, by the fields of a `Bucket`. NaN is null."""
 
 
-class Bucket(BaseModel):
+class Bucket(TypedDict):
     """`low`, `high` and `mean` are of the readings' `level`; `grade`, `one_x` and `two_x` are the highest."""
 
     at: Instant
@@ -46,11 +47,14 @@ class Bucket(BaseModel):
     waveforms: int
     grade: Grade
     low: float | None
-    high: float | None = Field(examples=[32.2])
+    high: Annotated[float | None, Field(examples=[32.2])]
     mean: float | None
     rpm: float | None
     one_x: float | None
     two_x: float | None
+
+
+_FIELDS = tuple(Bucket.__annotations__)
 
 
 class PointTrend(BaseModel):
@@ -83,7 +87,7 @@ def get_trend(
                 _hours(db, point, since, min(until, rolled_until)),
                 _readings(db, point, max(since, rolled_until), until),
             ]
-    merged = {name: np.concatenate([part[name] for part in parts]) for name in Bucket.model_fields}
+    merged = {name: np.concatenate([part[name] for part in parts]) for name in _FIELDS}
     return PointTrend(point_id=id, unit=point.unit, bucket_s=width_s, items=_buckets(merged, width_s))
 
 
@@ -94,7 +98,7 @@ def _columns(db: sql.Connection, table: sql.Table, names: Sequence[str], *where:
 
 def _hours(db: sql.Connection, point: Any, since: float, until: float) -> Parts:
     own = rollups.c.point_id == point.id, rollups.c.at >= since, rollups.c.at < until
-    return _on_one_scale(_columns(db, rollups, [*Bucket.model_fields, "unit"], *own), point.unit)
+    return _on_one_scale(_columns(db, rollups, [*_FIELDS, "unit"], *own), point.unit)
 
 
 def _readings(db: sql.Connection, point: Any, since: float, until: float) -> Parts:
@@ -111,10 +115,7 @@ def _readings(db: sql.Connection, point: Any, since: float, until: float) -> Par
 def _on_one_scale(columns: dict[str, list[Any]], unit: str) -> Parts:
     factors = {each: convert(1.0, each, unit) for each in set(columns["unit"])}
     factor = np.array([factors[each] for each in columns["unit"]], float)
-    return {
-        name: np.array(columns[name], float) * (factor if name in _LEVELS else 1)
-        for name in Bucket.model_fields
-    }
+    return {name: np.array(columns[name], float) * (factor if name in _LEVELS else 1) for name in _FIELDS}
 
 
 def _buckets(parts: Parts, width_s: float) -> list[Any]:

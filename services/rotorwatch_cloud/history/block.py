@@ -103,7 +103,7 @@ class Block:
     @cached_property
     def _report(self) -> Integers:
         """Of each reading."""
-        return np.array(self._columns.take("report"), np.int64)
+        return self._columns.integers("report")
 
     @cached_property
     def times(self) -> Any:
@@ -111,7 +111,7 @@ class Block:
 
     @cached_property
     def ids(self) -> Any:
-        return np.array(self._columns.take("first_id"))[self._report] + self._columns.take("id_step")
+        return self._columns.integers("first_id")[self._report] + self._columns.integers("id_step")
 
     def report_ids(self, rows: Integers | None = None) -> list[str]:
         return [str(UUID(bytes=_ID.pack(*halves))) for halves in self._columns.take("uuid", rows)]
@@ -123,8 +123,11 @@ class Block:
         if wanted.before:
             at, key = wanted.before
             fits &= (self.times < at) | ((self.times == at) & (self.ids < key))
+        values = wanted.values
+        if (point_id := values.pop("point_id", None)) is not None:
+            fits &= self._columns.integers("point_id") == point_id
         rows = np.flatnonzero(fits)
-        for name, value in wanted.values.items():
+        for name, value in values.items():
             rows = rows[np.array(self._columns.take(name, rows), object) == value]
         return rows
 

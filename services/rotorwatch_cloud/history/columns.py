@@ -123,6 +123,11 @@ class Columns:
         length, tree = self._trees[name]
         return self._take(tree, np.arange(length) if rows is None else rows)
 
+    def integers(self, name: str) -> Integers:
+        """All of a column of whole numbers."""
+        _, (kind, leaf, *_) = self._trees[name]
+        return self._leaf(*leaf) if kind == "integer" else np.array(self.take(name), np.int64)
+
     def _take(self, node: Node, rows: Integers) -> list[Any]:
         if not len(rows):
             return []
