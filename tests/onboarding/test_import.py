@@ -167,3 +167,25 @@ def test_any_key_of_the_schema_is_a_column(imported):
     plant, errors, _ = imported("Machine,Tag,Unit,mains_hz,Load variables\nK,A,um,60,flow; head\n")
     read = Plant.model_validate(plant)
     assert (errors, read.mains_hz, read.machines[0].load_variables) == ([], 60, ("flow", "head"))
+
+
+def test_vanes_poles_teeth_belts_and_own_bearings_are_columns(run):
+    Path("own.csv").write_text("name,bpfo,bpfi,bsf,ftf\nNU 312,5.2,7.8,2.4,0.4")
+    Path("a.csv").write_text(
+        "Machine,Casing,Tag,Unit,Shaft,Speed,VFD,Driven by,Ratio,Teeth,Drive type,No. "
+        "of poles,Blades,Bearing model\n"
+        "F-1,Motor,A1,g,motor,1480,Yes,,,,direct,4,,SKF NU312 C3\n"
+        ",Gearbox,A2,g,lay,,,motor,,22/67,gear,,,\n"
+        ",Fan,A3,g,fan,,no,lay,0.8,,V-belt,,11,\n"
+    )
+    run("plant import a.csv --out plant.yaml --bearings own.csv")
+    (fan,) = load_config(Path("plant.yaml"), Plant).machines
+    assert [(s.variable_speed, s.teeth, s.drive) for s in fan.shafts] == [
+        (True, None, None),
+        (False, (22, 67), "gear"),
+        (False, None, "belt"),
+    ]
+    assert [(c.poles, c.vanes) for c in fan.casings] == [(4, None), (None, None), (None, 11)]
+    assert fan.rated_rpm(fan.shafts[2]) == pytest.approx(1480 * 22 / 67 * 0.8)
+    assert fan.points[0].bearing.bpfo == 5.2
+    assert "Missing shaft min_operating_rpm" in run("plant check plant.yaml").out

@@ -51,8 +51,8 @@ class BearingDimensions(Strict):
 
 
 # Elements, their diameter and the pitch diameter in mm, and the contact angle in degrees. Makers differ in
-# what they put inside one designation, so the list keeps to bearings whose insides are published; the
-# sources are in docs/methods/bearings.md.
+# what they put inside one designation, so the list keeps to bearings whose insides are published. They are
+# second-hand, from public code that quotes each rig's description.
 CATALOGUE = {
     "6203": (8, 6.746, 28.499, 0.0),  # SKF, the fan end of Case Western Reserve University's rig
     "6205": (9, 7.940, 39.040, 0.0),  # SKF, the drive end of the same rig

@@ -2,6 +2,11 @@
 
 Four bodies move in the radial plane: disc, journal, outer ring and housing. The rolling elements press on
 the journal and the ring by Hertz's law, and lose some of their squeeze while they cross the defect.
+
+Where it departs from the paper: Hertz's exponent is 3/2, not 2/3. The defect is 0.2794 mm deep, not 2.794,
+and an element sinks only as far as the defect's width lets it. Eq. 6 has one stiffness in both directions.
+The masses, stiffnesses and the disc's equation, which it does not give, are a small motor's. Slip, roughness,
+unequal elements, load and unbalance are added, since real lines are shifted, smeared and modulated.
 """
 
 import math

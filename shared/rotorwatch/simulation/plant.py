@@ -1,4 +1,8 @@
-"""Any machine of the plant schema, simulated at the level of its signals: seeded, stateless and cheap."""
+"""Any machine of the plant schema, simulated at the level of its signals: seeded, stateless and cheap.
+
+A healthy machine has an elliptical 1X that passes through a first critical, moves with load and wanders over
+seconds and days; small harmonics, runout, mains hum and noise; and the lines of its other shafts and parts.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

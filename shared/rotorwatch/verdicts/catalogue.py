@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rotorwatch.plant.schema import Machine, Point
 
-Part = Literal["bearing", "coupling", "rotor", "thrust_bearing", "flow_path", "unknown"]
+Part = Literal["bearing", "coupling", "rotor", "thrust_bearing", "flow_path", "casing", "unknown"]
 GRADES = ("", "watch", "plan", "act this shift", "act now")
 
 
@@ -212,7 +212,7 @@ FAULTS = {
     ),
     "gear": FaultKind(
         "Gear fault",
-        "rotor",
+        "casing",
         "Inspect the teeth of the gear whose shaft is named, and their contact pattern. Analyse the oil.",
         "Listen for a knock once a turn. Look at the oil's level, its filter and the magnetic plug.",
         {
@@ -239,7 +239,7 @@ FAULTS = {
     ),
     "electrical": FaultKind(
         "Electrical fault",
-        "rotor",
+        "unknown",
         "Measure the phase currents and the windings' resistance. Check for soft foot and an uneven air gap.",
         "Compare the three phase currents, and read the winding temperatures.",
         {
@@ -265,7 +265,7 @@ FAULTS = {
     ),
     "belt": FaultKind(
         "Belt fault",
-        "coupling",
+        "unknown",
         "Inspect the belts and the sheaves' grooves. Change the belts as a set, then align and tension them.",
         "From outside the guard, look for a flapping belt and for rubber dust, and listen for squeal.",
         {

@@ -13,7 +13,7 @@ parser.add_argument("sections", nargs="*", default=["real", "synthetic"])
 parser.add_argument("--data", type=Path, default=RECORDINGS)
 parser.add_argument("--machines", type=int, default=50, help="of each kind")
 parser.add_argument("--seed", type=int, default=1000, help="of the first; those under 50 were used in tuning")
-parser.add_argument("--days", type=float, default=4, help="of healthy running for each")
+parser.add_argument("--days", type=float, default=3, help="of healthy running for each")
 options = parser.parse_args()
 
 rows = []
