@@ -73,6 +73,16 @@ def test_a_line_that_keeps_its_frequency_is_whip_only_near_the_critical(critical
     assert verdict(over_time(rig, rig.monitor(), captures)[-1]) == name
 
 
+def test_the_mains_beating_with_one_x_is_foreign_and_an_imbalance_at_that_speed_is_not():
+    rig = compressor(rpm=2980)
+    monitor = rig.monitor([rig.capture(rpm=2980) for _ in range(16)])
+    beating = monitor.diagnose([with_line(rig, 50, 7, 2980) for _ in range(12)])
+    assert {(fault.type, fault.grade, fault.foreign) for r in beating for fault in r.faults} == {
+        ("unknown", 1, True)
+    }
+    assert names(judge(monitor, rig.capture(lines=[(1, 14.4, 40), *HEALTHY[1:]], rpm=2980))) == ["imbalance"]
+
+
 def test_a_new_scratch_on_the_probe_track_is_runout():
     rig = compressor()
     monitor, capture = rig.monitor(), rig.capture()

@@ -23,7 +23,13 @@ from rotorwatch.monitor.rotor.peaks import find_peaks
 from rotorwatch.monitor.rotor.plans import Plan, Plans
 from rotorwatch.monitor.rotor.reference import REFERENCE, References
 from rotorwatch.monitor.rotor.unlearned import stand_in_references, unusual
-from rotorwatch.monitor.rotor.witnesses import denial, foreign_lines, impacts, within_loads_reach
+from rotorwatch.monitor.rotor.witnesses import (
+    denial,
+    foreign_lines,
+    impacts,
+    mains_on_one_x,
+    within_loads_reach,
+)
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes, Lines
 from rotorwatch.verdicts.catalogue import FAULTS, FaultType
 from rotorwatch.verdicts.reading import Evidence, Fault
@@ -113,7 +119,12 @@ class RotorAnalyser:
                 other_shafts=own.other_shafts(batch, row),
                 excluded=own.excluded,
                 partners=None if partner is None else listed.get(partners[at], ()),
-                foreign=foreign_lines(batch, index, peaks),
+                foreign=foreign_lines(batch, index, peaks)
+                | (
+                    {}
+                    if partner is None
+                    else mains_on_one_x(batch, index, partner, baseline, plans[partner].baseline)
+                ),
             )
             faults = name_faults(scores[of_row[at]], peaks, subject)
             if faults and (

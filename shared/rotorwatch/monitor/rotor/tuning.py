@@ -111,6 +111,8 @@ SIDEBAND_SHARE = 0.3
 """Of an instability's own line. A smaller one beside it is its skirt or sideband, and no evidence."""
 LOAD_SHARE, LOAD_DEG = 0.36, 29.0
 """Load moves a healthy 1X by up to 30 % and 25 degrees, and a record scatters about that."""
+BEAT_SHARE, LEAST_BEAT = 0.45, 0.12
+"""The same with warmth, for a pair's difference; and the share of 1X that must be common to both probes."""
 
 # --- What is not the rotor's, and a bow. Data: simulated. ---
 

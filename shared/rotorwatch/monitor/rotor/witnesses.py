@@ -92,3 +92,21 @@ def within_loads_reach(batch: Batch, index: int, baseline: RotorBaseline) -> boo
             batch.measured.lines[index, REVOLUTIONS] * complex(baseline.one_x).conjugate(), True
         )
     return bool(abs(ratio - 1) < tuning.LOAD_SHARE and abs(turned) < tuning.LOAD_DEG)
+
+
+def mains_on_one_x(
+    batch: Batch, index: int, partner: int, own: RotorBaseline | None, other: RotorBaseline | None
+) -> dict[int, str]:
+    """1X, if pickup within its peak has moved it alike on both probes.
+    X less Y is free of that, and must be sound."""
+    hz = (batch.rows[index].rpm or 0.0) / 60
+    if (
+        not (own and other and own.one_x and other.one_x)
+        or min(abs(hz - 50), abs(hz - 60)) > 2 * hz / own.revolutions
+    ):
+        return {}
+    (x, y), usual = batch.measured.lines[[index, partner], REVOLUTIONS].tolist(), complex(own.one_x)
+    ratio = (x - y) / (usual - complex(other.one_x) or np.inf)
+    sound = abs(abs(ratio) - 1) < tuning.BEAT_SHARE and abs(np.angle(ratio, True)) < tuning.LOAD_DEG
+    why = "1X has moved alike on both probes, and the mains lies on it: look for pickup."
+    return {REVOLUTIONS: why} if sound and abs(x / usual - ratio) > tuning.LEAST_BEAT else {}
