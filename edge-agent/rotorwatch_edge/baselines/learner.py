@@ -16,6 +16,7 @@ import numpy as np
 
 from rotorwatch.errors import InputError
 from rotorwatch.formats.packed import pack, unpack
+from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.measurement import measure
 from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.plant.schema import Machine
@@ -76,6 +77,7 @@ class Learner:
         self.first_levels: dict[str, PointLevels] = {}
         self._first: dict[str, list[tuple[float, float, float]]] = {}
         self._units = {point.name: point.unit for point in machine.points if point.acts_as != "axial"}
+        self._searches = {point.name: Channel(machine, point).search for point in machine.points}
         self._stored_bytes = 0
         self._record_bytes: dict[str, int] = {}
         self._count_stored()
@@ -168,7 +170,10 @@ class Learner:
             first, unit = self._first.setdefault(waveform.point, []), self._units.get(waveform.point)
             if self.reviewed or unit is None or len(first) >= FIRST_RECORDS[1]:
                 continue
-            measured, factor = measure([waveform]), conversion(waveform.unit, unit)
+            measured, factor = (
+                measure([waveform], [self._searches[waveform.point]]),
+                conversion(waveform.unit, unit),
+            )
             overall = factor * (measured.span if detector(unit) == "pp" else measured.rms)[0]
             first.append((overall, *(factor * detector_gain(unit) * measured.amplitudes[0, ONE_X_TWO_X])))
             if len(first) >= FIRST_RECORDS[0]:
