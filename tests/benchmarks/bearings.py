@@ -18,6 +18,8 @@ from tests.benchmarks.aims import aim, finish
 from tests.benchmarks.bearing_peer import best_pass
 from tests.monitor.bearing import cases
 from tests.monitor.bearing.cases import CWRU_BEARINGS, IMS_BEARING, IMS_FIRST_DAY, PARTS, RACES
+from tests.monitor.casing import recordings
+from tests.monitor.casing.recordings import UESTC_BEARING
 
 NAMEPLATE_RPM = 1780
 
@@ -76,7 +78,7 @@ def cwru(data, python, timings):
             pairs[title] += zip(labels, said, strict=True)
         timings.append((folder, waveforms, seconds["with a profile"], seconds.get("peer")))
     _, races, _, wrong, *_ = cwru_row("", pairs["with a profile"])
-    aim("CWRU: 63 race faults named, and at most 10 wrong parts", races >= 63 and wrong <= 10)
+    aim("CWRU: 63 race faults named, and at most 5 wrong parts", races >= 63 and wrong <= 5)
     header = ["CWRU", "races named, of 73", "balls named, of 24", "wrong part, of 97"]
     header += ["unknown or other", "called healthy", "healthy, of 2"]
     return markdown_table(header, [cwru_row(title, said) for title, said in pairs.items()])
@@ -122,6 +124,19 @@ def ims(data, python, timings):
     return f"{markdown_table([*header, 'named from 541 on', 'last snapshot'], rows)}\n\nFirst {grades}."
 
 
+def uestc(data, python, timings):
+    """Only timed here: the casing benchmark has its verdicts."""
+    trials = list(recordings.uestc(data))
+    tested = [[waveform for _, waveform in trial.tested] for trial in trials]
+    seconds = sum(
+        ours(UESTC_BEARING, trial.learned, own)[1] for trial, own in zip(trials, tested, strict=True)
+    )
+    waveforms = [waveform for own in tested for waveform in own]
+    timings.append(
+        ("uestc_bearings", waveforms, seconds, python and peer(python, UESTC_BEARING, waveforms)[1])
+    )
+
+
 def speed(timings):
     rows = []
     _, sets, our_times, peer_times = zip(*timings, strict=True)
@@ -131,9 +146,8 @@ def speed(timings):
         beside = (
             [f"{millions / peer_seconds:.2f}", f"{peer_seconds / seconds:.1f}"] if peer_seconds else ["", ""]
         )
+        aim(f"{name}: 10 times the peer's rate", not peer_seconds or peer_seconds / seconds >= 10)
         rows.append([name, f"{millions / seconds:.1f}", *beside])
-    if total[3]:
-        aim("10 times the peer's rate", total[3] / total[2] >= 10)
     return markdown_table(["million samples a CPU second", "whole Monitor", "peer", "ratio"], rows)
 
 
@@ -143,6 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("--peer", help="A Python that has predictive-maintenance-mcp 0.13.0 installed.")
     arguments = parser.parse_args()
     python, timings = arguments.peer and str(Path(arguments.peer).absolute()), []
+    uestc(arguments.data, python, timings)
     print(
         cwru(arguments.data, python, timings),
         ims(arguments.data, python, timings),

@@ -1,28 +1,28 @@
 """Some captures as rows, one a point, each measured and with its operating state."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import inf, isfinite
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import quality, tuning
-from rotorwatch.monitor.measure.channel import Channel, Regime
+from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.drive import nominal_rpm
-from rotorwatch.monitor.measure.landmarks import are_gone, switches
-from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, measure
-from rotorwatch.monitor.measure.sweep import smeared, sweep_per_s
+from rotorwatch.monitor.measure.measurement import measure
+from rotorwatch.monitor.measure.row import Row
+from rotorwatch.monitor.measure.unkeyed import is_passing, settle_speeds
 from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.signals.units import conversion
-from rotorwatch.signals.velocity import band_velocity_mm_s, velocities_mm_s
-from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
+from rotorwatch.signals.velocity import velocities_mm_s
+from rotorwatch.signals.waveform import Capture, Waveform
 from rotorwatch.verdicts.levels import PointLevels
 from rotorwatch.verdicts.reading import Reason
+
+__all__ = ["Batch", "Channels", "Earlier", "Indices", "Row", "batches"]
 
 BATCH_SAMPLES = 200_000
 """Enough to spread numpy's cost a call, and few enough to stay in the processor's cache."""
@@ -62,51 +62,6 @@ class Channels(dict[str, Channel]):
         raise InputError(f"{self._refusal} {point}")
 
 
-@dataclass(slots=True)
-class Row:
-    """One point of one capture. Levels are in the point's unit."""
-
-    capture_index: int
-    channel: Channel
-    waveform: Waveform | None
-    """None for a point that has only the rack's status."""
-    status: ChannelStatus | None
-    process: Mapping[str, float]
-    rpm: float | None = None
-    """None where it is not known, and 0 at a standstill."""
-    overall: float = 0.0
-    velocity_mm_s: float | None = None
-    """A casing's, within ISO 20816's band."""
-    position: float | None = None
-    """The signed DC value. For thrust it is the rack's own figure where there is one, and None with no DC."""
-    ramping: bool = False
-    """Whether the record itself shows the speed changing."""
-    unsure: bool = False
-    """Whether nothing bears `rpm` out, so that no order can be trusted."""
-    problem: Reason | None = None
-    regime: Regime | None = None
-    """None with a problem."""
-    band: int | None = None
-    """The channel's band of speed, in steady running within one."""
-    off_speed: float = 0.0
-    """Relative, outside the speeds that the band saw."""
-
-    def velocity_of(self, samples: Samples) -> float | None:
-        """Of this row's samples, or of those of them that can be believed."""
-        channel, waveform = self.channel, self.waveform
-        if not (channel.casing and waveform and len(samples)):
-            return None
-        rate_hz = (
-            waveform.sample_rate_hz
-            or (waveform.samples_per_rev or 0) * (self.rpm or channel.running_rpm) / 60
-        )
-        return (
-            band_velocity_mm_s(samples, rate_hz, channel.unit, channel.running_rpm or self.rpm)
-            if rate_hz
-            else None
-        )
-
-
 class Batch:
     """Rows with waveforms come first, and are also the rows of `measured`."""
 
@@ -131,76 +86,22 @@ class Batch:
                 )
         self.measured = measure(waveforms, [row.channel.search for row in self.rows])
         if self.measured.heard:
-            self._share_speeds()
-            self._take_spectra()
+            settle_speeds(self.rows, self.measured)
+            self._take_velocities()
         self._assess_waveforms()
         for index, capture in enumerate(captures):
             if capture.status:
                 self.rows += self._status_rows(index, capture)
 
-    def _share_speeds(self) -> None:
-        """A point that cannot show its speed, or shows another, looks near the clearest one of its train."""
-        rows, measured = self.rows, self.measured
-        if measured.merit.all() and not any(row.channel.variable_speed for row in rows):
-            return
-        merits, rpms, asked = measured.merit.tolist(), measured.rpm.tolist(), (~measured.synchronous).tolist()
-        for index, row in enumerate(rows):
-            channel = row.channel
-            if not (asked[index] and rpms[index]) or (merits[index] and not channel.variable_speed):
-                continue
-            first = bisect_left(rows, row.capture_index, key=attrgetter("capture_index"))
-            merit, rpm = max(
-                (merits[other], rpms[other] * ratio)
-                for other in range(first, first + len(self.captures[row.capture_index].waveforms))
-                if (ratio := channel.machine.speed_ratio(channel.shaft, rows[other].channel.shaft))
-            )
-            if merit and not (merits[index] and abs(rpms[index] / rpm - 1) < tuning.SPEED_DRIFT):
-                measured.look_near(index, rpm, channel.search)
-                measured.confirmed[index] |= not channel.rates.belts
-
-    def _take_spectra(self) -> None:
-        measured = self.measured
-        for indices, spectra, bin_hz in measured.heard:
+    def _take_velocities(self) -> None:
+        for indices, spectra, bin_hz in self.measured.heard:
             rows = [self.rows[index] for index in indices.tolist()]
             if any(row.channel.casing for row in rows):
                 rpms = np.array([row.channel.running_rpm for row in rows])
-                rpms = np.where(rpms, rpms, measured.rpm[indices])
+                rpms = np.where(rpms, rpms, self.measured.rpm[indices])
                 velocities = velocities_mm_s(spectra.amplitudes, bin_hz, bin_hz, rows[0].channel.unit, rpms)
                 for row, velocity in zip(rows, velocities.tolist(), strict=True):
                     row.velocity_mm_s = velocity if row.channel.casing else None
-            for at in np.flatnonzero(smeared(spectra, bin_hz) & ~measured.synchronous[indices]).tolist():
-                row, index = rows[at], indices[at]
-                loudest = tuning.LOUDEST_SWEEP * max((band.rms for band in row.channel.bands), default=inf)
-                if row.waveform and row.waveform.rpm_per_s is None and measured.rms[index] < loudest:
-                    sweep = sweep_per_s(spectra, at, bin_hz[at], measured.rpm[index] / 60)
-                    if abs(sweep) > tuning.SWEEP_PER_S:
-                        measured.rpm_per_s[index], measured.confirmed[index] = (
-                            sweep * measured.rpm[index],
-                            False,
-                        )
-        for index in np.flatnonzero(~measured.confirmed | (measured.revolutions < MIN_REVOLUTIONS)).tolist():
-            row = self.rows[index]
-            told = row.waveform and row.waveform.rpm_per_s is not None
-            row.unsure = 0 < measured.revolutions[index] < MIN_REVOLUTIONS or not (
-                told or measured.confirmed[index]
-            )
-
-    def _is_passing(self, index: int, row: Row, rms: float) -> bool:
-        """Whether a record with no speed signal is of a start or stop."""
-        channel, waveform, measured = row.channel, row.waveform, self.measured
-        assert waveform and row.rpm
-        band = row.band if row.band is not None or not row.unsure else channel.nearest_band(row.rpm)
-        usual_rms = inf if band is None else channel.bands[band].rms
-        if rms > usual_rms * (tuning.QUIETER_IF_UNSURE if row.unsure else tuning.QUIETER):
-            return False
-        if waveform.rpm_per_s is not None or measured.revolutions[index] < 2 * MIN_REVOLUTIONS:
-            return False
-        if row.unsure and switches(waveform.samples):
-            return True
-        if band is None or not channel.landmarks:
-            return False
-        stretch = channel.bands[band].rpm / row.rpm if row.unsure else 1.0
-        return are_gone(channel.landmarks[band], measured.amplitudes[index], stretch, unsure=row.unsure)
 
     def _assess_waveforms(self) -> None:
         measured, problems = self.measured, self.measured.problems
@@ -234,7 +135,7 @@ class Batch:
                 not synchronous
                 and row.regime == "steady"
                 and not channel.axial
-                and self._is_passing(index, row, rms)
+                and is_passing(row, measured, index, rms)
             ):
                 row.regime, row.band, row.unsure = "transient", None, True
             if channel.axial:

@@ -11,8 +11,8 @@ import numpy as np
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import tuning
 from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
-from rotorwatch.monitor.measure.landmarks import Landmark, landmarks_of
-from rotorwatch.monitor.measure.speed import HARMONICS, Search
+from rotorwatch.monitor.measure.speed.landmarks import Landmark, landmarks_of
+from rotorwatch.monitor.measure.speed.search import HARMONICS, Search
 from rotorwatch.plant.rates import BELT_SLIP, Rates, grids_hz
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.orbits import DEFAULT_ANGLES_DEG, circle_weights
@@ -105,8 +105,9 @@ class Channel:
         steady = [
             order for order, bands in seen.items() if 2 * bands > len(self.bands) and order not in orders
         ]
+        landmarks = tuple(zip((band.rpm for band in self.bands), self.landmarks, strict=False))
         least_rpm = self.operating_rpm or tuning.VARIABLE_OPERATING * top_rpm
-        return replace(search, range_rpm=(least_rpm, top_rpm), orders=(*orders, *steady))
+        return replace(search, range_rpm=(least_rpm, top_rpm), orders=(*orders, *steady), landmarks=landmarks)
 
     def nearest_band(self, rpm: float) -> int | None:
         return min(range(len(self.bands)), key=lambda index: abs(self.bands[index].rpm - rpm), default=None)

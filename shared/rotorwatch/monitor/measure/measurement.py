@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
 from rotorwatch.monitor.measure import quality
-from rotorwatch.monitor.measure.speed import Search, find_speeds
+from rotorwatch.monitor.measure.speed.finding import find_speeds
+from rotorwatch.monitor.measure.speed.search import Search
 from rotorwatch.monitor.measure.tuning import LEAST_TURNS, SPIKE_CREST, TURNING_RPM
 from rotorwatch.signals.order_tracking import order_lines_at, track, whole_revolutions
 from rotorwatch.signals.record_spectra import Spectra, segment_count, spectra_of

@@ -71,13 +71,18 @@ LANDMARKS, LANDMARK_OVER_FLOOR, LANDMARK_SHARE = 5, 3.0, 0.05
 """So many of a baseline's lines, this far over their floor, and this share of the tallest in velocity."""
 LANDMARK_GONE, LANDMARK_REACH = 0.45, 0.015
 """Of its usual height, and of its order where the speed is unsure."""
-QUIETER, QUIETER_IF_UNSURE = 0.85, 1.4
+LANDMARK_THERE, LANDMARKS_SERVE, WITHOUT_LANDMARKS = 0.6, 0.1, 0.2
+"""In choosing a variable speed: the share of its height that counts in full, how far from its band's speed
+a line is asked for, and what is left of a comb's score with none of them."""
+QUIETER, QUIETER_IF_UNSURE = 0.85, 2.5
 """Times the usual RMS. A louder record is never explained away as a start."""
 SMEARED = 0.3
 """Two bins either side of a line, together, over its top. A steady one's reach 0.23."""
 LEAST_SWEEP, WIDEST_SWEEP, SWEEP_PER_S = 0.015, 0.5, 0.025
 """From one end of a record to the other, and in a second.
 A real gearbox's steady speed swings by half that."""
+DRIFT_PER_S = 0.008
+"""A slower sweep is a drift, which a long record's segments follow."""
 SWEEP_OVER_FLOOR, SWEEP_OVER_STEADY, SWEEP_FIT, SWEEP_EVIDENCE = 2.5, 1.1, 0.4, 4.0
 """Lines this high must fit so much better moved than in place, and account for this share of all."""
 SWEEP_TURNS = 12

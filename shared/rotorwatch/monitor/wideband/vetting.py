@@ -11,7 +11,7 @@ import numpy as np
 
 from rotorwatch.monitor.measure.batch import Row
 from rotorwatch.monitor.wideband import tuning
-from rotorwatch.monitor.wideband.baseline import floor_logs
+from rotorwatch.monitor.wideband.baseline import Floats, floor_logs
 from rotorwatch.monitor.wideband.change import Reference
 from rotorwatch.monitor.wideband.families import Mask, Tones, twice_the_supply
 from rotorwatch.monitor.wideband.naming import is_faint
@@ -41,14 +41,20 @@ class Witness(NamedTuple):
         velocities = amplitudes * np.maximum(orders, 0.5) ** TO_VELOCITY[channel.quantity]
         return Tones(channel, (self.row.rpm or 0.0) / 60, bin_order, orders, velocities, np.ones(len(lines)))
 
-    def finds_new(self, lines: Sequence[Evidence]) -> bool:
-        """Whether any has grown by more than belts' and neighbours' lines do."""
+    def finds_new(self, lines: Sequence[Evidence], growth: float) -> bool:
+        """Whether any has grown so far beyond the whole band's baseline too."""
         if not self.reference:
             return True
-        hz, heights = np.array([(line.hz, line.amplitude / self.row.channel.gain) for line in lines]).T
+        hz, heights = self._peaks(lines)
         usual = self.reference.heights(hz, self.row.rpm or 0.0, tuning.WANDER)
-        grown = heights > self.reference.growth(tuning.GROWTH) * usual
-        return bool((grown & ~is_faint(hz, heights, self.row.channel)).any())
+        return bool((heights > self.reference.growth(growth) * usual).any())
+
+    def finds_faint(self, lines: Sequence[Evidence]) -> bool:
+        return bool(is_faint(*self._peaks(lines), self.row.channel).all())
+
+    def _peaks(self, lines: Sequence[Evidence]) -> tuple[Floats, Floats]:
+        hz, heights = np.array([(line.hz, line.amplitude / self.row.channel.gain) for line in lines]).T
+        return hz, heights
 
     def hears_flow(self) -> bool:
         """Whether the floor has risen, as it does with a pump's 2X at low flow. Misalignment leaves it be."""
@@ -64,7 +70,7 @@ def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -
     kept: dict[str, Fault] = {}
     for fault in faults:
         lines = [line for line in fault.evidence if line.spectrum == "direct"]
-        if lines and witness.row.unsure:
+        if lines and (witness.row.unsure or witness.finds_faint(lines)):
             continue
         if lines and not fault.foreign and fault.type != "imbalance":
             tones = witness.tones(lines)
@@ -81,7 +87,8 @@ def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -
             if fault.type == "rub" and _is_locked(tones)[0] and witness.rolls:
                 note = "A rub has such harmonics too, but is rare on rolling bearings."
                 fault = replace(fault, type="looseness", confidence=1.0, note=note, found_by="rule")
-            if fault.type == "unknown" and not (_is_locked(tones)[0] or witness.finds_new(lines)):
+            growth = tuning.KNOWN_GROWTH if _is_locked(tones)[0] else tuning.GROWTH
+            if fault.type == "unknown" and not witness.finds_new(lines, growth):
                 continue
         kept.setdefault(fault.type, fault)
     unknown, named = kept.get("unknown"), [fault for fault in kept.values() if fault.type != "unknown"]

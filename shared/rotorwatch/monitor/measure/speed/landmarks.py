@@ -28,12 +28,16 @@ def landmarks_of(mean: Sequence[float], to_velocity: int) -> list[Landmark]:
 
 
 def are_gone(landmarks: Sequence[Landmark], amplitudes: Amplitudes, stretch: float, *, unsure: bool) -> bool:
-    """Whether most are missing from an order spectrum. `stretch` is where in it their 1X should lie."""
+    """Whether most, or 1X and all sign of the speed, are missing from an order spectrum.
+    `stretch` is where in it their 1X should lie."""
     gone = 0
     for order, amplitude in landmarks:
         line, reach = order * stretch * REVOLUTIONS, 1 + order * REVOLUTIONS * tuning.LANDMARK_REACH * unsure
         near = amplitudes[max(round(line - reach), 0) : round(line + reach) + 1]
-        gone += near.max(initial=0) < tuning.LANDMARK_GONE * amplitude
+        is_gone = near.max(initial=0) < tuning.LANDMARK_GONE * amplitude
+        if order == 1 and is_gone == unsure:  # with 1X there it is at speed, and only unloaded
+            return unsure
+        gone += is_gone
     return gone >= max(len(landmarks) / 2, 1 if unsure else 2)
 
 

@@ -1,0 +1,1 @@
+"""A shaft's speed with no keyphasor, and whether it is changing."""
