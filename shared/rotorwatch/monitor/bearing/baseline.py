@@ -23,7 +23,7 @@ Depths = NDArray[np.float32]
 IMMATERIAL_DEPTH = np.array(tuning.IMMATERIAL_DEPTHS, np.float32)[:, None, None]
 UNLEARNED_DEPTH = np.array(tuning.UNLEARNED_DEPTHS, np.float32)[:, None, None]
 _WINDOW_LINES = np.array([-1.5, 2.5])  # a line is as wide as the Hann window makes it
-_GRID_STEP, _MOST_GRIDS = 0.005, 4  # speeds this near share one grid
+_GRID_STEP, _MOST_GRIDS = 0.01, 8  # speeds this near share one grid
 MAX_LINES = 40  # a band, raw or whitened
 
 

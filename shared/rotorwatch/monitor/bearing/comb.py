@@ -1,6 +1,6 @@
 """A defect with no geometry to go by: envelope lines at one steady rate that is no other part's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,41 +36,52 @@ class Known(NamedTuple):
     """Whether vanes of some unknown number may pass here."""
 
 
+class _Candidate(NamedTuple):
+    rate: float
+    members: int
+    """Its harmonics that are there, and one for a pair of sidebands."""
+    whole: bool
+    """Whether all its harmonics are."""
+
+
 def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth: float | None) -> Comb | None:
     """`excess` is beyond what is healthy, and `growth` is the level's over a baseline, if there is one."""
-    segments = record.envelopes.segments
-    for view in (WHITENED, RAW):  # perfectly even impacts are tones, which whitening cuts
-        if view == RAW and (growth or 0) < tuning.EVEN_GROWTH:
-            break
-        peaks = find_peaks(excess[view].max(axis=0), segments)
-        orders = peaks.places / record.revolutions
-        fit = (orders > tuning.COMB_ORDERS[0]) & (orders < tuning.COMB_ORDERS[1])
-        rates = peaks.places[fit & (peaks.heights > tuning.COMB_LEAD * least_prominence(segments))][
-            -_MOST_CANDIDATES:
-        ]
-        if not len(rates):
-            continue
-        places, heights = _at(peaks, rates[:, None] * _HARMONICS, 0.3 + 0.15 * _HARMONICS)
-        beside = _at(peaks, rates[:, None] + record.revolutions * np.array([-1, 1]), 0.6)[1].min(axis=1)
-        members = (heights > 0).sum(axis=1) + (beside > 0)
-        scores = (np.sqrt(heights).sum(axis=1) + 0.5 * np.sqrt(beside)) * (members >= 2)
-        # A comb's own harmonics and sidebands make lesser combs, so only one of the best may be the defect.
-        for at in np.argsort(-scores)[: np.count_nonzero(scores > 0.6 * scores.max())].tolist():
-            weights = _HARMONICS**2 * np.minimum(heights[at], 20)
-            rate = float(places[at] / _HARMONICS @ weights / weights.sum())
+    risen = (growth or 0) > tuning.EVEN_GROWTH
+    for view in (
+        (WHITENED, RAW) if risen else (WHITENED,)
+    ):  # perfectly even impacts are tones, which whitening cuts
+        peaks = find_peaks(excess[view].max(axis=0), record.envelopes.segments)
+        for rate, members, whole in _candidates(record, peaks):
             depths = record.envelopes.depth[view, excess[view, :, round(rate)].argmax()]
-            depth, whole = _depth(depths, rate), bool(heights[at].all())
+            depth = _depth(depths, rate)
             if view == RAW:  # a few sidebands beat too, but do not make every harmonic
                 credible = whole and depth > tuning.COMB_DEPTH / 2
             else:
-                credible = (growth or 0) > tuning.EVEN_GROWTH or (
-                    members[at] >= 3 and (bool(growth) or depth > tuning.UNLEARNED_COMB_DEPTH)
-                )
+                credible = risen or (members >= 3 and (bool(growth) or depth > tuning.UNLEARNED_COMB_DEPTH))
             if credible and (comb := _judged(record, peaks, depths, rate, known)):
                 sharp = view == WHITENED and whole and depth > tuning.COMB_DEPTH
                 if not comb.least_growth or (sharp and (growth or 0) > comb.least_growth):
                     return comb
     return None
+
+
+def _candidates(record: Survey, peaks: Peaks) -> Iterator[_Candidate]:
+    """The best first. A comb's own harmonics and sidebands make lesser combs, which are left out."""
+    low, high = (order * record.revolutions for order in tuning.COMB_ORDERS)
+    clear = peaks.heights > tuning.COMB_LEAD * least_prominence(record.envelopes.segments)
+    if not len(
+        rates := peaks.places[clear & (peaks.places > low) & (peaks.places < high)][-_MOST_CANDIDATES:]
+    ):
+        return
+    places, heights = _at(peaks, rates[:, None] * _HARMONICS, 0.3 + 0.15 * _HARMONICS)
+    beside = _at(peaks, rates[:, None] + record.revolutions * np.array([-1, 1]), 0.6)[1].min(axis=1)
+    members = (heights > 0).sum(axis=1) + (beside > 0)
+    scores = (np.sqrt(heights).sum(axis=1) + 0.5 * np.sqrt(beside)) * (members >= 2)
+    for at in np.argsort(-scores)[: np.count_nonzero(scores > 0.6 * scores.max())].tolist():
+        weights = _HARMONICS**2 * np.minimum(heights[at], 20)
+        yield _Candidate(
+            float(places[at] / _HARMONICS @ weights / weights.sum()), members[at], heights[at].all()
+        )
 
 
 def _at(peaks: Peaks, places: Floats, reach: Floats | float) -> tuple[Floats, Floats]:
@@ -105,12 +116,7 @@ def _judged(
     tallest = peaks.heights[peaks.places > 1.5 * turn].max()
     if is_multiple(turn, tuning.BESIDE_SHARE) and height * tuning.OVER_NEIGHBOURS < 1.2 * tallest:
         return None
-    parts = np.arange(3, min(int(rate / 3), 40) + 1)[:, None]
-    steps = np.hstack([parts * 0 + 2, parts - 1, parts * 0 + 1, parts + 1])
-    second, below, first, above = (
-        _at(peaks, rate * steps / parts, 0.25)[1] * tuning.OVER_NEIGHBOURS > height
-    ).T
-    if (second & below & (first | above)).any():
+    if _is_of_a_slower_comb(peaks, rate, height):
         return None
     pairs = [(_depth(depths, rate - k * turn) * _depth(depths, rate + k * turn)) ** 0.5 / own for k in (1, 2)]
     if locked and (known.takes_vanes or pairs[0] > 1 / tuning.TOWERING):
@@ -120,6 +126,15 @@ def _judged(
         max(pairs),
         tuning.LOCKED_GROWTH if locked else tuning.LOAD_SWING if hum else tuning.BESIDE_GROWTH * beside,
     )
+
+
+def _is_of_a_slower_comb(peaks: Peaks, rate: float, height: float) -> bool:
+    """Whether, in some whole number of steps up to it, the second, the last and the first or next are as
+    high."""
+    parts = np.arange(3, min(int(rate / 3), 40) + 1)
+    steps = np.array([np.full_like(parts, 2), parts - 1, np.ones_like(parts), parts + 1])
+    second, below, first, above = _at(peaks, rate * steps / parts, 0.25)[1] * tuning.OVER_NEIGHBOURS > height
+    return bool((second & below & (first | above)).any())
 
 
 def cage_rate(record: Survey, excess: NDArray[np.float32], bearing: RollingBearing | None) -> float | None:

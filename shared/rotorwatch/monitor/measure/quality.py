@@ -76,7 +76,8 @@ def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason
     if np.abs(centred).max() < spike or len(centred) < 32:
         return None
     steps = np.abs(np.diff(centred))
-    if _excursions(steps > max(IMPACT_OVER_MEDIAN * np.median(steps), IMPACT_OF_LARGEST * steps.max())) > max(
+    usual_step = np.median(steps[:: len(steps) // 2048 | 1])
+    if _excursions(steps > max(IMPACT_OVER_MEDIAN * usual_step, IMPACT_OF_LARGEST * steps.max())) > max(
         revolutions, 8
     ):
         return "impacts"

@@ -1,7 +1,6 @@
 """Any real change anywhere in a sensor's band is a fault, named where the plant says whose line it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +11,8 @@ from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning
 from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, Heard, measure
 from rotorwatch.monitor.measure.waveforms import waveforms_by_band
-from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
-from rotorwatch.monitor.wideband.naming import GrownLines, is_faint, noise_fault
+from rotorwatch.monitor.wideband.naming import faults_of
 from rotorwatch.monitor.wideband.references import References, samplings
 from rotorwatch.monitor.wideband.vetting import Witness, is_of_bearing, vetted, without_echoes
 from rotorwatch.verdicts.reading import Fault
@@ -123,36 +121,7 @@ class WidebandAnalyser:
             )
             louder = np.any(logs > np.array([reference.floor_limits for reference in references]), axis=1)
             for at in np.flatnonzero(taller | louder).tolist():
-                row, reference = rows[at], references[at]
-                rpm = (
-                    reference.usual.baseline.rpm
-                    if row.unsure and row.channel.variable_speed
-                    else row.rpm or 0.0
-                )
-                spectrum = Spectrum(amplitudes[at], float(heard.bin_hz[places[at]]), spectra.segments, rpm)
-                least = (
-                    tuning.FLOOR_SHARE
-                    * reference.usual.baseline.rms
-                    * (1 if row.channel.casing else tuning.PROBE_SHARES)
-                )
-                risen = reference.risen(logs[at], rpm, least) if louder[at] else None
-                doubt = tuning.UNSURE_WANDER[row.channel.variable_speed] * row.unsure
-                grown = reference.grown(spectrum, doubt) if taller[at] else None
-                faults = (
-                    GrownLines(grown, row, reference, spectrum.bin_hz).faults(noisier=bool(risen))
-                    if grown
-                    else []
-                )
-                if risen and not is_faint(np.array([risen.low_hz]), np.array([risen.level]), row.channel)[0]:
-                    faults = _with_noise(faults, noise_fault(risen, row))
-                if faults:
-                    yield indices[places[at]], faults
-
-
-def _with_noise(faults: list[Fault], noise: Fault) -> list[Fault]:
-    """Unnamed lines and unnamed noise are one fault."""
-    if noise.type != "unknown" or not faults or faults[-1].type != "unknown":
-        return [*faults, noise]
-    first, second = sorted((faults[-1], noise), key=lambda fault: -(fault.size or 0))
-    evidence, grade = (*first.evidence[:4], second.evidence[0]), max(first.grade, second.grade)
-    return [*faults[:-1], replace(first, evidence=evidence, grade=grade, note=f"{first.note} {second.note}")]
+                row, index, bin_hz = rows[at], indices[places[at]], float(heard.bin_hz[places[at]])
+                spectrum = Spectrum(amplitudes[at], bin_hz, spectra.segments, row.rpm or 0.0)
+                if faults := faults_of(row, references[at], spectrum, logs[at] if louder[at] else None):
+                    yield index, faults

@@ -132,7 +132,7 @@ class Reference:
         return 1 + (tuned - 1) * self._leeway
 
     def heights(self, hz: Floats, rpm: float, reach: float) -> Amplitudes:
-        if self._coarser == 1:
+        if self._coarser < 1.01:
             return self.usual.heights(hz, rpm, reach)
         ringing = np.exp((hz > self._ringing_hz) * tuning.RINGING_DB / DB)
         beside = (
@@ -141,11 +141,16 @@ class Reference:
         )
         return np.asarray(np.maximum.reduce(list(beside)) * self._coarser * ringing)
 
-    def grown(self, spectrum: Spectrum, doubt: float) -> Grown | None:
+    def grown(self, spectrum: Spectrum, doubt: float, *, only_tones: bool) -> Grown | None:
         """`doubt` is how far off the speed may be, if it is unsure."""
         amplitudes = spectrum.amplitudes
-        slower = with_speed(min(spectrum.rpm / self.usual.baseline.rpm, 1), tuning.FLOOR_EXPONENTS)
-        at = np.flatnonzero(amplitudes > self.line_limits * np.float32(slower))
+        over = amplitudes > self.line_limits
+        if not over.any():
+            return None
+        tones = amplitudes > (1 + (tuning.TONE - 1) / spectrum.segments**0.5) * medians_around(
+            amplitudes, _TONE_BLOCK
+        )
+        at = np.flatnonzero(over & tones if only_tones else over)
         at = at[(amplitudes[at] > amplitudes[at - 1]) & (amplitudes[at] >= amplitudes[at + 1])]
         if len(at) > 4 * tuning.MOST_LINES:  # the tallest as measured, and as velocity
             tallest = (
@@ -160,9 +165,7 @@ class Reference:
             return None
         kept = kept[np.argsort(-heights[kept])]
         nearby = usual[kept] if doubt else self.heights(hz[kept], spectrum.rpm, tuning.WANDER)
-        tone = 1 + (tuning.TONE - 1) / spectrum.segments**0.5
-        tones = heights[kept] > tone * medians_around(amplitudes, _TONE_BLOCK)[at[kept]]
-        return Grown(hz[kept], heights[kept], usual[kept], nearby, tones)
+        return Grown(hz[kept], heights[kept], usual[kept], nearby, tones[at[kept]])
 
     def risen(self, logs: NDArray[np.floating], rpm: float, least_level: float) -> Risen | None:
         """From a record's `floor_logs`: the stretch that rose most, if any rose enough."""

@@ -97,10 +97,12 @@ def vane_pass(tones: Tones) -> Family | None:
 def twice_the_supply(tones: Tones) -> Mask:
     """Exactly twice the mains and nearer to that than to a harmonic, or a motor's poles times a little over
     its speed, whatever its drive supplies."""
-    hz, off_shaft = tones.orders * tones.shaft_hz, np.abs(tones.orders - np.rint(tones.orders))
-    members = np.zeros(len(hz), bool)
+    members = np.zeros(len(tones.orders), bool)
     for mains_hz in tones.channel.mains_hz:
-        off = np.abs(hz - 2 * mains_hz) / tones.shaft_hz
+        off = np.abs(tones.orders - 2 * mains_hz / tones.shaft_hz)
+        if off.min() > 0.5:
+            continue
+        off_shaft = np.abs(tones.orders - np.rint(tones.orders))
         apart = abs((2 * mains_hz / tones.shaft_hz + 0.5) % 1 - 0.5) > tuning.MAINS_BINS * tones.bin_order
         members |= (
             (off < tuning.MAINS_BINS * tones.bin_order + tuning.MAINS_SHARE * tones.orders)
@@ -116,7 +118,7 @@ def twice_the_supply(tones: Tones) -> Mask:
 
 def electrical(tones: Tones) -> Family | None:
     members = twice_the_supply(tones)
-    if tones.power(members) > tuning.FAMILY_SHARE * tones.power(~tones.at(1.0)) / 2:
+    if members.any() and tones.power(members) > tuning.FAMILY_SHARE * tones.power(~tones.at(1.0)) / 2:
         order = float(tones.orders[members][0])
         note = (
             f"The line at {order * tones.shaft_hz:.1f} Hz is twice the supply, and not locked to the shaft."

@@ -1,12 +1,14 @@
 """From what grew to faults with evidence. What no declared rate accounts for is `unknown`."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwatch.monitor.measure.batch import Row
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.wideband import tuning
-from rotorwatch.monitor.wideband.baseline import Floats
+from rotorwatch.monitor.wideband.baseline import Floats, Spectrum
 from rotorwatch.monitor.wideband.change import DB, Grown, Reference, Risen
 from rotorwatch.monitor.wideband.families import FAMILIES, Mask, Tones
 from rotorwatch.signals.units import BASE_UNITS, conversion
@@ -17,13 +19,41 @@ from rotorwatch.verdicts.reading import Evidence, Fault
 MOST_EVIDENCE = 5
 
 
+def faults_of(
+    row: Row, reference: Reference, spectrum: Spectrum, floor_logs: NDArray[np.floating] | None
+) -> list[Fault]:
+    """Of a record that is over one of its limits. `floor_logs` are given if it is the floor's."""
+    channel, baseline = row.channel, reference.usual.baseline
+    if row.unsure and channel.variable_speed:
+        spectrum = spectrum._replace(rpm=baseline.rpm)
+    least = tuning.FLOOR_SHARE * baseline.rms * (1 if channel.casing else tuning.PROBE_SHARES)
+    risen = None if floor_logs is None else reference.risen(floor_logs, spectrum.rpm, least)
+    # Where the floor has risen, its own peaks are no lines.
+    grown = reference.grown(
+        spectrum, tuning.UNSURE_WANDER[channel.variable_speed] * row.unsure, only_tones=bool(risen)
+    )
+    faults = _GrownLines(grown, row, reference, spectrum.bin_hz).faults() if grown else []
+    if risen and not is_faint(np.array([risen.low_hz]), np.array([risen.level]), channel)[0]:
+        return _with_noise(faults, _noise_fault(risen, row))
+    return faults
+
+
+def _with_noise(faults: list[Fault], noise: Fault) -> list[Fault]:
+    """Unnamed lines and unnamed noise are one fault."""
+    if noise.type != "unknown" or not faults or faults[-1].type != "unknown":
+        return [*faults, noise]
+    first, second = sorted((faults[-1], noise), key=lambda fault: -(fault.size or 0))
+    evidence, grade = (*first.evidence[:4], second.evidence[0]), max(first.grade, second.grade)
+    return [*faults[:-1], replace(first, evidence=evidence, grade=grade, note=f"{first.note} {second.note}")]
+
+
 def is_faint(hz: Floats, amplitudes: NDArray[np.floating], channel: Channel) -> Mask:
     turning, base = 2 * np.pi * hz / 1000, amplitudes * conversion(channel.unit, BASE_UNITS[channel.quantity])
     mm_s = base * turning ** TO_VELOCITY[channel.quantity] / 2**0.5
     return np.asarray((mm_s < tuning.FAINT_MM_S) & (mm_s * turning < tuning.FAINT_M_S2))
 
 
-class GrownLines:
+class _GrownLines:
     def __init__(self, grown: Grown, row: Row, reference: Reference, bin_hz: float) -> None:
         self._grown, self._row, self._reference = grown, row, reference
         self._shaft_hz, self._bin_hz = (row.rpm or 0.0) / 60, bin_hz
@@ -34,10 +64,9 @@ class GrownLines:
         self._shares = np.array([shares, as_velocity if row.channel.quantity == "acceleration" else shares])
         """(2, lines): of the baseline's RMS, as measured and as velocity."""
 
-    def faults(self, *, noisier: bool) -> list[Fault]:
-        """Where the floor has risen, its own peaks are no lines."""
+    def faults(self) -> list[Fault]:
         grown, row, faults = self._grown, self._row, []
-        left = grown.tones.copy() if noisier else np.ones(len(grown.hz), bool)
+        left = np.ones(len(grown.hz), bool)
         if row.channel.casing and not row.unsure and grown.tones.any():
             for kind, members, note in self._families():
                 faults.append(self._fault(kind, members, note))
@@ -102,7 +131,7 @@ class GrownLines:
         return Fault(kind, 1.0, 1 + int(serious), evidence, note, "rule", size)
 
 
-def noise_fault(risen: Risen, row: Row) -> Fault:
+def _noise_fault(risen: Risen, row: Row) -> Fault:
     channel, rise_db = row.channel, DB * np.log(risen.level / risen.usual)
     centre_hz, gain = (risen.low_hz * risen.high_hz) ** 0.5, channel.gain * 2**0.5
     evidence = Evidence(

@@ -60,5 +60,7 @@ def refined(
     places, _, prominence = lines.at(near[..., 0] + tops)
     there = (prominence > 1) & (np.abs(places - expected) < np.minimum(0.1 + doubt[:, None] * orders, 1))
     weights = (orders * np.minimum(prominence, 30)) ** 2 * there * trust
+    # One high line alone, of no declared order, may as well be a bearing's beside that harmonic.
+    weights *= (there[:, 1:].sum(axis=1, keepdims=True) > 1) | (orders < 3) | (trust > 1)
     weights[lines.at_mains(places)] *= 1e-3
     return ((weights * places / orders).sum(axis=1) + 1e-6 * guess) / (weights.sum(axis=1) + 1e-6), there
