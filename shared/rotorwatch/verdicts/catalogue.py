@@ -270,6 +270,7 @@ FAULTS = {
         "From outside the guard, look for a flapping belt and for rubber dust, and listen for squeal.",
         {
             "An eccentric sheave": "That shows at its shaft's 1X, along the belt.",
+            "Stall or surge in a fan": "That is one unsteady line, and goes when the dampers are opened.",
             "A neighbouring machine": "Its lines stay when this one stops.",
         },
         symptoms=("surge", "oil_whirl", "oil_whip", "unknown"),

@@ -13,7 +13,7 @@ from rotorwatch.monitor.measure.batch import Row
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import Floats, floor_logs
 from rotorwatch.monitor.wideband.change import Reference
-from rotorwatch.monitor.wideband.families import Mask, Tones, twice_the_supply
+from rotorwatch.monitor.wideband.families import Mask, Tones, belt, twice_the_supply
 from rotorwatch.monitor.wideband.naming import is_faint
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes
 from rotorwatch.signals.velocity import TO_VELOCITY
@@ -39,7 +39,9 @@ class Witness(NamedTuple):
         channel, bin_order = self.row.channel, 1 / min(self.revolutions, REVOLUTIONS)
         orders, amplitudes = np.array([(line.order, line.amplitude) for line in lines]).T
         velocities = amplitudes * np.maximum(orders, 0.5) ** TO_VELOCITY[channel.quantity]
-        return Tones(channel, (self.row.rpm or 0.0) / 60, bin_order, orders, velocities, np.ones(len(lines)))
+        return Tones(
+            channel, (self.row.rpm or 0.0) / 60, bin_order, orders, velocities, np.full(len(lines), np.inf)
+        )
 
     def finds_new(self, lines: Sequence[Evidence], growth: float) -> bool:
         """Whether any has grown so far beyond the whole band's baseline too."""
@@ -78,6 +80,10 @@ def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -
             if tones.power(free) < 0.5 * tones.power(~free):
                 continue
             tones = tones._replace(velocities=tones.velocities * free)
+            if fault.type in FAULTS["belt"].symptoms and (family := belt(tones)):
+                fault = replace(fault, type="belt", confidence=1.0, note=family.note, found_by="rule")
+                if not witness.finds_new(lines, tuning.KNOWN_GROWTH):
+                    continue
             if fault.type in _OF_HARMONICS:
                 if _is_clipping(tones, faults):
                     continue
