@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from rotorwatch.verdicts.catalogue import BEARING_FAULTS, FAULTS
+from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
 from rotorwatch_cloud.alerts.alert import Condition, Key, Size
 from rotorwatch_cloud.detection.events import Event, at_its_peak, is_level_alone
 from rotorwatch_cloud.diagnosis.conclusion import Conclusion, conclude
@@ -44,9 +44,9 @@ def _parts(layout: Layout, present: Sequence[Event]) -> tuple[list[str], dict[st
             sizes[f"the {fault} at {point['name']}"] = Size(size, MARKED_SIZE)
             # A rotor's fault spreads along its train as it grows, but each rolling bearing fails by itself.
             place = " ".join(filter(None, (point["casing"], point["location"])))
-            names[f"{fault} at the {place}" if place and event["condition"] in BEARING_FAULTS else fault] = (
-                None
-            )
+            names[
+                f"{fault} at the {place}" if place and event["condition"] in ANY_BEARING_FAULT else fault
+            ] = None
     return list(names), sizes
 
 

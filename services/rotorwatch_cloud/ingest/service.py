@@ -3,11 +3,13 @@
 import hashlib
 import time
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import lru_cache
 from threading import Event
+from typing import NamedTuple
 
 from prometheus_client import Counter
 from pydantic import TypeAdapter, ValidationError
@@ -50,7 +52,10 @@ def _sender(topic: str) -> Topic | None:
 
 def ingest(cloud: Cloud, deliveries: Sequence[Delivery]) -> dict[str, Receipt]:
     """Commit a batch, and return the receipts that may then be sent, by edge."""
-    arrivals, statuses = _decode(deliveries, cloud.clock())
+    return _commit(cloud, *_decode(deliveries, cloud.clock()))
+
+
+def _commit(cloud: Cloud, arrivals: list[Arrival], statuses: list[tuple[str, Status]]) -> dict[str, Receipt]:
     if statuses:
         with cloud.write() as tx:
             store_statuses(tx, statuses)
@@ -111,6 +116,11 @@ def _receipt(arrivals: Sequence[Arrival], current_epoch: str, sent_at: datetime)
     return Receipt(epoch=current_epoch, stored=tuple(stored), rejected=tuple(rejected), sent_at=sent_at)
 
 
+class _Batch(NamedTuple):
+    deliveries: list[Delivery]
+    decoded: Future[tuple[list[Arrival], list[tuple[str, Status]]]]
+
+
 class Ingest:
     def __init__(self, cloud: Cloud, broker: BrokerSettings, stop: Event) -> None:
         self._cloud, self._stop = cloud, stop
@@ -130,19 +140,28 @@ class Ingest:
             Chore(Commands(self.client).publish, 1.0),
             Chore(_trim, 10.0),
         )
-        self._postponed: list[Delivery] = []
+        self._taken: deque[_Batch] = deque()
+        self._decoder = ThreadPoolExecutor(1, "decoding")
 
     def run(self) -> None:
-        with self.client:
+        with self.client, self._decoder:
             keep_going("ingest", self._stop, self._step)
 
+    def _decoding(self, deliveries: list[Delivery]) -> _Batch:
+        return _Batch(deliveries, self._decoder.submit(_decode, deliveries, self._cloud.clock()))
+
     def _step(self) -> None:
-        batch, self._postponed = self._postponed or self.client.receive(BATCH_MESSAGES, 0.25), []
-        started = time.monotonic()
+        if not self._taken:
+            self._taken.append(self._decoding(self.client.receive(BATCH_MESSAGES, 0.25)))
+        started, (batch, decoded) = time.monotonic(), self._taken.popleft()
+        if len(batch) == BATCH_MESSAGES and not self._taken:  # decode the next while the database works
+            self._taken.append(self._decoding(self.client.receive(BATCH_MESSAGES, 0)))
         try:
-            receipts = ingest(self._cloud, batch)
+            receipts = _commit(self._cloud, *decoded.result())
         except UNAVAILABLE:
-            self._postponed = batch  # reports would be resent, but a last will would not
+            self._taken.appendleft(
+                self._decoding(batch)
+            )  # reports would be resent, but a last will would not
             raise
         for edge, receipt in receipts.items():
             self.client.publish(str(Topic(edge, "receipts")), pack(receipt))

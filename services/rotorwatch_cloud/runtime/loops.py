@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import partial
 from threading import Event
 from typing import NamedTuple
 
@@ -16,8 +15,8 @@ log = logging.getLogger(__name__)
 POLL_S = 0.5
 """How long work waits when its wake-up is lost."""
 RETRY_S = 0.5
-REST_S = 1.0
-"""The longest that a summary waits for others of its machine. A change never waits."""
+REST_S, LULL_S = 3.0, 0.7
+"""A summary waits for others of its machine for the first, or until the second passes with no new report."""
 PASS_S = 0.05
 """Passes start at least this far apart unless their batches are full. A pass costs some milliseconds however
 small it is, so under a steady trickle every service would otherwise take a whole core."""
@@ -83,4 +82,15 @@ def run_when_woken(cloud: Cloud, name: str, stop: Event, work: Callable[[], int]
 
 
 def run_stage(cloud: Cloud, stage: Stage, step: Step, stop: Event, *chores: Chore) -> None:
-    run_when_woken(cloud, stage, stop, partial(work_once, cloud, stage, step, REST_S), *chores)
+    woken_s = 0.0
+
+    def wake() -> None:
+        nonlocal woken_s
+        woken_s = time.monotonic()
+
+    def work() -> int:
+        busy = stage == "detection" and time.monotonic() - woken_s < LULL_S
+        return work_once(cloud, stage, step, REST_S if busy else 0.0)
+
+    with cloud.bus.listening(stage, wake):
+        run_when_woken(cloud, stage, stop, work, *chores)

@@ -1,6 +1,6 @@
 """What the page keeps of a point, however many readings it has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rotorwatch.formats.assembly.naming import DEFAULT_MACHINE
@@ -95,5 +95,6 @@ def _spectrum(example: Example) -> Amplitudes | None:
     waveform = example.waveform(example.reading.point)
     if waveform is None or example.reading.one_x is None:
         return None
+    waveform = replace(waveform, rpm=example.reading.rpm)  # a variable speed may be far from the nominal one
     amplitudes: Amplitudes = measure([waveform]).amplitudes[0] * detector_gain(waveform.unit)
     return amplitudes
