@@ -21,6 +21,8 @@ class Signature:
     """The RMS of added broadband noise."""
     unsteady: float = 0.0
     """How much the lines vary from one revolution to the next."""
+    wander: float = 0.0
+    """How far their timing strays, in turns."""
     precession: float | None = None
     """Of its greatest line that is no harmonic. If that is flat, so are the others."""
     lead_precession: float | None = None

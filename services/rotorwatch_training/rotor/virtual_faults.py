@@ -86,10 +86,10 @@ def misalignment(rng: Generator) -> Signature:
     elif rng.random() < 0.6:
         signature.lines += [(3, size * rng.uniform(0, 0.45)), (4, size * rng.uniform(0, 0.5))]
     signature.roundness = (-0.1, 0.9)
-    if rng.random() < 0.2:  # a hard-worked coupling rings the structure
+    if rng.random() < 0.17:  # a hard-worked coupling rings the structure
         reach = rng.uniform(0, 0.6)
         signature.add_family(
-            rng, np.arange(5, 16), size * reach * rng.random(11) * 0.85 ** np.arange(11), 0.1
+            rng, np.arange(5, 16), size * reach * rng.random(11) ** 3 * 0.85 ** np.arange(11), 0.1
         )
         signature.add_family(rng, rng.uniform(4, 14, 8), size * reach * rng.random(8) ** 2, 0.1)
     if rng.random() < 0.6:  # the preload stiffens the bearing, so 1X more often falls
@@ -178,24 +178,25 @@ def rub(rng: Generator) -> Signature:
     if (form := rng.random()) < 0.5:
         return _bounce(rng) if form < 0.17 else _integrated_rub(rng)
     size, form = log_uniform(rng, 0.15, 1.5), rng.random()
-    signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]))
+    signature = Signature(unsteady=rng.choice([0, 0.05, 0.15]), roundness=(-0.6, 0.5))
     orders = np.arange(2, 16)
     if form < 0.1:  # the paper's own
         signature.lines.append((4, max(size, rng.uniform(0.2, 0.5))))
-    elif form < 0.3:
+    elif form < 0.28:
         signature = replace(_subharmonic_rub(rng, size), unsteady=signature.unsteady)
-    elif form < 0.49:  # each touch rings a mode, which lifts the harmonics near it
-        mode = rng.uniform(3, 7.5)
+    elif form < 0.52:  # each touch rings a mode, which lifts the harmonics near it
+        mode = log_uniform(rng, 3, 7.5)
         hump = np.exp(-(((orders - mode) / rng.uniform(1, 3)) ** 2))
         signature.add_family(rng, orders, size * hump, 0.35)
-        signature.lines.append((2, size * rng.uniform(0, 0.4)))
+        signature.lines.append((2, size * rng.uniform(0, 0.75)))
+        signature.harmonics[0] = size * rng.uniform(0, 0.5) * turn(rng)
         if rng.random() < 0.4:
             signature.add_family(rng, mode + rng.uniform(-1.5, 2.5, 4), size * rng.uniform(0, 0.8, 4), 0.1)
-    elif form < 0.52:  # several places touch
+    elif form < 0.55:  # several places touch
         signature.add_family(
             rng, orders, size * rng.uniform(0.65, 0.9) ** (orders - 2.0) * (orders < 7), 0.15
         )
-    elif form < 0.58:  # the orbit is cut off on one side
+    elif form < 0.6:  # the orbit is cut off on one side
         wave = np.cos(np.arange(64) * np.pi / 32)
         signature.harmonics = np.fft.rfft(np.minimum(rng.uniform(0.2, 0.8) - wave, 0))[1:16] / 32
         return signature
@@ -208,10 +209,10 @@ def rub(rng: Generator) -> Signature:
 
 
 def looseness(rng: Generator) -> Signature:
-    size = log_uniform(rng, 0.12, 1)
+    size = log_uniform(rng, 0.1, 1.2)
     signature = Signature(unsteady=rng.uniform(0, 0.6), one_x=rng.uniform(-0.2, 0.6) * turn(rng, 1.0))
     form = rng.random()
-    if form < 0.55:  # the pedestal slides one way and is caught, so its lines are flat and mix strongly
+    if form < 0.42:  # the pedestal slides one way and is caught, so its lines are flat and mix strongly
         size, order = rng.uniform(0.06, 0.5), rng.choice([1 / 2, 1 / 2, 1 / 3, *rng.uniform(0.28, 0.49, 2)])
         signature = Signature([(order, size)], precession=0.0, unsteady=rng.choice([0, 0.2]))
         signature.roundness, signature.lead_precession = (-0.2, 0.3), rng.uniform(-0.15, 0.7)
@@ -226,15 +227,16 @@ def looseness(rng: Generator) -> Signature:
             signature.add_family(rng, np.r_[beside, 1 + beside], size * rng.uniform(0.05, 0.35, 6), 0.3)
         signature.harmonics[0] = size * rng.uniform(0.3, 2.5) * turn(rng)
         return signature
-    if form < 0.72:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
+    if form < 0.55:  # the pedestal slides and is caught at random, which a shaft probe sees below 2X
         spread = np.abs(rng.normal(rng.uniform(0.3, 0.5), rng.uniform(0.05, 0.2), 14))
         sizes = min(size, 0.4) * rng.rayleigh(0.3, 14)
         for orders, share in ((spread, 1), (1 + spread, 0.4), (1 - spread, 0.3), (2 - spread, 0.2)):
             signature.add_family(rng, orders, sizes * share * rng.uniform(0.5, 1.2), 0.3)
         signature.one_x, signature.precession = rng.uniform(0, 0.9) * turn(rng), rng.normal(0, 0.15)
         return signature
-    signature.floor = size * log_uniform(rng, 0.05, 1)
-    orders = np.arange(2, rng.choice([9, 11, 13, 16, 16]))
+    signature.floor, signature.wander = size * log_uniform(rng, 0.01, 1), rng.choice([0, 0.03]) * rng.random()
+    signature.unsteady *= rng.choice([0, 1, 1])
+    orders = np.arange(2, rng.choice([9, 11, 12, 13, 16]))
     signature.add_family(rng, orders, size * (orders - 1.0) ** -rng.uniform(0, 0.9), rng.uniform(0.05, 0.4))
     if rng.random() < 0.4:
         halves = np.arange(8) + 0.5

@@ -14,6 +14,7 @@ from rotorwatch.signals.waveform import Samples
 from rotorwatch_training.rotor.signature import Signature, log_uniform
 
 TOP_ORDER = 15.9
+SCATTERED = 0.35
 ROUND = 0.12
 """Of all faults: those whose harmonics are forward circles, as on supports that are alike all round."""
 
@@ -133,7 +134,18 @@ class VirtualMachine:
             precession[free] = rng.normal(lead, 0.1 if abs(lead) < 0.2 else 0.5, free.sum())
             precession[(sizes * free).argmax()] = signature.lead_precession or lead
         phases = rng.uniform(0, 2 * np.pi, 1 if signature.aligned else len(orders))
-        seen = _seen(precession, axis + rng.normal(0, rng.uniform(0, 0.3), len(orders)))
+        # Each harmonic may find another mode, which lies another way.
+        scatter = (
+            2.0
+            if lead is None and not self.sensor.casing and rng.random() < SCATTERED
+            else rng.uniform(0, 0.3)
+        )
+        if signature.wander:
+            knots = np.arange(0, self.revolutions + 4, 4)
+            turns = turns + np.interp(turns, knots, rng.normal(0, signature.wander, len(knots))).astype(
+                np.float32
+            )
+        seen = _seen(precession, axis + rng.normal(0, scatter, len(orders)))
         added = _tones(turns, orders, sizes * np.exp(1j * phases) * seen)
         if signature.unsteady:
             gains = 1 + rng.normal(0, signature.unsteady, self.revolutions + 1)

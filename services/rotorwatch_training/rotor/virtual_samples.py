@@ -27,7 +27,7 @@ from rotorwatch_training.rotor.virtual_machines import VirtualMachine
 RECORDS_A_MACHINE = 40
 FAULT_COUNTS = (0.06, 0.58, 0.34, 0.02)
 """The shares of records with no fault, one, two and three."""
-PREVALENCE = np.array([1.3, 1.7, 1.4, 1.2, 2.6, 0.3, 1.4, 2.0])
+PREVALENCE = np.array([1.3, 1.7, 1.4, 1.2, 2.6, 0.3, 1.9, 2.0])
 """In the order of `CLASSES`. Rub has the most forms to learn."""
 ALIGNED = 0.1
 """Of all faults: even phases hint at contact, but do not prove it."""
