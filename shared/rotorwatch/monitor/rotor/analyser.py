@@ -13,21 +13,24 @@ from rotorwatch.monitor.measure.batch import Batch, Indices, Row
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
+from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.absolute import Rules
 from rotorwatch.monitor.rotor.baseline import RotorBaseline
 from rotorwatch.monitor.rotor.bow import bow_of
 from rotorwatch.monitor.rotor.change import Change, Running, measure_change
+from rotorwatch.monitor.rotor.choice import Scores
 from rotorwatch.monitor.rotor.features import FEATURES_NAME, samples_of
 from rotorwatch.monitor.rotor.naming import Subject, name_faults
-from rotorwatch.monitor.rotor.peaks import find_peaks
+from rotorwatch.monitor.rotor.peaks import Peak, find_peaks
 from rotorwatch.monitor.rotor.plans import Plan, Plans
 from rotorwatch.monitor.rotor.reference import REFERENCE, References
 from rotorwatch.monitor.rotor.unlearned import stand_in_references, unusual
 from rotorwatch.monitor.rotor.witnesses import (
+    common_lines,
     denial,
-    foreign_lines,
     impacts,
     mains_on_one_x,
+    scratch_lines,
     within_loads_reach,
 )
 from rotorwatch.signals.spectra import REVOLUTIONS, Amplitudes, Lines
@@ -99,47 +102,50 @@ class RotorAnalyser:
 
     def _named(self, batch: Batch, plans: Sequence[Plan], change: Change) -> dict[int, list[Fault]]:
         assert self.model
-        found, named = find_peaks(batch.measured, change), {}
+        found = find_peaks(batch.measured, change)
         if not (listed := found.listed()):
             return {}
         samples = samples_of(change, found)
         scores = [dict(zip(CLASSES, each, strict=True)) for each in self.model(samples.features).tolist()]
-        indices, partners, of_row = change.rows.tolist(), change.partner.tolist(), samples.of_row.tolist()
-        for at, peaks in listed.items():
-            index = indices[at]
-            row, baseline, partner = batch.rows[index], plans[index].baseline, batch.partners.get(index)
-            own = self._plans[row.channel]
-            subject = Subject(
-                rpm=row.rpm or 0.0,
-                gain=row.channel.gain,
-                one_x=baseline.mean[REVOLUTIONS]
-                if baseline
-                else float(batch.measured.amplitudes[index, REVOLUTIONS]),
-                baseline=baseline.mean if baseline else None,
-                other_shafts=own.other_shafts(batch, row),
-                excluded=own.excluded,
-                partners=None if partner is None else listed.get(partners[at], ()),
-                foreign=foreign_lines(batch, index, peaks)
-                | (
-                    {}
-                    if partner is None
-                    else mains_on_one_x(batch, index, partner, baseline, plans[partner].baseline)
-                ),
-            )
-            faults = name_faults(scores[of_row[at]], peaks, subject)
-            if faults and (
-                struck := impacts(batch, index)
-            ):  # they fill every order, and so pass for many faults
-                faults = [struck, *(f for f in faults if f.type not in FAULTS["outer_race"].symptoms)]
-            for fault in faults if baseline else ():
-                if fault.type == "imbalance" and baseline and within_loads_reach(batch, index, baseline):
-                    fault.grade, fault.note = 1, sentences(fault.note, "A change of load can move 1X as far.")
-                if partner is not None and (denied := denial(batch, partner, plans[partner].baseline, fault)):
-                    fault.note = sentences(fault.note, denied)
-            named[index] = (
-                faults if row.regime == "steady" else [f for f in faults if FAULTS[f.type].in_transients]
-            )
-        return named
+        indices, of_row = change.rows.tolist(), samples.of_row.tolist()
+        peaks = {indices[at]: own for at, own in listed.items()}
+        return {
+            indices[at]: self._faults(batch, indices[at], plans, peaks, scores[of_row[at]]) for at in listed
+        }
+
+    def _faults(
+        self,
+        batch: Batch,
+        index: int,
+        plans: Sequence[Plan],
+        peaks: Mapping[int, Sequence[Peak]],
+        scores: Scores,
+    ) -> list[Fault]:
+        row, baseline, partner = batch.rows[index], plans[index].baseline, batch.partners.get(index)
+        point, own, usual = self._plans[row.channel], peaks[index], baseline.mean if baseline else None
+        one_x = usual[REVOLUTIONS] if usual else float(batch.measured.amplitudes[index, REVOLUTIONS])
+        subject = Subject(
+            row.rpm or 0.0, row.channel.gain, one_x, usual, point.other_shafts(batch, row), point.excluded
+        )
+        if len(own) >= tuning.SCRATCH_HARMONICS:
+            subject.foreign = scratch_lines(batch, index, own)
+        if partner is not None:
+            subject.partners = peaks.get(partner, ())
+            subject.foreign = {
+                **subject.foreign,
+                **common_lines(batch, index, partner, own),
+                **mains_on_one_x(batch, index, partner, baseline, plans[partner].baseline),
+            }
+        faults = name_faults(scores, own, subject)
+        if row.channel.casing and faults and (struck := impacts(batch, index)):
+            # Impacts fill every order, and so pass for many faults.
+            faults = [struck, *(f for f in faults if f.type not in FAULTS["outer_race"].symptoms)]
+        for fault in faults:
+            if fault.type == "imbalance" and baseline and within_loads_reach(batch, index, baseline):
+                fault.grade, fault.note = 1, sentences(fault.note, "A change of load can move 1X as far.")
+            if partner is not None and (denied := denial(batch, partner, plans[partner].baseline, fault)):
+                fault.note = sentences(fault.note, denied)
+        return faults if row.regime == "steady" else [f for f in faults if FAULTS[f.type].in_transients]
 
 
 def _risen(row: Row) -> list[Fault]:

@@ -27,7 +27,7 @@ def _material() -> Amplitudes:
 MATERIAL = _material()
 _NONE = np.zeros(LINES, np.float32)
 """numpy compares with a row several times as fast as with a number."""
-_LEAST_MATERIAL = MATERIAL.min()
+LEAST_MATERIAL = MATERIAL.min()
 _TO_8X = slice(REVOLUTIONS, 8 * REVOLUTIONS + 1, REVOLUTIONS)
 
 
@@ -93,7 +93,7 @@ def measure_change(measured: Measurement, references: References, running: Runni
         return None
     greatest = excess[np.arange(len(excess)), excess.argmax(axis=1)]
     greatest = np.maximum(greatest, np.maximum(swing[:, 0], swing[:, 1]))
-    (rows,) = (greatest * references["sensitivity"] > _LEAST_MATERIAL).nonzero()
+    (rows,) = (greatest * references["sensitivity"] > LEAST_MATERIAL).nonzero()
     if len(rows) == 0:
         return None
 

@@ -1,7 +1,7 @@
 """From the names that stand to faults with evidence and grades."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import hypot
 from operator import attrgetter
 
@@ -30,9 +30,9 @@ class Subject:
     """Their speeds, as orders of this one."""
     excluded: Mapping[FaultType, str]
     """Faults that this point cannot have, with the reason."""
-    partners: Sequence[Peak] | None
+    partners: Sequence[Peak] | None = None
     """The peaks of the other probe of its pair, if it has one."""
-    foreign: Mapping[int, str]
+    foreign: Mapping[int, str] = field(default_factory=dict)
     """Lines that are not the rotor's, with the reason."""
 
 

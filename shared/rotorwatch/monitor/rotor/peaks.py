@@ -8,7 +8,7 @@ import numpy as np
 from rotorwatch.monitor.measure.batch import Indices
 from rotorwatch.monitor.measure.measurement import Measurement
 from rotorwatch.monitor.rotor import tuning
-from rotorwatch.monitor.rotor.change import MATERIAL, Change
+from rotorwatch.monitor.rotor.change import LEAST_MATERIAL, MATERIAL, Change
 from rotorwatch.signals.spectra import LINES, REVOLUTIONS, Amplitudes, refine_peaks
 
 MOST_PEAKS = 14
@@ -59,12 +59,12 @@ class Peaks(NamedTuple):
         columns = self._replace(order=self.order.astype(float).round(4))[: len(Peak.__slots__)]
         peaks = list(map(Peak, *[column.tolist() for column in columns]))
         (rows,) = self.changed.nonzero()
-        ends = (np.searchsorted(self.at, rows, side).tolist() for side in ("left", "right"))
-        return {row: peaks[start:end] for row, start, end in zip(rows.tolist(), *ends, strict=True)}
+        starts = self.at.searchsorted(np.arange(len(self.changed) + 1)).tolist()
+        return {row: peaks[starts[row] : starts[row + 1]] for row in rows.tolist()}
 
 
 def find_peaks(measured: Measurement, change: Change) -> Peaks:
-    excess, least = change.excess, tuning.SUPPORTING * MATERIAL.min() / change.sensitivity.max()
+    excess, least = change.excess, tuning.SUPPORTING * LEAST_MATERIAL / change.sensitivity.max()
     flat = excess.reshape(-1)
     (places,) = (flat > least).nonzero()
     at, lines = np.divmod(places, LINES)
@@ -75,9 +75,10 @@ def find_peaks(measured: Measurement, change: Change) -> Peaks:
     # Line 0 has no excess, so a row's last line has nothing above it.
     tops = (height > flat[places - 1]) & (height >= flat.take(places + 1, mode="wrap"))
     (kept,) = (tops & (material > tuning.SUPPORTING)).nonzero()
-    kept = kept[np.lexsort((-material[kept], at[kept]))]
-    rank = np.arange(len(kept)) - np.searchsorted(at[kept], at[kept])
-    kept, first = kept[rank < MOST_PEAKS], rank[rank < MOST_PEAKS] == 0
+    owners = at[kept]  # in order already
+    rank = np.arange(len(kept)) - owners.searchsorted(owners)
+    few = rank < MOST_PEAKS
+    kept, first = kept[np.lexsort((-material[kept], owners))][few], rank[few] == 0
     at, lines, height, material = at[kept], lines[kept], height[kept], material[kept]
     rows, width, amplitudes = change.rows[at], change.width[at], measured.amplitudes.reshape(-1)
 

@@ -16,27 +16,36 @@ from rotorwatch.verdicts.reading import Evidence, Fault
 _SCRATCH = "One sharp pulse a turn, too sharp for a shaft to follow, is a scratch on the probe track: runout."
 
 
-def foreign_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, str]:
-    """The lines that there is positive evidence against, each with a sentence."""
-    row, lines, foreign = batch.rows[index], batch.measured.lines, {}
-    if (partner := batch.partners.get(index)) is not None:
-        flat = (p for p in peaks if not p.harmonic and abs(p.precession) < 2 * tuning.CLEAR_PRECESSION)
-        for peak in flat:
-            hz = peak.order * (row.rpm or 0) / 60
-            on_mains = min(abs(hz - 50), abs(hz - 60)) < tuning.NEAR_MAINS_HZ
-            if (on_mains or not _is_the_shafts(peak, peaks)) and _is_common(
-                lines[index], lines[partner], peak.line
-            ):
-                foreign[peak.line] = (
-                    f"The line at {hz:.1f} Hz is the same on both probes, so it is no orbit: "
-                    "look for mains pickup or a neighbouring machine."
-                )
-    if len(peaks) >= tuning.SCRATCH_HARMONICS and not row.channel.casing:
-        high = [peak for peak in peaks if peak.harmonic > 2]
-        if len(high) >= tuning.SCRATCH_HARMONICS and _is_one_sharp_pulse(lines[index, HARMONICS][2:11]):
-            reach = 2 * max(peak.excess for peak in high)
-            foreign |= {peak.line: _SCRATCH for peak in peaks if peak.harmonic and peak.excess < reach}
+def common_lines(batch: Batch, index: int, partner: int, peaks: Sequence[Peak]) -> dict[int, str]:
+    """The lines that are the same on both probes, each with a sentence."""
+    lines, foreign = batch.measured.lines, {}
+    for peak in peaks:
+        if peak.harmonic or abs(peak.precession) > 2 * tuning.CLEAR_PRECESSION:
+            continue
+        hz = peak.order * (batch.rows[index].rpm or 0) / 60
+        on_mains = _off_the_mains(hz) < tuning.NEAR_MAINS_HZ
+        if (on_mains or not _is_the_shafts(peak, peaks)) and _is_common(
+            lines[index], lines[partner], peak.line
+        ):
+            foreign[peak.line] = (
+                f"The line at {hz:.1f} Hz is the same on both probes, so it is no orbit: "
+                "look for mains pickup or a neighbouring machine."
+            )
     return foreign
+
+
+def scratch_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, str]:
+    high = [peak for peak in peaks if peak.harmonic > 2]
+    if batch.rows[index].channel.casing or len(high) < tuning.SCRATCH_HARMONICS:
+        return {}
+    if not _is_one_sharp_pulse(batch.measured.lines[index, HARMONICS][2:11]):
+        return {}
+    reach = 2 * max(peak.excess for peak in high)
+    return {peak.line: _SCRATCH for peak in peaks if peak.harmonic and peak.excess < reach}
+
+
+def _off_the_mains(hz: float) -> float:
+    return min(abs(hz - 50), abs(hz - 60))
 
 
 def _is_the_shafts(peak: Peak, peaks: Sequence[Peak]) -> bool:
@@ -100,10 +109,7 @@ def mains_on_one_x(
     """1X, if pickup within its peak has moved it alike on both probes.
     X less Y is free of that, and must be sound."""
     hz = (batch.rows[index].rpm or 0.0) / 60
-    if (
-        not (own and other and own.one_x and other.one_x)
-        or min(abs(hz - 50), abs(hz - 60)) > 2 * hz / own.revolutions
-    ):
+    if not (own and other and own.one_x and other.one_x) or _off_the_mains(hz) > 2 * hz / own.revolutions:
         return {}
     (x, y), usual = batch.measured.lines[[index, partner], REVOLUTIONS].tolist(), complex(own.one_x)
     ratio = (x - y) / (usual - complex(other.one_x) or np.inf)
