@@ -99,8 +99,9 @@ def _exactly(answers):
     return _mean_over_classes(answers, "exact")
 
 
-def _large_on_x(answers):
-    return [a for a in answers if all(fault.sizes[0] >= PAPER_SIZES[0] for fault in a.question.faults)]
+def _on_x(score, least=PAPER_SIZES[0]):
+    """The same score, of the cases in which X itself shows every fault at that size."""
+    return lambda answers: score([a for a in answers if all(f.sizes[0] >= least for f in a.question.faults)])
 
 
 def faults(exam):
@@ -144,18 +145,16 @@ def faults(exam):
 
         yield scored("paper's sizes, mean over six classes", groups, "paper sizes", 0.994, _mean_over_classes)
         yield scored("the same with nothing else named", groups, "paper sizes", 0.99, _exactly)
-        yield scored(
-            "the same where X shows the paper's size",
-            groups,
-            "paper sizes",
-            0.99,
-            lambda a: _exactly(_large_on_x(a)),
-        )
+        yield scored("of those, where X shows the size", groups, "paper sizes", 0.99, _on_x(_exactly))
         yield scored("whirl at a tenth of 1X", kinds, ("a tenth of 1X", "oil_whirl"), 0.95)
         yield scored("surge at a tenth of 1X", kinds, ("a tenth of 1X", "surge"), 0.95)
         yield scored("both faults named, mean over ten pairs", groups, "two faults", 0.95, _mean_over_classes)
+        yield scored("both, where X shows the sizes", groups, "two faults", None, _on_x(_mean_over_classes))
         yield scored("misalignment with rub, both named", kinds, ("two faults", "misalignment + rub"), None)
         yield scored("looseness", kinds, ("other", "looseness"), 0.8)
+        yield scored(
+            "looseness, where X shows the size", kinds, ("other", "looseness"), None, _on_x(_share, 0.2)
+        )
         yield scored("trained forms of unknown called so", groups, "trained unknown", 0.9)
         yield scored("kinds never trained called unknown", groups, "never trained", 0.9)
         alarming = [
