@@ -167,7 +167,7 @@ class Rig:
         if size := sizes.get("bearing_defect"):
             signal += noise_g * size * self._impacts(shaft_hz)
         waveform = Waveform("A", signal, "g", self.rated_rpm, sample_rate_hz=self.rate_hz)
-        return Capture("M", [waveform], START + timedelta(seconds=time_s))
+        return Capture("M", [waveform], START + timedelta(seconds=float(time_s)))
 
     def _noise(self, from_hz):
         hz = np.fft.rfftfreq(self.count, 1 / self.rate_hz)

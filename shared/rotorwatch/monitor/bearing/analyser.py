@@ -18,9 +18,6 @@ from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.plant.rates import BELT_SLIP
 from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
 
-_MOTOR_SLIP = 0.025
-"""The middle of what induction motors have, and how far from it they are."""
-
 
 class BearingAnalyser:
     def __init__(
@@ -84,8 +81,9 @@ def _may_roll(channel: Channel) -> bool:
 def _subject(channel: Channel) -> Subject:
     rates, machine = channel.rates, channel.machine
     casing = machine.casing_of(channel.point)
+    slip = tuning.MOTOR_SLIP / 2
     others = [(order, BELT_SLIP * (order in rates.slipping)) for order in rates.orders]
-    others += [(poles * speed * (1 + _MOTOR_SLIP), _MOTOR_SLIP) for poles, speed in rates.motors]
+    others += [(poles * speed * (1 + slip), slip) for poles, speed in rates.motors]
     takes_vanes = bool(casing and casing.type in ("pump", "fan", "compressor") and not casing.vanes)
     return Subject(
         channel.point.bearing,

@@ -106,7 +106,9 @@ def _judged(
         nearest = min(max(round(rate / of), 1), most) * of
         return abs(rate - nearest) < tuning.LOCKED_LINES + (tuning.LOCKED_SHARE + error) * rate
 
-    hum = any(is_multiple(hz / record.envelopes.step_hz, 0, 2) for hz in MAINS_HZ[:, 0].tolist())
+    hum = [hz for hz in MAINS_HZ[:, 0].tolist() if is_multiple(hz / record.envelopes.step_hz, 0, 2)]
+    if max(hum, default=0) > 60:  # a rectifier or a winding sparks at twice the mains, but not at the mains
+        return None
     if any(is_multiple(order * turn, 0, 3) for order, error in known.rates if not error):
         return None
     locked, height = is_multiple(turn, 0), float(_at(peaks, np.array([rate]), 1.0)[1][0])

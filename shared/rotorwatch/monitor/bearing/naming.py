@@ -82,6 +82,7 @@ class _Case:
             subject,
             subject.bearing,
         )
+        self._model_finds_it_sound = False
         self._excess = excess_of(record, baseline)
         self._louder = _louder(record, baseline, subject.sensitivity) if baseline else None
 
@@ -100,8 +101,19 @@ class _Case:
         comb = find_comb(self._record, self._excess, self._subject.known, self._growth)
         combed = comb and self._by_comb(comb)
         if modelled and modelled.type in BEARING_FAULTS:
-            return combed if combed and combed.type in _RACES and combed.type != modelled.type else modelled
-        return combed or self._by_cage() or modelled or self._rough() or self._louder
+            # The model looks only near the given rates, and may have taken a sideband for the defect.
+            overruled = comb and combed and combed.type in _RACES and not self._shares_lines(modelled, comb)
+            return combed if overruled and combed and combed.type != modelled.type else modelled
+        if combed or self._model_finds_it_sound:
+            return combed or self._louder
+        return self._by_cage() or modelled or self._rough() or self._louder
+
+    def _shares_lines(self, fault: Fault, comb: Comb) -> bool:
+        """Whether the comb is the model's own rate or, for a rolling element, a cage sideband of it."""
+        assert self._bearing
+        apart = abs(fault.evidence[0].hz / self._record.envelopes.step_hz - comb.rate)
+        cage = self._bearing.ftf * self._record.revolutions * (fault.type == "rolling_element")
+        return min(apart, abs(apart - cage)) < 1
 
     def _leads(self, fault: Fault) -> bool:
         """Whether its own rate is the whitened envelope's highest line, so that no other comb can be."""
@@ -116,7 +128,7 @@ class _Case:
         if not self._louder and described.support.max() < least_support:
             return None  # whatever the model said would be vetoed below
         healthy, *scores = model(described.features[None])[0].tolist()
-        part = int(np.argmax(scores))
+        part, self._model_finds_it_sound = int(np.argmax(scores)), healthy > 0.5
         support = described.support[part]
         if 1 - healthy < (0.5 if support >= tuning.OVERWHELMING_SUPPORT else tuning.FAULT_CONFIDENCE):
             return None
@@ -138,10 +150,16 @@ class _Case:
         if bearing:
             off = order / defect_orders(bearing) - 1
             # Where two parts' rates are about as near, the sidebands decide.
-            part = int((np.abs(off) - tuning.GEOMETRY_ERROR / 3 * np.array([not inner, inner, 0])).argmin())
-            if abs(off[part]) < tuning.GEOMETRY_ERROR:
+            part = int(
+                (np.abs(off) - tuning.GEOMETRY_ERROR / 3 * np.array([not inner, inner, not inner])).argmin()
+            )
+            if abs(off[part]) < (tuning.GEOMETRY_ERROR if part < len(_RACES) else tuning.SLIP):
                 return self._fault(
                     BEARING_FAULTS[part], lines, f"{said}, {off[part]:+.1%} from this part's rate."
+                )
+            if 0 < order % 2 / order < tuning.MOTOR_SLIP:
+                return self._fault(
+                    "unknown", lines, f"{said}, no rate of this bearing: perhaps twice a supply."
                 )
             return self._fault(
                 "bearing_defect", lines, f"{said}, no rate of this bearing: check it, and the next one."
