@@ -62,6 +62,10 @@ def whole_band(record: Record, healthy: Record | None = None) -> Chart:
     traces = [trace(record, "this record")]
     if healthy and healthy.rate_hz:
         traces.insert(0, trace(healthy, "healthy reference", GREY))
+    if beyond := [each for each in record.evidence if each.spectrum == "direct" and each.order > ORDERS[-1]]:
+        traces.append(
+            dots([each.hz for each in beyond], [each.amplitude for each in beyond], "evidence", RED)
+        )
     rates = known_rates(record.machine, record.point, record.shaft_hz) if record.turning else {}
     # The low ones would crowd at the left, and the order spectrum has them.
     high = [(name, order * record.shaft_hz) for name, order in rates.items() if order >= ORDERS[-1]]

@@ -20,6 +20,8 @@ _LEAST_PER_REV = 33
 _FRAME = 1280
 """Holds 32 revolutions at the most samples a revolution that `fast_length` leaves."""
 _ONE_WINDOW_UP_TO = 40
+_WINDOWS_AT_ONCE = 128
+"""So that a long record takes no more memory for them than a batch does."""
 _GRID = np.arange(LINES, dtype=np.float32)
 
 
@@ -58,11 +60,13 @@ def order_lines_at(lines: Lines, turns: NDArray[np.float64]) -> tuple[Lines, NDA
         np.empty((len(turns), LINES), np.float32),
     )
     for (length, beside), members in alike.items():
-        rows = slice(None) if len(alike) == 1 else members
-        windows = _windows(lines[rows, : length // 2 + 1], turns[rows], length, beside)
-        sizes = np.abs(windows)
-        middle[rows] = windows[:, beside]
-        amplitudes[rows] = np.sqrt(np.square(sizes).mean(axis=1)) if beside else sizes[:, 0]
+        step = max(_WINDOWS_AT_ONCE // (2 * beside + 1), 1)
+        for first in range(0, len(members), step):
+            rows = slice(first, first + step) if len(alike) == 1 else members[first : first + step]
+            windows = _windows(lines[rows, : length // 2 + 1], turns[rows], length, beside)
+            sizes = np.abs(windows)
+            middle[rows] = windows[:, beside]
+            amplitudes[rows] = np.sqrt(np.square(sizes).mean(axis=1)) if beside else sizes[:, 0]
     return middle, amplitudes
 
 

@@ -10,6 +10,7 @@ from rotorwatch import Monitor, Plant, Profile, commission
 from rotorwatch.monitor.accepting import accept
 from rotorwatch.monitor.history.history import History
 from rotorwatch.plant.schema import Machine
+from rotorwatch.plots.rates import known_rates
 from rotorwatch.signals.waveform import Capture, Waveform
 from rotorwatch.simulation.demo_plant import DEMO_FAULTS, DEMO_PLANT
 from rotorwatch.simulation.plant import SimulatedMachine
@@ -256,3 +257,46 @@ def test_a_line_called_normal_is_no_fault_and_another_still_is(only_the_line):
     after = Monitor(rig.plant, {"M": profile})
     assert verdict(one(before, with_line(21.4))) == verdict(one(after, with_line(27.7))) == "unknown"
     assert verdict(one(after, with_line(21.4))) == "healthy"
+
+
+def test_spectra_mark_the_vanes_the_mesh_and_the_motors_own_mains():
+    pump, gearbox = (DEMO_PLANT.machine(name) for name in ("P-701", "G-901"))
+    assert known_rates(pump, pump.points[0], 49.0) == {"1X": 1, "pump vanes": 7, "2 x 50 Hz": 100 / 49}
+    assert known_rates(gearbox, gearbox.points[0], 49.0)["2 x mesh"] == pytest.approx(46)
+
+
+def test_pole_pass_sidebands_are_rotor_bars():
+    rng, seconds = np.random.default_rng(0), np.arange(4 * 2560) / 2560
+
+    def record(size):
+        lines = {24.5: 1, 22.5: size, 26.5: size}  # 4 poles at 2 % slip
+        samples = sum(a * np.sin(2 * np.pi * hz * seconds) for hz, a in lines.items()) + rng.normal(
+            0, 0.1, 10240
+        )
+        return Capture("M", [Waveform("A", samples.astype(np.float32), "mm/s", 1470, sample_rate_hz=2560)])
+
+    machine = Machine(
+        name="M", casings=[{"name": "motor", "poles": 4}], points=[{"name": "A", "unit": "mm/s"}]
+    )
+    profile = commission(machine, [record(0) for _ in range(12)]).profile
+    (fault,) = one(Monitor(Plant(machines=(machine,)), {"M": profile}), record(0.4)).faults
+    assert fault.type == "electrical" and "rotor bars" in fault.note
+
+
+@pytest.mark.parametrize("per_rev", [None, 256])
+def test_a_shaft_probe_sees_a_new_line_beyond_16x(per_rev):
+    rng, angle = np.random.default_rng(0), 2 * np.pi * np.arange(8192) / 256
+
+    def record(size):
+        samples = 15 * np.cos(angle) + size * np.cos(41.3 * angle) + rng.normal(0, 0.3, len(angle))
+        return Capture(
+            "M", [Waveform("A", samples.astype(np.float32), "um", 3000, per_rev, None if per_rev else 12800)]
+        )
+
+    machine = Machine(name="M", points=[{"name": "A"}])
+    monitor = Monitor(
+        Plant(machines=(machine,)), {"M": commission(machine, [record(0) for _ in range(12)]).profile}
+    )
+    (fault,) = one(monitor, record(3)).faults
+    assert (fault.type, fault.evidence[0].hz) == ("unknown", pytest.approx(2065, abs=2))
+    assert one(monitor, record(0)).state == "healthy"
