@@ -28,7 +28,7 @@ def test_the_demo_alerts_by_itself_goes_on_where_it_stopped_and_leaves_no_proces
         with api_client(f"http://127.0.0.1:{port}", token) as api:
             first = wait_until(lambda: api.get("alerts").json()["items"], 200, interval_s=0.5)[-1]
             assert (first["machine"], first["fault"]) == ("K-101", "oil_whirl")
-            assert len(api.get("machines").json()["items"]) == 6
+            assert len(api.get("machines").json()["items"]) == 9
             trip = wait_until(lambda: [a for a in api.get("alerts").json()["items"] if a["grade"] == 4], 200)
             assert [(alert["machine"], alert["fault"]) for alert in trip] == [("K-301", "imbalance")]
 

@@ -50,7 +50,9 @@ def _share_speeds(rows: Sequence[Row], measured: Measurement) -> None:
 def _find_sweeps(rows: Sequence[Row], measured: Measurement) -> None:
     """A sweep smears the lines, which leaves the speed unsure. A fast one is a start or stop."""
     for indices, spectra, bin_hz in measured.heard:
-        for at in np.flatnonzero(smeared(spectra, bin_hz) & ~measured.synchronous[indices]).tolist():
+        for at in np.flatnonzero(
+            smeared(spectra, bin_hz, measured.rpm[indices]) & ~measured.synchronous[indices]
+        ).tolist():
             row, rpm = rows[index := indices[at]], measured.rpm[indices[at]]
             loudest = tuning.LOUDEST_SWEEP * max((band.rms for band in row.channel.bands), default=inf)
             untold = row.waveform and row.waveform.rpm_per_s is None

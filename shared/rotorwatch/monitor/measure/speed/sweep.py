@@ -11,12 +11,13 @@ _STEP = 0.0025
 _LOWEST_BIN, _TOP_ORDER, _FLOOR_BINS = 3, 48, 64
 
 
-def smeared(spectra: Spectra, bin_hz: NDArray[np.float64]) -> NDArray[np.bool_]:
+def smeared(spectra: Spectra, bin_hz: NDArray[np.float64], rpm: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The rows that are worth `sweep_per_s`: their tallest line is not sharp, or is only the mains."""
     amplitudes, rows = spectra.amplitudes, np.arange(len(bin_hz))
     top = np.clip(amplitudes.argmax(axis=1), 2, amplitudes.shape[1] - 3)
     beside = amplitudes[rows, top - 2] + amplitudes[rows, top + 2]
     hum = np.abs(top[:, None] - np.array([100, 120]) / bin_hz[:, None]).min(axis=1) < 1
+    hum &= np.abs(top - rpm / 60 / bin_hz) > 1  # unless that is 1X
     return np.asarray((beside > tuning.SMEARED * amplitudes[rows, top]) | hum)
 
 
