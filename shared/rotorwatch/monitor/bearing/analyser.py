@@ -60,6 +60,7 @@ class BearingAnalyser:
                 found[index] = judge(
                     self.model, record, unfit, self._baseline(row), self._subjects[row.channel]
                 )
+                row.has_defect = any(fault.type in ANY_BEARING_FAULT for fault in found[index].faults)
         return found
 
     def _baseline(self, row: Row) -> BearingBaseline | None:

@@ -85,7 +85,8 @@ def describe(
     places = _lines(rates[:, None] * _MULTIPLES + spacings[:, None] * _SIDEBANDS)
     lines = np.where(_SIDEBANDS, widened.take(places, 1, mode="clip"), surprise.take(places, 1, mode="clip"))
     smeared = _lines(rates[:, None, None] * _HARMONICS[:2, None] * (1 + _SMEAR))
-    humps = pooled.take(smeared, 1, mode="clip").mean(axis=-1) / pooled.mean(axis=1)[:, None, None]
+    humps = pooled.take(smeared, 1, mode="clip").sum(axis=-1) / pooled.sum(axis=1)[:, None, None]
+    humps *= pooled.shape[1] / len(_SMEAR)
     clutter = np.maximum(0, lines.max(axis=(1, 2)) - tuning.DYNAMIC_RANGE)
     loudest = surprise[:, round(1.5 * revolutions) :].max(axis=1)
     features = np.concatenate(

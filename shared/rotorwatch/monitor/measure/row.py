@@ -30,6 +30,8 @@ class Row:
     """Whether the record itself shows the speed changing."""
     unsure: bool = False
     """Whether nothing bears `rpm` out, so that no order can be trusted."""
+    has_defect: bool = False
+    """Whether the bearing analyser has found one, which accounts for any change that has no name."""
     problem: Reason | None = None
     regime: Regime | None = None
     """None with a problem."""

@@ -76,7 +76,7 @@ def is_passing(row: Row, measured: Measurement, index: int, rms: float) -> bool:
         return False
     if waveform.rpm_per_s is not None or measured.revolutions[index] < 2 * MIN_REVOLUTIONS:
         return False
-    if row.unsure and switches(waveform.samples):
+    if row.unsure and rms < tuning.QUIETER * usual_rms and switches(waveform.samples):
         return True
     if band is None or channel.variable_speed or not channel.landmarks:
         return False

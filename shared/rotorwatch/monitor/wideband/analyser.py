@@ -122,6 +122,8 @@ class WidebandAnalyser:
             louder = np.any(logs > np.array([reference.floor_limits for reference in references]), axis=1)
             for at in np.flatnonzero(taller | louder).tolist():
                 row, index, bin_hz = rows[at], indices[places[at]], float(heard.bin_hz[places[at]])
+                if row.has_defect and not self._points[row.channel].declared:
+                    continue
                 spectrum = Spectrum(amplitudes[at], bin_hz, spectra.segments, row.rpm or 0.0)
                 if faults := faults_of(row, references[at], spectrum, logs[at] if louder[at] else None):
                     yield index, faults

@@ -18,8 +18,8 @@ def has_harmonics(lines: Peaks, row: int, told: float) -> bool:
     speeds = sorted(
         (order / k, k)
         for order in orders
-        for k in range(2, 9)
-        if abs(order / k - 1) < 1.2 * tuning.SPEED_SEARCH
+        for k in (int(order), int(order) + 1)
+        if 2 <= k <= len(HARMONICS) and abs(order / k - 1) < 1.2 * tuning.SPEED_SEARCH
     )
     return (
         any(
