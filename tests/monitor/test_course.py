@@ -169,3 +169,9 @@ def test_a_step_of_a_quarter_is_named_at_once_as_a_step_though_the_baseline_has_
         2,
         True,
     )
+
+
+@pytest.mark.parametrize(("sunk_um", "grade"), [(115, 1), (180, 2), (300, 3)])
+def test_with_no_load_signal_a_journal_that_load_could_have_moved_is_grade_one(sunk_um, grade):
+    (reading,) = Loaded(signal=False).run(1, lambda hour: {"gap": -sunk_um}, load=0.0)
+    assert (names(reading), reading.grade) == (["shaft_position"], grade)

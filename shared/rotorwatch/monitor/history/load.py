@@ -15,6 +15,7 @@ from rotorwatch.monitor.history.fit import Fit, Place, Quantities
 from rotorwatch.monitor.history.lasting import lasting_faults
 from rotorwatch.monitor.history.memory import Memory
 from rotorwatch.monitor.history.vectors import as_complex
+from rotorwatch.signals.spectra import REVOLUTIONS
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.reading import Evidence, Fault, Reading
 from rotorwatch.verdicts.usual import ONE_X, POSITION, QUANTITIES, TWO_X, Usual
@@ -23,6 +24,7 @@ from rotorwatch.verdicts.wording import sentences
 _FOLLOW_LOAD = frozenset(("imbalance", "misalignment", "shaft_position"))
 _OF_HARMONICS = frozenset(("unknown", "rub", "looseness"))
 _MAY_BE_LOAD = "A change of load can move 1X as far."
+_MAY_BE_LIFT = "A change of load can move it as far."
 
 
 class _Expectation(NamedTuple):
@@ -105,16 +107,26 @@ class LoadWatch:
         """The faults that stand, and the types that cannot be judged at an operating point still so new."""
         kept, unjudged, expected = [], [], self._expected(reading)
         for fault in faults:
-            blind = fault.type == "imbalance" and not expected.loads and fault.grade <= 2
             quantities = quantities_of(fault)
+            blind = not expected.loads and (
+                quantities == [ONE_X] or (fault.type == "imbalance" and bool(quantities))
+            )
             if blind and not self._could_be_load(expected, reading):
                 kept.append(fault)
             elif quantities and all(self._explains(expected, reading, each) for each in quantities):
                 unjudged += [fault.type] * (not expected.known)
             elif blind and fault.grade == 2:
                 kept.append(replace(fault, grade=1, note=sentences(fault.note, _MAY_BE_LOAD)))
-            elif not (quantities == [POSITION] and self._is_realigned(expected, reading, faults)):
+            elif quantities != [POSITION]:
                 kept.append(fault)
+            elif not self._is_realigned(expected, reading, faults):
+                slight = (
+                    not expected.loads
+                    and (fault.size or 0.0) < tuning.LOAD_LIFT * self.usual.scales[POSITION]
+                )
+                kept.append(
+                    replace(fault, grade=1, note=sentences(fault.note, _MAY_BE_LIFT)) if slight else fault
+                )
         return kept, unjudged
 
     def off_course(self, reading: Reading) -> tuple[Fault, ...]:
@@ -232,7 +244,11 @@ def quantities_of(fault: Fault) -> list[int]:
         harmonic = round(line.order)
         if line.spectrum == "position":
             quantities.append(POSITION)
-        elif line.spectrum == "direct" and 0 < harmonic <= POSITION and abs(line.order / harmonic - 1) < 0.01:
+        elif (
+            line.spectrum == "direct"
+            and 0 < harmonic <= POSITION
+            and abs(line.order - harmonic) < max(0.01 * harmonic, 1 / REVOLUTIONS)
+        ):
             if harmonic > 2 and not _was_there(line):
                 return []
             quantities.append(harmonic - 1)
