@@ -29,7 +29,7 @@ COLUMNS = [
     "growth shown",
     "times shown",
     "limit before the earliest",
-    "before the likely",
+    "before the expected",
     "median wait over earliest",
 ]
 
@@ -91,7 +91,7 @@ def shown_of(life):
 
 
 def waits(times, levels, trends):
-    """For each time shown: how long the limit took, and the earliest and likely times.
+    """For each time shown: how long the limit took, and the earliest and expected times.
     Infinite if it never came."""
     for at, trend in enumerate(trends):
         if outlook := trend and trend["time_to_limit"]:

@@ -30,12 +30,10 @@ _PASSAGE = np.array([0.03, 0.03, 0.03, 0.06, 0.12, 0.2, 0.3, 0.42, 0.55, 0.68, 0
 
 
 class Life:
-    """Sizes are shares of the healthy 1X, which is 12-25 um.
-    Records are hourly but for starts and quick faults.
+    """Sizes are shares of the healthy 1X, of 12-25 um. Records are hourly but for starts and quick faults.
 
     Load moves 1X by up to 30 % and 25 degrees from commissioning, 2X by as much, a blade line by up to twice,
-    and the journal by up to 90 um. Seasons, days and weather add up to 4, 1.5 and 1 %, and a start up to 12
-    %.
+    and the journal by up to 90 um. Seasons, days and weather add up to 4, 1.5 and 1 % of 1X, and a start 12.
     """
 
     def __init__(self, seed, kind, days=20, signal=None, shift=0.1, exam=False, pickup=False):
