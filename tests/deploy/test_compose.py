@@ -11,6 +11,7 @@ import httpx
 import psycopg
 import pytest
 
+from rotorwatch.simulation.demo_plant import DEMO_PLANT
 from rotorwatch_cloud.services import SERVICES
 from tests.deploy.shipped import ROOT, ShippedBroker, compose_services, deploy, translate
 from tests.end_to_end.stack import ROTORWATCH
@@ -164,7 +165,8 @@ def test_from_a_clean_folder_to_a_secured_cloud_a_first_edge_and_its_alerts(serv
             }
 
         wait_until(lambda: alerts() >= {("fault", "pump"), ("certificate_expiring", "east")}, interval_s=0.5)
-        wait_until(lambda: len(api.get("machines").json()["items"]) == 7, interval_s=0.5)
+        count = len(DEMO_PLANT.machines) + 1  # and the pump
+        wait_until(lambda: len(api.get("machines").json()["items"]) == count, interval_s=0.5)
         with psycopg.connect(containers.environment("api")["ROTORWATCH_DATABASE_URL"]) as db:
             watched = db.execute("SELECT name FROM certificates WHERE expires_at > 0").fetchall()
         assert sorted(watched) == [("ingest",), ("the API",), ("the broker",)]
