@@ -117,8 +117,8 @@ TRIAL_BLOCKS, ASTRAY = 4, 1.5
 """So many hours at known operating points, within so many limits, prove what was learned at new ones."""
 SWINGS_TOO = 2.0
 """With no load signal, a line may lie so many learned limits from its mean, within what load can do."""
-LOAD_LIFT = 0.35
-"""Of the journal's scale, or 140 um: what load and the seasons may move it by."""
+LOAD_LIFT = 0.3
+"""Of the journal's scale, or 120 um: what load and the seasons may move it by. A volt of gap is more."""
 REALIGNED = 0.4
 """Of the journal's scale, or 160 um: what a misalignment may move it by, with load."""
 LOAD_SHARE, LOAD_DEG = 0.45, 35.0
