@@ -12,7 +12,7 @@ from rotorwatch.monitor.history.history import History
 from rotorwatch.plant.schema import Shaft
 from rotorwatch.signals.units import PROBE_V_PER_UM
 from rotorwatch.signals.waveform import ChannelStatus
-from tests.monitor.tones import Rig, machine, names
+from tests.monitor.tones import HEALTHY, Rig, machine, names
 
 HOUR = 3600
 
@@ -175,3 +175,13 @@ def test_a_step_of_a_quarter_is_named_at_once_as_a_step_though_the_baseline_has_
 def test_with_no_load_signal_a_journal_that_load_could_have_moved_is_grade_one(sunk_um, grade):
     (reading,) = Loaded(signal=False).run(1, lambda hour: {"gap": -sunk_um}, load=0.0)
     assert (names(reading), reading.grade) == (["shaft_position"], grade)
+
+
+def test_records_read_again_after_a_restart_keep_the_grade_of_a_step_that_has_since_ended():
+    rig, memories = Rig(machine()), {}
+    shape = [[(1, 12.5, 62), *HEALTHY[1:]] if 5 <= minute < 15 else HEALTHY for minute in range(20)]
+    alone = rig.monitor().diagnose([rig.capture(lines=own, at_s=60 * at) for at, own in enumerate(shape)])
+    first = History(rig.plant, 1, memories=memories).update(alone)
+    again = History(rig.plant, 1, memories=memories).update(alone[10:])
+    assert [each.grade for each in first[10:]] == [each.grade for each in again] == [2] * 5 + [0] * 5
+    assert max(each.grade for each in alone) == 1

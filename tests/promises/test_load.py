@@ -117,3 +117,17 @@ def test_a_restart_forgets_no_crack(works):
     assert crack([200]) == {"shaft_crack"}
     damage(works, "courses*")
     assert crack([202]) == {"shaft_crack"}
+
+
+def test_an_imbalance_that_came_as_a_step_keeps_its_grade_through_a_restart(works):
+    def shown(count, pp):
+        works.run(count, pp=pp)
+        return {(fault.type, fault.grade) for verdict in works.verdicts() for fault in verdict.faults}
+
+    works.learn().run(3)
+    assert shown(8, 32.6) == {("imbalance", 2)}
+    works.restart()
+    assert shown(8, 32.6) == {("imbalance", 2)} and "as a step" in works.verdicts()[0].faults[0].note
+    assert shown(30, 24) == set()
+    works.restart()
+    assert shown(8, 32.6) == {("imbalance", 1)}  # as load could have done while the edge was down

@@ -6,7 +6,7 @@ from rotorwatch.monitor.conclusion import joined
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.lasting import inherited_fault
 from rotorwatch.monitor.history.load import LoadWatch
-from rotorwatch.monitor.history.memory import Memories, Memory, key_of
+from rotorwatch.monitor.history.memory import Memories, Memory, Step, key_of
 from rotorwatch.monitor.history.vectors import VectorWatch, has_symptoms_of_a_crack, in_place_of_symptoms
 from rotorwatch.monitor.history.votes import agree
 from rotorwatch.plant.schema import Machine, Point
@@ -41,7 +41,7 @@ class LongView:
     def refined(self, faults: Faults, reading: Reading, time_s: float) -> tuple[Faults, list[FaultType]]:
         """Of a steady record: its faults, and the types that could not be judged."""
         if reading.usual is not self._usual or self._started:
-            self._turn_to(reading.usual)
+            self._turn_to(reading.usual, time_s)
         watch, before = self._watch, self._sampled
         vectors = self._vectors if reading.one_x and reading.one_x.phase_deg is not None else None
         # Records that share one time, or have none, are in order and no more.
@@ -60,8 +60,10 @@ class LongView:
             if (moved or self._off_course) and not _shaken(faults) and not _on_one_x(faults):
                 self._off_course = watch.off_course(reading)
                 faults = (*self._off_course, *faults)
-        if vectors and (faults or vectors.onset):
+        if vectors and (faults or vectors.onset is not None):
             faults = vectors.dated(faults, before, reading, time_s)
+            if watch and isinstance(vectors.onset, Step):
+                watch.memory.step = vectors.onset
         lasting = watch and (watch.lasting or watch.memory.inherited)
         if watch and lasting:
             faults = _with_lasting(faults, watch)
@@ -78,7 +80,7 @@ class LongView:
         self.rests_s = 0.0 if speaks or reading.measured_at is None else tuning.SAMPLE_EVERY_S
         return faults, unjudged
 
-    def _turn_to(self, usual: Usual | None) -> None:
+    def _turn_to(self, usual: Usual | None, time_s: float) -> None:
         self._usual, self._watch, self._off_course = usual, None, ()
         if usual and (usual.load or not usual.casing):
             key = key_of(usual)
@@ -87,6 +89,8 @@ class LongView:
                     usual, self._memories.setdefault(key, Memory()), self._sensitivity
                 )
             self._watch = self._watches[key]
+            if self._vectors and (step := self._watch.memory.step) and step.covers(time_s):
+                self._vectors.onset, step.ended_s = step, None
         if self._started:
             for watch in self._watches.values():
                 watch.started()

@@ -12,6 +12,18 @@ from rotorwatch.verdicts.usual import ONE_X, Usual
 
 
 @dataclass(slots=True)
+class Step:
+    """An imbalance that came between two records. No later record shows that it did."""
+
+    began_s: float
+    ended_s: float | None = None
+
+    def covers(self, time_s: float) -> bool:
+        """Even once it has ended, since a restart may read the last records again."""
+        return self.ended_s is None or self.began_s <= time_s < self.ended_s
+
+
+@dataclass(slots=True)
 class Memory:
     course: Course | None = None
     march: March = field(default_factory=March)
@@ -19,13 +31,18 @@ class Memory:
     """The baseline's sizes when this began. One that differs has been widened by a person."""
     lasting: list[FaultType] = field(default_factory=list)
     """What the course has found."""
+    step: Step | None = None
+    """The latest."""
     inherited: list[FaultType] | None = None
     """What stood when an earlier memory was lost.
     Nothing is left to judge it by, so only a person ends it."""
 
     @property
     def standing(self) -> list[FaultType]:
-        return [*(self.inherited or ()), *self.lasting, *["shaft_crack"] * bool(self.march.crack)]
+        standing = [*(self.inherited or ()), *self.lasting]
+        if self.step and self.step.ended_s is None and "imbalance" not in standing:
+            standing.append("imbalance")
+        return [*standing, "shaft_crack"] if self.march.crack else standing
 
     @property
     def would_be_missed(self) -> bool:

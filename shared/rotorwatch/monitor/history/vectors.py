@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rotorwatch.monitor.history import tuning
 from rotorwatch.monitor.history.march import March, Sample, span
+from rotorwatch.monitor.history.memory import Step
 from rotorwatch.plant.schema import Point
 from rotorwatch.signals.units import conversion
 from rotorwatch.verdicts.catalogue import FAULTS
@@ -76,8 +77,8 @@ class VectorWatch:
         self._at: Reading | None = None
         """The first at the path's speed and load."""
         self.spiral: Fault | None = None
-        self.onset: tuple[str, bool] | None = None
-        """How the present imbalance came, and whether that was a step."""
+        self.onset: Step | str | None = None
+        """How the present imbalance came: as a step, or else in words, which may be none."""
 
     def sample(self, reading: Reading, time_s: float, *, timed: bool) -> bool:
         """Says whether 1X has gone far enough to tell."""
@@ -120,6 +121,8 @@ class VectorWatch:
     ) -> tuple[Fault, ...]:
         """An imbalance with how it came. `previous` is the last record sampled before it."""
         if "imbalance" not in [fault.type for fault in faults]:
+            if isinstance(self.onset, Step):
+                self.onset.ended_s = time_s
             self.onset = None
             return faults
         return tuple(
@@ -148,28 +151,26 @@ class VectorWatch:
     def _dated(self, fault: Fault, previous: Reading | None, reading: Reading, time_s: float) -> Fault:
         if self.onset is None:
             self.onset = self._how_it_came(fault.size or 0.0, previous, reading, time_s)
-        how, step = self.onset
-        if step:
+        if isinstance(onset := self.onset, Step):
+            how = (
+                f"It came as a step between two records, at {moment(onset.began_s)}, as when a part is lost."
+            )
             return replace(fault, grade=max(fault.grade, 2), note=how)
-        return replace(fault, note=sentences(fault.note, how)) if how else fault
+        return replace(fault, note=sentences(fault.note, onset)) if onset else fault
 
     def _how_it_came(
         self, size: float, previous: Reading | None, reading: Reading, time_s: float
-    ) -> tuple[str, bool]:
+    ) -> Step | str:
         if not (previous and previous.measured_at and reading.measured_at):
-            return "", False
-        before, before_s, now = previous, previous.measured_at.timestamp(), as_complex(reading.one_x)
-        if abs(now - as_complex(before.one_x)) > tuning.STEP_SHARE * size:
-            if not (self._alike(before, reading) and 0 <= time_s - before_s <= tuning.STEP_WITHIN_S):
-                return "", False
-            return (
-                f"It came as a step between two records, at {moment(time_s)}, as when a part is lost.",
-                True,
-            )
+            return ""
+        apart_s, now = time_s - previous.measured_at.timestamp(), as_complex(reading.one_x)
+        if abs(now - as_complex(previous.one_x)) > tuning.STEP_SHARE * size:
+            sudden = self._alike(previous, reading) and 0 <= apart_s <= tuning.STEP_WITHIN_S
+            return Step(time_s) if sudden else ""
         for corner in reversed(self._path.corners):
             if abs(now - corner.one_x) > tuning.STEP_SHARE * size:
-                return f"It came as a drift, over {span(time_s - corner.time_s)} or more.", False
-        return "It came as a drift.", False
+                return f"It came as a drift, over {span(time_s - corner.time_s)} or more."
+        return "It came as a drift."
 
 
 def in_place_of_symptoms(fault: Fault, faults: Sequence[Fault]) -> tuple[Fault, ...]:
