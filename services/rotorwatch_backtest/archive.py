@@ -68,8 +68,8 @@ class Archive:
     def __iter__(self) -> Iterator[Capture]:
         """What was measured together is one capture, even from a file for each point."""
         self.captures_read = 0
-        for _, together in groupby(self._in_order(), _time):
-            yield from joined(together)
+        for _, (first, *others) in groupby(self._in_order(), _time):
+            yield from joined([first, *others]) if others else (first,)
 
     def _in_order(self) -> Iterator[Capture]:
         unopened = sorted(self._files, reverse=True)

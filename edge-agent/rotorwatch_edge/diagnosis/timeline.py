@@ -1,5 +1,6 @@
 """Captures that come out of step: an old record after a new one, and points on different clocks."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -17,20 +18,23 @@ class Lateness:
     """A late capture is history: it is diagnosed and reported, and ends no fault of the present."""
 
     def __init__(self) -> None:
-        self._newest_s: dict[tuple[str, str], float] = {}
+        self._newest_s: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self.last_heard_late: set[tuple[str, str]] = set()
         """By machine and point. Until a newer capture comes, its source's clock may have stepped back."""
 
     def is_late(self, capture: Capture, now_s: float) -> bool:
         assert capture.measured_at
-        time_s, newest = capture.measured_at.timestamp(), self._newest_s
-        keys = [(capture.machine, point) for point in _points(capture)]
+        time_s, newest = capture.measured_at.timestamp(), self._newest_s[capture.machine]
+        points = _points(capture)
         # A time in the future must not make the present look like the past.
-        if keys and all(time_s < min(newest.get(key, time_s), now_s) - LATE_S for key in keys):
-            self.last_heard_late.update(keys)
+        late = time_s < now_s - LATE_S and bool(points)
+        if late and all(time_s < newest.get(point, time_s) - LATE_S for point in points):
+            self.last_heard_late.update((capture.machine, point) for point in points)
             return True
-        newest.update(dict.fromkeys(keys, time_s))
-        self.last_heard_late.difference_update(keys)
+        for point in points:
+            newest[point] = time_s
+        if self.last_heard_late:
+            self.last_heard_late.difference_update((capture.machine, point) for point in points)
         return False
 
 
@@ -52,7 +56,8 @@ class OneClock:
 
     def aligned(self, source: str, capture: Capture) -> Capture:
         assert capture.measured_at
-        time_s, point = capture.measured_at.timestamp(), next(iter(_points(capture)), "")
+        time_s = capture.measured_at.timestamp()
+        point = capture.waveforms[0].point if capture.waveforms else next(iter(capture.status), "")
         machine = self._machines.get((source, capture.machine))
         if machine is None:
             machine = self._machines[source, capture.machine] = _Machine(time_s)

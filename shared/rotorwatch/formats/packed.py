@@ -6,73 +6,87 @@ samples. Packs may follow each other.
 """
 
 import io
+import re
 import struct
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cache
-from typing import Annotated, Any, BinaryIO, NotRequired
+from functools import lru_cache
+from typing import Annotated, Any, BinaryIO
 
+import msgspec
 import numpy as np
 import orjson
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+from msgspec import Meta, Struct
+from pydantic import TypeAdapter, ValidationError
 
 from rotorwatch.config import first_problem
 from rotorwatch.errors import InputError
-from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES, MAX_RPM
-from rotorwatch.formats.options import SampleRate, SamplesPerRev
+from rotorwatch.formats.limits import MAX_CHANNELS, MAX_RECORD_SAMPLES, MAX_RPM, MAX_SAMPLE_RATE_HZ
 from rotorwatch.plant.schema import Name
 from rotorwatch.signals.units import Unit
 from rotorwatch.signals.waveform import Capture, ChannelStatus, Samples, Waveform
 
 MAGIC = b"RWC1"
 _PREFIX = struct.Struct("<4sI")
-_STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
-_Count = Annotated[int, Field(strict=True, ge=1, le=MAX_RECORD_SAMPLES)]
+_FLOAT32 = np.dtype("<f4")
+_Count = Annotated[int, Meta(ge=1, le=MAX_RECORD_SAMPLES)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 
 
-@with_config(_STRICT)
-class _Waveform(TypedDict):
-    point: Name
+class _Part(Struct, forbid_unknown_fields=True, gc=False):
+    """msgspec reads a header four times as fast as pydantic, which shows beside a diagnosis."""
+
+
+class _Waveform(_Part):
+    point: str
     unit: Unit
-    rpm: Annotated[float, Field(ge=0, le=MAX_RPM)] | None
-    samples: Annotated[
-        _Count | Annotated[list[float | None], Field(min_length=1)],
-        Field(union_mode="left_to_right"),
-    ]
-    samples_per_rev: NotRequired[SamplesPerRev | None]
-    sample_rate_hz: NotRequired[SampleRate | None]
-    keyphased: NotRequired[bool]
-    marks: NotRequired[list[float] | None]
-    rpm_per_s: NotRequired[float | None]
+    rpm: Annotated[float, Meta(ge=0, le=MAX_RPM)] | None
+    samples: _Count | Annotated[list[_Finite | None], Meta(min_length=1)]
+    samples_per_rev: Annotated[int, Meta(ge=2, le=65536)] | None = None
+    sample_rate_hz: Annotated[float, Meta(ge=0.01, le=MAX_SAMPLE_RATE_HZ)] | None = None
+    keyphased: bool = True
+    marks: list[_Finite] | None = None
+    rpm_per_s: _Finite | None = None
 
 
-@with_config(_STRICT)
-class _Capture(TypedDict):
-    machine: Name
-    waveforms: Annotated[list[_Waveform], Field(max_length=MAX_CHANNELS)]
-    measured_at: NotRequired[datetime | None]
-    status: NotRequired[dict[Name, ChannelStatus]]
-    process: NotRequired[dict[Name, float | None]]
+class _Status(_Part):
+    """The fields of `ChannelStatus`, in its order."""
+
+    ok: bool = True
+    gap_v: _Finite | None = None
+    position_um: _Finite | None = None
+    direct: _Finite | None = None
+    stale: bool = False
+    rpm: _Finite | None = None
 
 
-@cache
-def _header() -> TypeAdapter[list[_Capture]]:
-    return TypeAdapter(list[_Capture])
+class _Capture(_Part):
+    machine: str
+    waveforms: Annotated[list[_Waveform], Meta(max_length=MAX_CHANNELS)]
+    measured_at: str | float | None = None
+    status: dict[str, _Status] = {}
+    process: dict[str, _Finite | bool | None] = {}
+
+    def packed_samples(self) -> int:
+        return sum([each.samples for each in self.waveforms if type(each.samples) is int])
 
 
-class _Counted(TypedDict):
-    samples: _Count
+def _checked(kind: Any, key: str) -> Callable[[Any], Any]:
+    """Names and times are read as everywhere else."""
+    validate = TypeAdapter(kind).validator.validate_python
+
+    def check(given: Any) -> Any:
+        try:
+            return validate(given)
+        except ValidationError as error:
+            raise InputError(f"{key}: {first_problem(error)}, got {given!r:.60}") from error
+
+    return check
 
 
-class _Skimmed(TypedDict):
-    measured_at: datetime
-    waveforms: list[_Counted]
-
-
-@cache
-def _skimmed() -> TypeAdapter[list[_Skimmed]]:
-    return TypeAdapter(list[_Skimmed])
+_HEADER = msgspec.json.Decoder(list[_Capture], strict=False)
+_name, _time = lru_cache(16 * MAX_CHANNELS)(_checked(Name, "name")), _checked(datetime | None, "measured_at")
 
 
 def _describe(capture: Capture, *, with_samples: bool) -> dict[str, Any]:
@@ -108,53 +122,59 @@ def pack(captures: Iterable[Capture]) -> bytes:
         [_describe(c, with_samples=False) for c in captures], option=orjson.OPT_SERIALIZE_NUMPY
     )
     header += b" " * (-len(header) % 4)  # keeps the samples aligned
-    samples = (w.samples.astype("<f4", copy=False).tobytes() for c in captures for w in c.waveforms)
+    samples = (w.samples.astype(_FLOAT32, copy=False).tobytes() for c in captures for w in c.waveforms)
     return b"".join([_PREFIX.pack(MAGIC, len(header)), header, *samples])
 
 
 def _parse(text: bytes) -> list[_Capture]:
     try:
-        return _header().validate_json(b"[%b]" % text if text.lstrip().startswith(b"{") else text)
-    except ValidationError as error:
-        raise InputError(first_problem(error)) from error
+        return _HEADER.decode(b"[%b]" % text if text.lstrip().startswith(b"{") else text)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        keys = re.findall(r"\w+", place)
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+            keys, cause = [*keys, f"{unknown[1]:.60}"], "unknown key"
+        elif cause.startswith("Expected") and len(keys) < 2:
+            keys, cause = ["JSON"], "not a capture, or a list of them"
+        raise InputError(f"{'.'.join(keys)}: {cause:.200}") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"invalid JSON: {error}") from error
 
 
-def _build(header: list[_Capture], raw: Samples) -> list[Capture]:
-    captures, taken = [], 0
-    for entry in header:
-        waveforms = []
-        for w in entry["waveforms"]:
-            given = w["samples"]
-            if isinstance(given, int):
-                samples, taken = raw[taken : taken + given], taken + given
-                if taken > len(raw):
-                    raise InputError(f"cut short: {w['point']} lacks some of its {given} samples")
-            else:
-                samples = np.array(given, dtype=np.float64).clip(-3e38, 3e38).astype(np.float32)
-            per_rev, rate = w.get("samples_per_rev"), w.get("sample_rate_hz")
-            if (per_rev is None) == (rate is None):
-                raise InputError(f"{w['point']} needs either samples_per_rev or sample_rate_hz")
-            marks = np.array(listed) if (listed := w.get("marks")) else None
-            if marks is not None and not (
-                len(marks) > 1 and marks[0] >= 0 and marks[-1] <= len(samples) and np.diff(marks).min() >= 1
-            ):
-                raise InputError(f"{w['point']}: marks must be rising positions among the samples")
-            keyphased, change = w.get("keyphased", True), w.get("rpm_per_s")
-            waveforms.append(
-                Waveform(w["point"], samples, w["unit"], w["rpm"], per_rev, rate, keyphased, marks, change)
-            )
-        if len({waveform.point for waveform in waveforms}) < len(waveforms):
-            raise InputError(f"a capture of {entry['machine']} holds a point twice")
-        process = {name: value for name, value in entry.get("process", {}).items() if value is not None}
-        captures.append(
-            Capture(entry["machine"], waveforms, entry.get("measured_at"), entry.get("status", {}), process)
+def _marks(given: list[float], point: str, samples: Samples) -> Any:
+    marks = np.array(given)
+    if not (len(marks) > 1 and marks[0] >= 0 and marks[-1] <= len(samples) and np.diff(marks).min() >= 1):
+        raise InputError(f"{point}: marks must be rising positions among the samples")
+    return marks
+
+
+def _build(entry: _Capture, raw: Samples) -> Capture:
+    waveforms, taken, held = {}, 0, len(raw)
+    for w in entry.waveforms:
+        point, given, per_rev, rate = _name(w.point), w.samples, w.samples_per_rev, w.sample_rate_hz
+        if type(given) is int:
+            samples = raw[taken : (taken := taken + given)]
+            if taken > held:
+                raise InputError(f"cut short: {point} lacks some of its {given} samples")
+        else:
+            samples = np.array(given, dtype=np.float64).clip(-3e38, 3e38).astype(np.float32)
+        if (per_rev is None) == (rate is None):
+            raise InputError(f"{point} needs either samples_per_rev or sample_rate_hz")
+        marks = _marks(w.marks, point, samples) if w.marks else None
+        waveforms[point] = Waveform(
+            point, samples, w.unit, w.rpm, per_rev, rate, w.keyphased, marks, w.rpm_per_s
         )
-    return captures
+    machine = _name(entry.machine)
+    if len(waveforms) < len(entry.waveforms):
+        raise InputError(f"a capture of {machine} holds a point twice")
+    status = {_name(name): ChannelStatus(*msgspec.structs.astuple(own)) for name, own in entry.status.items()}
+    process = {_name(name): float(value) for name, value in entry.process.items() if value is not None}
+    return Capture(machine, list(waveforms.values()), _time(entry.measured_at), status, process)
 
 
 def from_json(text: bytes) -> list[Capture]:
     """One capture or a list of them."""
-    return _build(_parse(text), np.empty(0, np.float32))
+    return [_build(entry, np.empty(0, np.float32)) for entry in _parse(text)]
 
 
 def from_raw(
@@ -166,7 +186,7 @@ def from_raw(
         raise InputError(f"{len(data)} bytes are not {len(waveforms)} equal waveforms of float32")
     described = [waveform | {"samples": length} for waveform in waveforms]
     header = orjson.dumps({"machine": machine, "measured_at": measured_at, "waveforms": described})
-    return _build(_parse(header), np.frombuffer(data, "<f4"))
+    return [_build(entry, np.frombuffer(data, _FLOAT32)) for entry in _parse(header)]
 
 
 def unpack(data: bytes) -> Iterator[Capture]:
@@ -189,21 +209,19 @@ def read_packs(stream: BinaryIO, size: int) -> Iterator[Capture]:
     for header in _headers(stream, size):
         left = size - stream.tell()
         for entry in _parse(header):
-            count = sum([given for each in entry["waveforms"] if isinstance(given := each["samples"], int)])
-            samples = stream.read(min(4 * count, left))
+            samples = stream.read(min(4 * entry.packed_samples(), left))
             left -= len(samples)
-            yield from _build([entry], np.frombuffer(samples, "<f4", len(samples) // 4))
+            yield _build(entry, np.frombuffer(samples, _FLOAT32, len(samples) // 4))
 
 
 def skim_times(stream: BinaryIO, size: int) -> list[datetime] | None:
-    """Every capture's time, and little else is checked. None if one has none, or the packs are not whole."""
+    """Every capture's time, with no samples read. None if one has none, or the packs are not whole."""
     times = []
     try:
         for header in _headers(stream, size):
-            entries = _skimmed().validate_json(header)
-            times += [entry["measured_at"] for entry in entries]
-            count = sum([each["samples"] for entry in entries for each in entry["waveforms"]])
-            stream.seek(4 * count, io.SEEK_CUR)
-    except (InputError, ValidationError):
+            entries = _parse(header)
+            times += [_time(entry.measured_at) for entry in entries]
+            stream.seek(4 * sum(map(_Capture.packed_samples, entries)), io.SEEK_CUR)
+    except InputError:
         return None
-    return times if stream.tell() == size else None
+    return times if stream.tell() == size and all(times) else None
