@@ -131,3 +131,14 @@ def test_an_imbalance_that_came_as_a_step_keeps_its_grade_through_a_restart(work
     assert shown(30, 24) == set()
     works.restart()
     assert shown(8, 32.6) == {("imbalance", 1)}  # as load could have done while the edge was down
+
+
+def test_an_edge_that_starts_on_a_backlog_does_not_take_its_own_fault_for_a_former_edges(works):
+    for hours_ago in np.arange(12, 0, -0.25):
+        works.rig.now += 1
+        gap_v = -12.5 if 4 < hours_ago < 7 else -9.5
+        works.feed(record(works.rng, works.rig.now - hours_ago * HOUR, gap_v=gap_v))
+        if hours_ago == 5:
+            assert standing(works) == ["shaft_position"]
+            works.restart()
+    assert standing(works) == []

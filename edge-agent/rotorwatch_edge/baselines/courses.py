@@ -20,7 +20,8 @@ from rotorwatch_edge.host.notices import Notices
 
 SAVE_EVERY_S = 3600.0
 """Each adds an hour's block. What comes to stand, or ends, is saved at once."""
-LOOK_EVERY_S = 60.0
+LOOK_EVERY_S, CALM_LOOK_EVERY_S = 60.0, 900.0
+"""With no fault in sight, all that can change is that a course has been learned."""
 FILES = ("courses.json.gz", "courses.spare.json.gz")
 """Compressed for the checksum, since any damage to a number would pass for learning."""
 _MEMORIES = TypeAdapter(dict[str, Memory])
@@ -32,6 +33,7 @@ class _Kept:
     looked_s: float = -inf
     """Measurement time."""
     unsaved: bool = False
+    stands: bool = False
 
 
 class KeptCourses:
@@ -55,16 +57,19 @@ class KeptCourses:
             if not (keeper and keeper.profile) or keeper.store.is_void(now):
                 continue
             for fault in faults:
-                if fault.type in FAULTS and keeper.store.began_after(fault.since):
+                if fault.type in FAULTS and keeper.store.missed(fault.type, fault.since):
                     for usual in keeper.usual(fault.point):
                         self.of(machine).setdefault(key_of(usual), Memory()).inherit(fault.type)
 
-    def see(self, machine: str, time_s: float) -> None:
+    def see(self, machine: str, time_s: float, *, faulty: bool) -> None:
         """After each capture."""
-        if (kept := self._kept.get(machine)) is None or abs(time_s - kept.looked_s) < LOOK_EVERY_S:
+        if (kept := self._kept.get(machine)) is None:
+            return
+        if abs(time_s - kept.looked_s) < (LOOK_EVERY_S if faulty or kept.stands else CALM_LOOK_EVERY_S):
             return
         kept.looked_s, kept.unsaved, store = time_s, True, self._keepers()[machine].store
         standing = {key: memory.standing for key, memory in kept.memories.items() if memory.would_be_missed}
+        kept.stands = any(standing.values())
         if standing != store.standing:
             store.standing = standing
             self._save(machine, kept)
@@ -93,9 +98,9 @@ class KeptCourses:
     def _save(self, machine: str, kept: _Kept) -> None:
         store, content = self._keepers()[machine].store, gzip.compress(_MEMORIES.dump_json(kept.memories), 1)
         try:
-            store.save()
             for name in FILES:
                 write_whole(store.folder / name, content)
+            store.save()  # last, since an index that names a course which no file holds means a loss
             kept.unsaved = False
         except (OSError, InputError) as error:
             self._notices.post(

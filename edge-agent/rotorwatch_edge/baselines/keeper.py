@@ -1,7 +1,7 @@
 """One machine's baseline over its life: from a file or learned, voided by an overhaul, approved, restored."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -71,6 +71,11 @@ class BaselineKeeper:
             if own and channel.name == point and not channel.casing
             for usual in usual_of(channel, own)
         ]
+
+    def note_faults(self, types: Iterable[str], measured_at: datetime) -> None:
+        """Saved before they are reported, or a kill could make them pass for a former edge's."""
+        if self.store.note_faults(types, measured_at):
+            self._save()
 
     def observe(self, capture: Capture, readings: Sequence[Reading], now: datetime) -> None:
         try:

@@ -1,8 +1,8 @@
 """Every profile that one machine has had, which is in use, and what an overhaul means for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +24,7 @@ MAX_LISTED = 12
 INDEXES = ("index.json", "index.spare.json")
 """Written alike, so that one damaged file loses nothing."""
 
+_ROUNDING = timedelta(milliseconds=1)
 _PROVISIONAL = "its newest speeds are provisional, until the machine has run well at an older one again"
 
 Origin = Literal["file", "learned", "overhaul", "proposal"]
@@ -69,6 +70,8 @@ class _Index(BaseModel):
     standing: dict[str, list[FaultType]] = Field(default_factory=dict)
     """For each course that has been learned, the faults that rest on it."""
     speeds: Speeds = Speeds()
+    first_seen: dict[str, AwareDatetime] | None = None
+    """By type, the measurement time of each fault's first sighting. Release 0.1.0 did not keep it."""
 
 
 def profiles_folder(data_dir: Path, machine: str) -> Path:
@@ -87,7 +90,7 @@ class ProfileStore:
 
     def __init__(self, data_dir: Path, machine: Machine) -> None:
         self.folder, self._machine = profiles_folder(data_dir, machine.name), machine
-        self._index = _Index()
+        self._index = _Index(first_seen={})
         self._unsaved: dict[str, Profile] = {}
         self._dirty = False
         self._active: Profile | None = None
@@ -151,13 +154,23 @@ class ProfileStore:
     def in_use(self, now: datetime) -> Profile | None:
         return self._active.without_references() if self._active and self.is_void(now) else self._active
 
-    def began_after(self, moment: datetime) -> bool:
-        """Whether it knows nothing of that time, and yet judges by a profile that nobody has approved
-        since."""
+    def note_faults(self, types: Iterable[str], measured_at: datetime) -> bool:
+        """Returns whether any had not been seen so early."""
+        if (seen := self._index.first_seen) is None:
+            return False
+        if new := [kind for kind in types if kind not in seen or measured_at < seen[kind]]:
+            seen.update(dict.fromkeys(new, measured_at))
+            self._dirty = True
+        return bool(new)
+
+    def missed(self, kind: str, since: datetime) -> bool:
+        """Whether a fault of that measurement time was found by another, and nobody has since approved
+        the profile in use."""
+        seen = self._index.first_seen
+        if seen is None or (kind in seen and seen[kind] <= since + _ROUNDING):
+            return False
         first_id, first = next(iter(self._index.entries.items()), (None, None))
-        return bool(
-            first and first_id == self._index.active and not first.replaces and first.created_at > moment
-        )
+        return bool(first and first_id == self._index.active and not first.replaces)
 
     def is_void(self, now: datetime) -> bool:
         """Whether an overhaul has come since the active profile was learned."""
@@ -190,8 +203,7 @@ class ProfileStore:
         warnings: tuple[str, ...] = (),
         replaces: bool = False,
     ) -> None:
-        """Keep a profile, and use it unless it follows an overhaul or `replaces` one, and so awaits
-        approval."""
+        """Keep a profile, and use it unless it awaits approval: after an overhaul, or if it `replaces`."""
         if origin in ("learned", "proposal") and self._index.active and not replaces:  # it builds on this one
             older = self._index.entries[self._index.active]
             learned_after, warnings = older.learned_after, (*older.warnings, *warnings)

@@ -47,8 +47,9 @@ class Diagnoser:
     ) -> Iterator[tuple[list[Reading], list[Reading]]]:
         """Each capture's smoothed readings, and the verdicts that stand after them.
 
-        A baseline learned on the way serves from the next capture on,
-        so verdicts do not depend on how captures fall into batches: `renew` must then call `self.renew`."""
+        A baseline learned on the way serves from the next capture on, so verdicts do not depend on how
+        captures fall into batches. `renew` is called then, and must call `self.renew`.
+        """
         raw = self._readings(captures)
         for index, capture in enumerate(captures):
             baseline = self.baselines[capture.machine]
@@ -58,9 +59,11 @@ class Diagnoser:
                 raw[index:] = self._readings(captures[index:])
             history = self._history(capture.machine, late[index])
             readings = history.update(raw[index])
-            baseline.observe(capture, readings, now)
             assert capture.measured_at
-            self.courses.see(capture.machine, time_s := capture.measured_at.timestamp())
+            if faults := [fault.type for reading in readings for fault in reading.faults]:
+                baseline.note_faults(faults, capture.measured_at)
+            baseline.observe(capture, readings, now)
+            self.courses.see(capture.machine, time_s := capture.measured_at.timestamp(), faulty=bool(faults))
             yield readings, history.hold(readings, time_s)
 
     def follow(self, config: EdgeConfig, now: datetime) -> Manifest:
