@@ -1,6 +1,7 @@
 """The same reports end the same, however they arrive."""
 
 import itertools
+from operator import itemgetter
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -25,13 +26,18 @@ def _outcome(rig, name):
         return rig.rows(table, table.c.machine_id == machine.id)
 
     health = own(schema.health)[0].body
+    alerts = [alert for alert in own(schema.alerts) if alert.condition == "fault"]
+    peak = max((event.peak_grade for event in own(schema.events)), default=0)
+    assert max((alert.peak_grade for alert in alerts), default=0) >= peak
+    for alert in (alert for alert in alerts if alert.active):
+        assert alert.detail["diagnosis"] == health["conclusion"] and alert.grade >= health["grade"]
     rolled = rig.rows(schema.rollups, schema.rollups.c.point_id.in_(names))
     return {
         "events": sorted(
             (names[e.point_id], *e[3:6], e.ended_at or 0, e.peak_grade) for e in own(schema.events)
         ),
         # An alert's own name and grade are the worst that people were shown, which does depend on the order.
-        "active": sum(a.active and a.condition == "fault" for a in own(schema.alerts)),
+        "active": [itemgetter("fault", "grade", "also")(a.detail["diagnosis"]) for a in alerts if a.active],
         "conclusion": health["conclusion"] and health["conclusion"]["summary"],
         "health": (health["state"], health["grade"], health["index"], health["advice"]),
         "rollups": sorted((names[r.point_id], r.at, r.readings, r.high or 0) for r in rolled),
