@@ -65,6 +65,12 @@ def test_check_prints_speed_gap_and_amplitude_beside_the_racks_and_changes_nothi
     assert not (tmp_path / "data").exists()
 
 
+def test_check_fails_where_the_data_could_not_be_kept(tmp_path):
+    (tmp_path / "data").touch()
+    result = edge("check", write_config(tmp_path, settings(tmp_path)), "--wait", 0)
+    assert result.exit_code == 1 and "FAIL  data_dir" in result.output
+
+
 def test_check_names_each_thing_that_fails(tmp_path):
     (tmp_path / "empty.csv").touch()
     sources = [SIMULATOR, {"type": "replay", "files": ["empty.csv"]}]

@@ -1,6 +1,7 @@
 """The whole agent against a real Mosquitto."""
 
 import json
+import os
 import resource
 import time
 from contextlib import closing
@@ -19,6 +20,7 @@ from rotorwatch_edge.agent import Agent
 from rotorwatch_edge.config import EdgeConfig, OutboxSettings
 from rotorwatch_edge.delivery.outbox import Outbox
 from rotorwatch_edge.host.notices import Notices
+from rotorwatch_edge.local.address import fetch_view
 from tests.edge.agent_rig import Receiver, edge_process, running_agent, settings
 from tests.edge.examples import PLANT, report
 from tests.servers.processes import Mosquitto, wait_until
@@ -172,6 +174,33 @@ def test_a_disk_that_takes_no_writes_loses_no_report(tmp_path, broker):
         assert edge.child.wait(120) == 0
     with closing(Outbox(tmp_path / "data" / "outbox.sqlite", OutboxSettings(), Notices())) as outbox:
         assert outbox.marks("replay")["0 run.rwc"] == "200"
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_an_edge_that_starts_on_a_read_only_folder_watches_on_from_its_marks(tmp_path, broker, killed):
+    def allow(mode):
+        for path in (data, *data.rglob("*")):
+            path.chmod(mode | 0o111 * path.is_dir())
+
+    data, (source,) = tmp_path / "data", replay(tmp_path, 6, backdate_s=60)
+    with Receiver(broker.url) as cloud:
+        with edge_process(tmp_path, settings(tmp_path, broker.url, sources=[source])) as edge:
+            wait_until(lambda: cloud.counted() == 6)
+            edge.kill() if killed else edge.stop()
+        played_until = max(report.measured_at for report in cloud.reports).isoformat()
+        allow(0o444)
+        content = settings(tmp_path, broker.url, sources=[source, *WHIRLING])
+        edge = edge_process(tmp_path, content)
+        edge.command[:0] = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
+        with edge:
+            wait_until(lambda: cloud.of_kind("change"))
+            config = EdgeConfig.model_validate(content)
+            assert "cannot be written" in " ".join(fetch_view(config).status.problems)
+            allow(0o644)
+            wait_until(lambda: "outbox" not in " ".join(fetch_view(config).status.problems))
+            assert edge.stop() == 0
+    with closing(Outbox(data / "outbox.sqlite", OutboxSettings(), Notices())) as outbox:
+        assert outbox.marks("simulator") and outbox.marks("replay")["played until"] == played_until
 
 
 def test_the_edge_opens_no_connection_except_to_its_broker_and_stops_cleanly(tmp_path, broker):

@@ -54,7 +54,7 @@ class OutboxDatabase:
     """One connection, for one thread at a time. Each method is one transaction."""
 
     def __init__(self, path: Path | str) -> None:
-        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db = sqlite3.connect(path, check_same_thread=False, uri=True)
         try:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")  # NORMAL can lose commits at a power cut

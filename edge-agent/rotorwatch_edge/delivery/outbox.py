@@ -1,9 +1,11 @@
 """The outbox as the agent sees it: within its size, and working on through a full disk or a damaged file."""
 
 import logging
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -96,7 +98,13 @@ class Outbox:
 
     def marks(self, source: str) -> dict[str, str]:
         with self._lock:
-            return self._disk.marks(source) if self._disk else {}
+            if self._disk:
+                return self._disk.marks(source)
+        # SQLite opens nothing else in a read-only folder. Without marks, every old export would come first.
+        frozen = f"{self._path.absolute().as_uri()}?mode=ro&immutable=1"
+        with suppress(sqlite3.Error), closing(OutboxDatabase(frozen)) as database:
+            return database.marks(source)
+        return {}
 
     def last_written_at(self) -> float | None:
         return float(self._do(lambda database: database.state("time")) or 0) or None
@@ -151,6 +159,9 @@ class Outbox:
             self._headcount.note(self._disk.counts())
             return (result,)
         except (sqlite3.DatabaseError, OSError) as error:
+            read_only = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_READONLY
+            if read_only and os.access(self._path, os.W_OK):  # a connection stays as it was opened
+                self._close_disk()
             self._memory = self._memory or OutboxDatabase(":memory:")
             text = f"The outbox cannot be written ({error}). Reports are sent from memory until it can."
             self._notices.post("outbox write", text, None)
@@ -163,10 +174,13 @@ class Outbox:
             self._notices.post("outbox damaged", text)
         return self._disk if self._disk.intact() else self._rebuild()
 
-    def _rebuild(self) -> OutboxDatabase:
+    def _close_disk(self) -> None:
         if self._disk:
             self._disk.close()
             self._disk = None
+
+    def _rebuild(self) -> OutboxDatabase:
+        self._close_disk()
         damaged = self._path.with_suffix(".damaged")
         for ending in ("", "-wal", "-shm"):
             Path(f"{damaged}{ending}").unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The data folder: how things are named in it, and how full its disk is."""
 
 import hashlib
+import os
 import re
 import shutil
 from pathlib import Path
@@ -14,6 +15,12 @@ def is_nearly_full(folder: Path, reserve_bytes: float = RESERVE_BYTES) -> bool:
         return shutil.disk_usage(folder).free < reserve_bytes
     except OSError:
         return True
+
+
+def takes_writes(folder: Path) -> bool:
+    """Or, if it is not there, whether it could be made."""
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
 
 
 def folder_name(name: str) -> str:

@@ -21,6 +21,7 @@ from rotorwatch_edge.baselines.store import ProfileStore
 from rotorwatch_edge.config import EdgeConfig
 from rotorwatch_edge.diagnosis.diagnoser import assumed_detectors
 from rotorwatch_edge.host.clock import Clock
+from rotorwatch_edge.host.storage import takes_writes
 from rotorwatch_edge.intake.queue import Intake
 from rotorwatch_edge.intake.rack_status import RackStatus
 from rotorwatch_edge.local.address import fetch_view
@@ -79,6 +80,8 @@ def check_edge(config: EdgeConfig, wait_s: float) -> Checked:
                 deadline = min(deadline, time.monotonic() + (0 if heard_all else _GRACE_S))
         if problem := assumed_detectors(config.plant):
             result.outcomes["setpoints"] = problem
+        if not takes_writes(config.data_dir):
+            result.outcomes["data_dir"] = f"{config.data_dir} cannot be written, so nothing would be learned"
         result.outcomes["clock"] = clock.problem
         result.outcomes[f"broker {config.broker.url}"] = (
             fetch_view(config).uplink_problem if running else client.problem

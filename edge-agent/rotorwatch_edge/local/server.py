@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from rotorwatch.operation.server import OperationServer, Page
 from rotorwatch_edge.agent import Agent
-from rotorwatch_edge.local.address import note_address
+from rotorwatch_edge.local.address import note_address, port_to_take
 from rotorwatch_edge.local.metrics import EdgeMetrics
 from rotorwatch_edge.local.view import PointView, View, level_text, render
 from rotorwatch_edge.sources import STALE_AFTER_S
@@ -58,10 +58,9 @@ def local_server(agent: Agent) -> Iterator[str]:
     registry = CollectorRegistry()
     registry.register(EdgeMetrics(agent))
     ProcessCollector(registry=registry)
-    settings = agent.config.local
     with OperationServer(
-        settings.host,
-        settings.port,
+        agent.config.local.host,
+        port_to_take(agent.config),
         healthy=lambda: agent.healthy,
         ready=lambda: agent.uplink.client.connected,
         registry=registry,
