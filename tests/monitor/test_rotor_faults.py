@@ -266,3 +266,10 @@ def test_a_line_alike_on_both_probes_is_the_rotors_if_it_is_locked_and_off_the_m
             6 / n**2 * np.cos(2 * np.pi * order * turns) for n, order in enumerate(orders, 1)
         )
     assert verdict(judge(rig.monitor(), capture)) == expected
+
+
+@pytest.mark.parametrize("order", [0.94, 0.955, 1.05])
+def test_a_small_line_beside_one_x_does_not_borrow_its_height(monitor, order):
+    (fault,) = judge(monitor, Rig(noise=0.01).capture((order, 1.5))).faults
+    assert fault.grade == 1
+    assert fault.evidence[0].amplitude == pytest.approx(3, rel=0.25)

@@ -9,10 +9,13 @@ from rotorwatch.monitor.measure.batch import Indices
 from rotorwatch.monitor.measure.measurement import Measurement
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.change import LEAST_MATERIAL, MATERIAL, Change
+from rotorwatch.monitor.rotor.reference import TO_HARMONIC
 from rotorwatch.signals.spectra import LINES, REVOLUTIONS, Amplitudes, refine_peaks
 
 MOST_PEAKS = 14
 _BESIDE, _SKIRT = np.array([-1, 0, 1]), np.arange(-4, 5)
+_INNER = np.arange(LINES).clip(2, LINES - 3)
+_TOWARD, _APART = np.sign(TO_HARMONIC), np.abs(TO_HARMONIC)
 _DIVISORS = np.array([[1], [2], [3]], np.float32)
 
 
@@ -56,7 +59,8 @@ class Peaks(NamedTuple):
 
     def listed(self) -> dict[int, list[Peak]]:
         """By row of the change, for those that have changed."""
-        columns = self._replace(order=self.order.astype(float).round(4))[: len(Peak.__slots__)]
+        line, order, *others = self[: len(Peak.__slots__)]
+        columns = line, order.astype(float).round(4), *others
         peaks = list(map(Peak, *[column.tolist() for column in columns]))
         (rows,) = self.changed.nonzero()
         starts = self.at.searchsorted(np.arange(len(self.changed) + 1)).tolist()
@@ -83,11 +87,14 @@ def find_peaks(measured: Measurement, change: Change) -> Peaks:
     rows, width, amplitudes = change.rows[at], change.width[at], measured.amplitudes.reshape(-1)
 
     # The excess may peak on the flank of the line itself, whose top is a step away.
-    top = np.minimum(np.maximum(lines, 2), LINES - 3) + rows * LINES
-    top += amplitudes[top[:, None] + _BESIDE].argmax(axis=1) - 1
+    # But the step must not be up the skirt of a harmonic, which would lend the line its own height.
+    top, synchronous = _INNER[lines] + rows * LINES, measured.synchronous[rows]
+    step = amplitudes[top[:, None] + _BESIDE].argmax(1) - 1
+    top += np.where(synchronous & (step == _TOWARD[lines]) & (_APART[lines] <= 2 * width), 0, step)
     offset, amplitude = refine_peaks(amplitudes[top[:, None] + _BESIDE], width)
-    order = (top % LINES + offset).astype(np.float32) / REVOLUTIONS
-    doubt = tuning.EXACT_WITHIN_BINS / REVOLUTIONS * width + tuning.SPEED_DOUBT * ~measured.synchronous[rows]
+    top %= LINES
+    order = (top + offset).astype(np.float32) / REVOLUTIONS
+    doubt = tuning.EXACT_WITHIN_BINS / REVOLUTIONS * width + tuning.SPEED_DOUBT * ~synchronous
     multiples = order * _DIVISORS
     nearest = np.rint(multiples)
     miss = np.abs(multiples - nearest) / _DIVISORS
@@ -95,11 +102,10 @@ def find_peaks(measured: Measurement, change: Change) -> Peaks:
 
     around = np.minimum(np.maximum(lines + _SKIRT[:, None] * np.rint(width).astype(np.intp), 0), LINES - 1)
     skirt = flat[around + at * LINES]
-    top %= LINES
     peaks = Peaks(
         line=lines,
         order=order,
-        amplitude=amplitude.astype(np.float32),
+        amplitude=amplitude,
         excess=height,
         material=np.where((width > 2) & (lines < 2 * width), material / tuning.UNRESOLVED, material),
         precession=change.precession(

@@ -17,6 +17,8 @@ from rotorwatch.signals.spectra import LINES, ORDERS, REVOLUTIONS, Amplitudes
 
 HARMONICS = slice(REVOLUTIONS, None, REVOLUTIONS)
 """The lines of 1X to 15X."""
+TO_HARMONIC = np.maximum(ORDERS.round(), 1) * REVOLUTIONS - np.arange(LINES)
+"""From each line to the nearest of them, in lines."""
 SUBSYNCHRONOUS = slice(1, 30)
 REFERENCE = np.dtype(
     [
@@ -61,7 +63,7 @@ def weights(sensor: Sensor, revolutions: int) -> Amplitudes:
 @lru_cache
 def skirts(revolutions: int) -> NDArray[np.bool_]:
     """The lines beside each harmonic that its own peak covers at this resolution."""
-    distance = np.abs(np.arange(LINES) - np.maximum(np.round(ORDERS), 1) * REVOLUTIONS)
+    distance = np.abs(TO_HARMONIC)
     covered: NDArray[np.bool_] = (distance > 0) & (distance < min(2 * REVOLUTIONS / revolutions, 13))
     return covered
 

@@ -120,6 +120,8 @@ COMMON_WITHIN = 0.08
 """X and Y this alike are one signal. A flat orbit would have to lie within 2.3 degrees of their bisector."""
 EXACTLY_LOCKED = 0.002
 """In orders. A neighbour lies so near to a half or a third in one machine of fifty."""
+MOST_FOREIGN_LINES = 4
+"""Two neighbours with a harmonic each. More lines between the harmonics are a rattle."""
 NEAR_MAINS_HZ = 0.5
 """As near as one record places a line."""
 SCRATCH_HARMONICS, SCRATCH_EVENNESS, SCRATCH_FLATNESS = 6, 0.97, 0.4

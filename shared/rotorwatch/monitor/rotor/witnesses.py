@@ -49,8 +49,11 @@ def _off_the_mains(hz: float) -> float:
 
 
 def _is_the_shafts(peak: Peak, peaks: Sequence[Peak]) -> bool:
-    """A rub that bounces straight up and down is the same on both probes too.
-    It is exact, or has a family."""
+    """A rotor that bounces or rattles straight up and down is the same on both probes too.
+
+    Its lines are exact, or have a family, or lie all over the spectrum."""
+    if sum(not each.harmonic for each in peaks) > tuning.MOST_FOREIGN_LINES:
+        return True
     exact = min(abs(remainder(peak.order, 1 / divisor)) for divisor in (2, 3)) < tuning.EXACTLY_LOCKED
     return peak.locked and (exact or sum(each.locked and not each.harmonic for each in peaks) > 1)
 
