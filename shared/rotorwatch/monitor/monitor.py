@@ -71,15 +71,15 @@ class Monitor:
         return list(chain.from_iterable(self.by_capture(captures)))
 
     def by_capture(self, captures: Iterable[Capture], earlier: Earlier | None = None) -> list[list[Reading]]:
-        """The same readings, as a list for each capture.
-        `earlier` stands in for baselines that are missing."""
+        """The same readings, in a list a capture. `earlier` stands in for baselines that are missing."""
         grouped: list[list[Reading]] = []
         for some in batches(captures):
             batch = Batch(some, self._machines, earlier)
-            own: list[list[Reading]] = [[] for _ in some]
-            for row, reading in zip(batch.rows, self._diagnose(batch), strict=True):
-                own[row.capture_index].append(reading)
-            grouped += own
+            readings, first, start = self._diagnose(batch), len(grouped), 0
+            for capture in some:
+                grouped.append(readings[start : (start := start + len(capture.waveforms))])
+            for index in range(start, len(readings)):
+                grouped[first + batch.rows[index].capture_index].append(readings[index])
         return grouped
 
     def levels(self, machine: str) -> dict[str, PointLevels]:
@@ -113,11 +113,11 @@ class Monitor:
         return readings
 
     def _conclude(self, reading: Reading, row: Row, faults: Sequence[Fault]) -> None:
-        least_grade = 0
-        for fault in faults:
-            if fault.grade == 1 and self._watched[row.channel].guard.has_risen(row):
-                least_grade = 2
-        reading.faults = ranked(joined(faults), least_grade)
+        if len(faults) == 1 and faults[0].grade > 1:
+            reading.faults = tuple(faults)
+        else:
+            risen = 1 in [fault.grade for fault in faults] and self._watched[row.channel].guard.has_risen(row)
+            reading.faults = ranked(joined(faults), 2 * risen)
         if reading.breach:
             reading.faults = with_breach(reading.faults, reading.breach, passing=row.ramping)
         if reading.faults:

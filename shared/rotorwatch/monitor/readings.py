@@ -4,7 +4,7 @@ from cmath import phase
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from math import degrees, isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rotorwatch.monitor.guards.limits import Guard
 from rotorwatch.monitor.measure.bands import Phasor
@@ -24,6 +24,7 @@ _STATES: dict[Regime | None, State] = {
     "stopped": "stopped",
     None: "bad_signal",
 }
+_UNSAMPLED: Any = (0.0,) * 8
 
 
 class Watched(NamedTuple):
@@ -45,10 +46,12 @@ def first_readings(batch: Batch, watched: Mapping[Channel, Watched], model: str)
         harmonics,
         strict=True,
     )
-    for row, columns in zip_longest(batch.rows, sampled):
+    for row, columns in zip_longest(batch.rows, sampled, fillvalue=_UNSAMPLED):
+        rms, fingerprint, phased, one_x, two_x, one_x_lag, two_x_lag, own_harmonics = columns
         channel, capture = row.channel, captures[row.capture_index]
         guard, usual, basis = watched[channel]
-        breach = guard.examine(row, columns[0] if columns else 0.0)  # which may find a problem
+        # The guard may find a problem, so it comes before the state.
+        breach = guard.examine(row, rms) if row.overall >= guard.quiet_below or row.problem else None
         state = _STATES[row.regime]
         reading = Reading(capture.machine, channel.name, capture.measured_at, row.rpm, state, basis)
         reading.model, reading.profile, reading.process = model, channel.profile_id, row.process
@@ -64,8 +67,8 @@ def first_readings(batch: Batch, watched: Mapping[Channel, Watched], model: str)
             reading.usual = usual[row.band]
         elif usual:
             reading.basis = "outside_baseline"
-        if columns:
-            _, reading.fingerprint, phased, one_x, two_x, one_x_lag, two_x_lag, own_harmonics = columns
+        if row.waveform:
+            reading.fingerprint = fingerprint
             reading.one_x = Vector(one_x * channel.gain, one_x_lag if phased else None)
             reading.two_x = Vector(two_x * channel.gain, two_x_lag if phased else None)
             if not row.unsure:

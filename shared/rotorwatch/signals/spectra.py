@@ -15,6 +15,8 @@ ONE_X_TWO_X = slice(REVOLUTIONS, 2 * REVOLUTIONS + 1, REVOLUTIONS)
 ORDERS = np.arange(LINES, dtype=np.float32) / REVOLUTIONS
 
 _WINDOWS_AT_ONCE = 64
+_SCALLOP = 0.6430, 0.2758
+"""A Hann peak b bins from a line is (1 - b**2) / sinc(b) times as high. These give that to 0.01 %."""
 
 Amplitudes = NDArray[np.float32]
 Lines = NDArray[np.complex64]
@@ -87,13 +89,14 @@ def refine_peaks(
     """
     logs = np.log(around + 1e-30)
     below, at, above = logs[..., 0], logs[..., 1], logs[..., 2]
-    offset = np.clip(0.5 * (above - below) / np.maximum(2 * at - below - above, 1e-6), -0.5, 0.5)
-    offset -= 0.08 * offset * (1 - 4 * offset**2) / lines_per_bin**2  # a Hann lobe is not quite a Gaussian
-    bins = offset / lines_per_bin
-    return offset, around[..., 1] * (1 - bins**2) / np.sinc(bins)
+    rise = above - below
+    offset = 0.5 * rise / np.maximum(np.maximum(at + at - below - above, 1e-6), np.abs(rise))
+    offset -= offset * (0.08 - 0.32 * offset**2) / lines_per_bin**2  # a Hann lobe is not quite a Gaussian
+    squared = (offset / lines_per_bin) ** 2
+    return offset, around[..., 1] * (1 + squared * (_SCALLOP[0] + _SCALLOP[1] * squared))
 
 
 def phase_lag_deg(lines: Lines) -> NDArray[np.float32]:
     """The lag from the first sample to the next positive peak, 0-360."""
-    lag: NDArray[np.float32] = (360 - np.angle(lines, deg=True)) % 360
+    lag: NDArray[np.float32] = (360 - np.degrees(np.arctan2(lines.imag, lines.real))) % 360
     return lag

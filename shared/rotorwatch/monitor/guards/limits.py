@@ -44,7 +44,8 @@ class Guard:
         if self._by_shaft_zones and channel.running_rpm:
             self._limits = self._shaft_zones(channel.running_rpm)
         on_level = self._limits and not channel.axial and not any(each.of_velocity for each in self._limits)
-        self._quiet_below = min(each.alert for each in self._limits) if on_level else 0.0
+        self.quiet_below = min(each.alert for each in self._limits) if on_level else 0.0
+        """A sound signal with a lower level need not be examined."""
 
     def shown(self) -> tuple[Limits, LimitSource] | None:
         """The limits that can be read against the point's own level."""
@@ -64,10 +65,7 @@ class Guard:
         return inf
 
     def examine(self, row: Row, rms: float) -> Breach | None:
-        """The worst limit that the signal proves is passed.
-        A row that only a spike puts over one is marked."""
-        if row.overall < self._quiet_below and not row.problem:
-            return None
+        """The worst limit that the signal proves is passed. A row that only a spike puts over is marked."""
         worst = None
         for limit in self._limits or self._shaft_zones(row.rpm):
             level = self._level(limit, row)
@@ -84,11 +82,11 @@ class Guard:
 
     def has_risen(self, row: Row) -> bool:
         """Whether the level is above its baseline by what ISO 20816 calls a significant change."""
-        return row.band is not None and any(
-            self._level(limit, row) - self._usual(limit, row.band)[0]
-            > tuning.SIGNIFICANT_CHANGE * limit.alert
-            for limit in self._limits
-        )
+        for limit in self._limits if row.band is not None else ():
+            rise = self._level(limit, row) - self._usual(limit, row.band or 0)[0]
+            if rise > tuning.SIGNIFICANT_CHANGE * limit.alert:
+                return True
+        return False
 
     def _shaft_zones(self, rpm: float | None) -> list[Limit]:
         """At the running speed where one is known, so that they stand still; else at the record's own."""

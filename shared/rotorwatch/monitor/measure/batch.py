@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from math import inf, isfinite
 
 import numpy as np
@@ -57,6 +56,7 @@ class Channels(dict[str, Channel]):
     def __init__(self, channels: Mapping[str, Channel], refusal: str) -> None:
         super().__init__(channels)
         self._refusal = refusal
+        self.has_pairs = any(channel.pairing for channel in channels.values())
 
     def __missing__(self, point: str) -> Channel:
         raise InputError(f"{self._refusal} {point}")
@@ -70,20 +70,20 @@ class Batch:
     ) -> None:
         self.captures, self.machines, self.earlier = captures, machines, earlier or {}
         self.rows: list[Row] = []
-        waveforms = []
+        waveforms, paired = [], False
         for index, capture in enumerate(captures):
             if (channels := machines.get(capture.machine)) is None:
                 raise InputError(f"the plant has no machine {capture.machine}")
+            paired |= channels.has_pairs
+            status, process = capture.status, capture.process
             for waveform in capture.waveforms:
                 channel = channels[waveform.point]
                 if waveform.unit != channel.unit:
                     waveform = _converted(waveform, channel)
                 if (waveform.rpm is None or channel.variable_speed) and not waveform.samples_per_rev:
-                    waveform = replace(waveform, rpm=nominal_rpm(channel, waveform.rpm, capture.process))
+                    waveform = replace(waveform, rpm=nominal_rpm(channel, waveform.rpm, process))
                 waveforms.append(waveform)
-                self.rows.append(
-                    Row(index, channel, waveform, capture.status.get(waveform.point), capture.process)
-                )
+                self.rows.append(Row(index, channel, waveform, status.get(waveform.point), process))
         self.measured = measure(waveforms, [row.channel.search for row in self.rows])
         if self.measured.heard:
             settle_speeds(self.rows, self.measured)
@@ -92,6 +92,8 @@ class Batch:
         for index, capture in enumerate(captures):
             if capture.status:
                 self.rows += self._status_rows(index, capture)
+        self.partners = self._partners() if paired else {}
+        """Each running row of a pair, with the row of its partner's simultaneous and equal record."""
 
     def _take_velocities(self) -> None:
         for indices, spectra, bin_hz in self.measured.heard:
@@ -105,26 +107,16 @@ class Batch:
 
     def _assess_waveforms(self) -> None:
         measured, problems = self.measured, self.measured.problems
-        ramps = np.abs(measured.rpm_per_s) > tuning.RAMP_PER_S * measured.rpm
-        columns = (
-            column.tolist()
-            for column in (
-                measured.rpm,
-                ramps,
-                measured.rms,
-                measured.span,
-                measured.mean,
-                measured.synchronous,
-            )
-        )
-        for index, (row, rpm, ramping, rms, span, mean, synchronous) in enumerate(
-            zip(self.rows, *columns, strict=True)
-        ):
+        columns = measured.rpm, measured.rpm_per_s, measured.rms, measured.span, measured.mean
+        sampled = zip(self.rows, measured.synchronous.tolist(), *[c.tolist() for c in columns], strict=True)
+        for index, (row, synchronous, rpm, rpm_per_s, rms, span, mean) in enumerate(sampled):
             channel = row.channel
             row.overall, row.position = span if channel.detector == "pp" else rms, mean
             if rpm:
-                row.rpm, row.ramping = rpm, ramping
-                row.regime, row.band, row.off_speed = channel.regime(rpm, ramping)
+                row.rpm = rpm
+                if rpm_per_s:
+                    row.ramping = abs(rpm_per_s) > tuning.RAMP_PER_S * rpm
+                row.regime, row.band, row.off_speed = channel.regime(rpm, row.ramping)
             if row.status or problems or channel.axial or not (rpm and rms >= channel.still_rms):
                 row.problem = self._problem(index, row, rms)
             if row.problem:
@@ -169,8 +161,7 @@ class Batch:
         return problem or (None if row.rpm else "no_keyphasor")
 
     def _status_rows(self, index: int, capture: Capture) -> Iterator[Row]:
-        """Of a capture's points that have no waveform: thrust, and any whose rack shows it over a
-        setpoint."""
+        """Of a capture's points with no waveform: thrust, and any whose rack shows it over a setpoint."""
         channels = self.machines[capture.machine]
         sampled = {waveform.point for waveform in capture.waveforms}
         for name, status in capture.status.items():
@@ -195,16 +186,12 @@ class Batch:
                 )
             yield row
 
-    @cached_property
-    def partners(self) -> dict[int, int]:
-        """Each running row of a pair, with the row of its partner's simultaneous and equal record."""
+    def _partners(self) -> dict[int, int]:
         running = [
             (index, row.capture_index, pairing.partner, row.channel.name)
             for index, row in enumerate(self.rows)
             if (pairing := row.channel.pairing) and row.waveform and row.regime and row.regime != "stopped"
         ]
-        if not running:
-            return {}
         places = {(capture, name): index for index, capture, _, name in running}
         windows = np.minimum(self.measured.revolutions, REVOLUTIONS).tolist()
         return {

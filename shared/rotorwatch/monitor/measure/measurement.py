@@ -19,7 +19,7 @@ from rotorwatch.monitor.measure.tuning import LEAST_TURNS, SPIKE_CREST, TURNING_
 from rotorwatch.signals.order_tracking import order_lines_at, track, whole_revolutions
 from rotorwatch.signals.record_spectra import Spectra, segment_count, spectra_of
 from rotorwatch.signals.spectra import LINES, REVOLUTIONS, SAMPLES_PER_REV, Amplitudes, Lines, order_lines
-from rotorwatch.signals.units import quantity
+from rotorwatch.signals.units import Unit, quantity
 from rotorwatch.signals.waveform import Samples, Waveform
 from rotorwatch.verdicts.reading import Reason
 
@@ -31,6 +31,14 @@ MOST_FOR_ORDERS_ALONE = 40
 LEAST_SAMPLES = 128
 """Of a casing's record that is too short for orders, to be judged by its levels."""
 _UNKNOWN_SHAFT = Search()
+_ON_CASING = attrgetter("casing")
+
+
+class _Levels(NamedTuple):
+    mean: Samples
+    span: Samples
+    rms: Samples
+    fingerprint: Samples
 
 
 class Heard(NamedTuple):
@@ -97,36 +105,33 @@ def window_shape(revolutions: int) -> tuple[int, int]:
 
 def measure(waveforms: Sequence[Waveform], searches: Sequence[Search] | None = None) -> Measurement:
     """Waveforms of one length, sampling and unit are computed together."""
-    count = len(waveforms)
-    searches = searches or [_UNKNOWN_SHAFT] * count
-    levels = np.zeros((4, count), np.float32)
-    measured = Measurement(
-        lines=np.empty((count, LINES), np.complex64),
-        amplitudes=np.empty((count, LINES), np.float32),
-        mean=levels[0],
-        span=levels[1],
-        rms=levels[2],
-        fingerprint=levels[3],
-        rpm=np.array([w.rpm if w.rpm and TURNING_RPM <= w.rpm < inf else 0.0 for w in waveforms], float),
-        rpm_per_s=np.array([w.rpm_per_s or 0.0 for w in waveforms], float),
-        revolutions=np.zeros(count, np.intp),
-        confirmed=np.ones(count, bool),
-        merit=np.zeros(count),
-        synchronous=np.zeros(count, bool),
-        phased=np.array([w.keyphased and bool(w.samples_per_rev) for w in waveforms], bool),
-        problems={},
-        impacts=set(),
-        heard=[],
+    searches = searches or [_UNKNOWN_SHAFT] * len(waveforms)
+    kinds = [(len(w.samples), w.samples_per_rev, w.unit) for w in waveforms] or [(0, None, "um")]
+    if kinds.count(kinds[0]) == len(kinds):
+        return _measure_alike(waveforms, searches, *kinds[0])
+    alike: defaultdict[tuple[int, int | None, Unit], list[int]] = defaultdict(list)
+    for row, kind in enumerate(kinds):
+        alike[kind].append(row)
+    parts = [
+        _measure_alike([waveforms[row] for row in rows], [searches[row] for row in rows], *kind)
+        for kind, rows in alike.items()
+    ]
+    return _interleaved(parts, list(alike.values()))
+
+
+def _interleaved(parts: Sequence[Measurement], rows: Sequence[list[int]]) -> Measurement:
+    """One measurement, in which each part has its `rows`."""
+    order, placed = np.concatenate(rows).argsort(), list(zip(parts, rows, strict=True))
+    return Measurement(
+        **{
+            name: np.concatenate([getattr(part, name) for part in parts])[order]
+            for name in Measurement.__slots__
+            if isinstance(getattr(parts[0], name), np.ndarray)
+        },
+        problems={own[at]: problem for part, own in placed for at, problem in part.problems.items()},
+        impacts={own[at] for part, own in placed for at in part.impacts},
+        heard=[each._replace(rows=np.take(own, each.rows)) for part, own in placed for each in part.heard],
     )
-    alike: defaultdict[object, list[int]] = defaultdict(list)
-    for row, waveform in enumerate(waveforms):
-        alike[len(waveform.samples), waveform.samples_per_rev, waveform.unit].append(row)
-    for rows in alike.values():
-        _measure_alike([waveforms[row] for row in rows], np.array(rows), searches, measured)
-    for row in (measured.revolutions == 0).nonzero()[0].tolist():
-        if measured.rpm[row]:
-            measured.problems.setdefault(row, "too_short")
-    return measured
 
 
 @lru_cache(maxsize=8)
@@ -135,74 +140,84 @@ def _shares(length: int) -> Samples:
 
 
 def _measure_alike(
-    waveforms: Sequence[Waveform], rows: NDArray[np.intp], searches: Sequence[Search], measured: Measurement
-) -> None:
-    length, samples_per_rev = len(waveforms[0].samples), waveforms[0].samples_per_rev
-    with np.errstate(all="ignore"):  # NaN and overflow are found by the quality check
-        if length:
-            block = np.concatenate([w.samples for w in waveforms], dtype=np.float32).reshape(-1, length)
-        else:
-            block = np.zeros((len(rows), 1), np.float32)
-        shares, each = _shares(block.shape[1]), np.arange(len(block))
-        mean = np.vecdot(block, shares)
-        block -= mean[:, None]
-        low, high = block[each, block.argmin(axis=1)], block[each, block.argmax(axis=1)]  # faster than min
-        rms = np.sqrt(np.vecdot(block, block) * shares[0])
-        span, fingerprint = high - low, rms + block[:, block.shape[1] // 3] + mean
-        spike = rms * SPIKE_CREST[quantity(waveforms[0].unit)]
-        suspects = quality.suspects(block, low, high, spike).tolist()
-    for at in suspects:
-        rate_hz, rpm = waveforms[at].sample_rate_hz or 0, measured.rpm[rows[at]] or inf
-        period = samples_per_rev or 60 * rate_hz / rpm or length / 8
-        problem = quality.sample_problem(block[at], float(spike[at]), max(length / (period or 1), 1.0))
-        if problem == "impacts":
-            measured.impacts.add(int(rows[at]))
-        elif problem:
-            measured.problems[int(rows[at])] = problem
-        if problem == "not_finite":
-            block[at] = mean[at] = span[at] = rms[at] = fingerprint[at] = 0
-    every = len(rows) == len(measured.rpm)
-    own_rows = slice(None) if every else rows
-    measured.mean[own_rows], measured.span[own_rows], measured.rms[own_rows] = mean, span, rms
-    measured.fingerprint[own_rows], measured.synchronous[own_rows] = fingerprint, bool(samples_per_rev)
-    if (
-        samples_per_rev
-        and samples_per_rev >= MIN_SAMPLES_PER_REV
-        and length // samples_per_rev >= MIN_REVOLUTIONS
-    ):
-        if every:
-            measured.lines, measured.amplitudes = order_lines(block, samples_per_rev)
-        else:
-            measured.lines[rows], measured.amplitudes[rows] = order_lines(block, samples_per_rev)
-        measured.revolutions[own_rows] = length // samples_per_rev
+    waveforms: Sequence[Waveform], searches: Sequence[Search], length: int, per_rev: int | None, unit: Unit
+) -> Measurement:
+    count = len(waveforms)
+    if length:
+        block = np.concatenate([w.samples for w in waveforms], dtype=np.float32).reshape(-1, length)
     else:
-        measured.lines[own_rows] = measured.amplitudes[own_rows] = 0
-    own = list(searches) if every else [searches[row] for row in rows.tolist()]
-    if not samples_per_rev or samples_per_rev > MOST_FOR_ORDERS_ALONE or any(map(attrgetter("casing"), own)):
-        _listen(waveforms, block, rows, own, measured)
+        block = np.zeros((count, 1), np.float32)
+    rpms = [rpm if (rpm := w.rpm) and TURNING_RPM <= rpm < inf else 0.0 for w in waveforms]
+    levels, suspects = _centre(block, SPIKE_CREST[quantity(unit)])
+    problems: dict[int, Reason] = {}
+    impacts = set()
+    for at, spike in suspects:
+        period = per_rev or 60 * (waveforms[at].sample_rate_hz or 0) / (rpms[at] or inf) or length / 8
+        problem = quality.sample_problem(block[at], spike, max(length / (period or 1), 1.0))
+        if problem == "impacts":
+            impacts.add(at)
+        elif problem:
+            problems[at] = problem
+        if problem == "not_finite":
+            for values in (block, *levels):
+                values[at] = 0
+    if per_rev and per_rev >= MIN_SAMPLES_PER_REV and length // per_rev >= MIN_REVOLUTIONS:
+        (lines, amplitudes), revolutions = order_lines(block, per_rev), length // per_rev
+    else:
+        lines, amplitudes = np.zeros((count, LINES), np.complex64), np.zeros((count, LINES), np.float32)
+        revolutions = 0
+    measured = Measurement(
+        lines,
+        amplitudes,
+        *levels,
+        rpm=np.array(rpms, float),
+        rpm_per_s=np.array([w.rpm_per_s or 0.0 for w in waveforms], float),
+        revolutions=np.array(revolutions).repeat(count),
+        confirmed=np.True_.repeat(count),
+        merit=np.zeros(count),
+        synchronous=np.array(bool(per_rev)).repeat(count),
+        phased=np.array([w.keyphased for w in waveforms], bool) if per_rev else np.zeros(count, bool),
+        problems=problems,
+        impacts=impacts,
+        heard=[],
+    )
+    if not per_rev or per_rev > MOST_FOR_ORDERS_ALONE or any(map(_ON_CASING, searches)):
+        _listen(waveforms, block, searches, measured)
+    if not revolutions:
+        for at in np.flatnonzero((measured.revolutions == 0) & (measured.rpm > 0)).tolist():
+            problems.setdefault(at, "too_short")
+    return measured
+
+
+@np.errstate(all="ignore")  # NaN and overflow are found by the quality check
+def _centre(block: Samples, crest: float) -> tuple[_Levels, list[tuple[int, float]]]:
+    """Take each row's mean out of it. Gives the levels, and the doubtful rows with the height of a spike."""
+    shares, starts = _shares(block.shape[1]), np.arange(0, block.size, block.shape[1])
+    mean = np.vecdot(block, shares)
+    block -= mean[:, None]
+    low, high = block.take(block.argmin(1) + starts), block.take(block.argmax(1) + starts)  # faster than min
+    rms = np.sqrt(np.vecdot(block, block) * shares[0])
+    spike = rms * crest
+    suspects = [(at, float(spike[at])) for at in quality.suspects(block, low, high, spike).tolist()]
+    return _Levels(mean, high - low, rms, rms + block[:, block.shape[1] // 3] + mean), suspects
 
 
 def _listen(
-    waveforms: Sequence[Waveform],
-    block: Samples,
-    rows: NDArray[np.intp],
-    searches: list[Search],
-    measured: Measurement,
+    waveforms: Sequence[Waveform], block: Samples, searches: Sequence[Search], measured: Measurement
 ) -> None:
-    """Take the whole spectra of some alike records, and the orders of those that were sampled by the
-    clock."""
+    """Take alike records' whole spectra, and the orders of those that were sampled by the clock."""
     length = block.shape[1]
     alike: defaultdict[tuple[int, bool], list[tuple[int, float]]] = defaultdict(list)
     for at, (waveform, rpm, search) in enumerate(
-        zip(waveforms, measured.rpm[rows].tolist(), searches, strict=True)
+        zip(waveforms, measured.rpm.tolist(), searches, strict=True)
     ):
         rate_hz, per_rev = waveform.sample_rate_hz, waveform.samples_per_rev
         if per_rev:
             rate_hz = per_rev * rpm / 60 * (search.casing or per_rev > MOST_FOR_ORDERS_ALONE)
         elif rate_hz is None or not 0 < rate_hz < inf:
             raise InputError(f"{waveform.point}: a waveform needs a sample rate or samples a revolution")
-        elif waveform.marks is not None and _take_marks(waveform, block[at], int(rows[at]), measured):
-            rpm, per_rev = float(measured.rpm[rows[at]]), 1
+        elif waveform.marks is not None and _take_marks(waveform, block[at], at, measured):
+            rpm, per_rev = float(measured.rpm[at]), 1
         if not (rpm and rate_hz):
             continue
         turns = length / rate_hz * rpm / 60
@@ -213,7 +228,7 @@ def _listen(
     for (segments, unmarked), members in alike.items():
         places, rates_hz = map(list, zip(*members, strict=True))
         spectra = spectra_of(block if len(places) == len(block) else block[places], segments)
-        heard = Heard(rows[places], spectra, np.array(rates_hz) / spectra.length)
+        heard = Heard(np.array(places), spectra, np.array(rates_hz) / spectra.length)
         measured.heard.append(heard)
         if unmarked:  # a source that gives the acceleration has measured the speed
             own = [searches[at] if waveforms[at].rpm_per_s is None else searches[at].nearby for at in places]

@@ -48,15 +48,12 @@ def suspects(centred: Samples, low: Samples, high: Samples, spike: Samples) -> N
     sparse = centred[:, :: max(min(_STRIDE, centred.shape[1] // 64), 1)]
     unchanged = sparse[:, 1:] == sparse[:, :-1]
     suspect = ~(np.maximum(high, -low) < spike)  # true of NaN too
-    any_yet = np.count_nonzero(suspect)
-    # Every finite row has two samples at its rails. Counting all rows' at once is far quicker, and mostly
-    # enough.
-    for flags, least, in_every_row in (
-        (at_rail, CLIPPED_SHARE * centred.shape[1], 2),
-        (unchanged, DROPOUT_SHARE * sparse.shape[1] - 2, 0),
-    ):
-        if np.count_nonzero(flags) - in_every_row * (len(flags) - 1) >= least or any_yet:
-            suspect |= flags.sum(axis=1, dtype=np.int32) >= least
+    # Counting all rows at once is far quicker, and mostly enough. A finite row has two samples at its rails.
+    clipped, dropped = CLIPPED_SHARE * centred.shape[1], DROPOUT_SHARE * sparse.shape[1] - 2
+    if np.count_nonzero(suspect) or np.count_nonzero(at_rail) - 2 * (len(centred) - 1) >= clipped:
+        suspect |= at_rail.sum(axis=1, dtype=np.int32) >= clipped
+    if np.count_nonzero(unchanged) >= dropped:
+        suspect |= unchanged.sum(axis=1, dtype=np.int32) >= dropped
     return suspect.nonzero()[0]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import isfinite
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +17,8 @@ from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.monitor.position import tuning
 from rotorwatch.signals.units import PROBE_V_PER_UM, conversion
 from rotorwatch.verdicts.reading import Evidence, Fault
+
+_STATUS = attrgetter("status")
 
 
 class PositionBaseline(Learned):
@@ -48,6 +51,7 @@ class PositionAnalyser:
         self, learned: Mapping[Channel, Sequence[PositionBaseline | None]], model: Path | None
     ) -> None:
         self._learned = learned
+        self._any = any(channel.axial or own for channel, own in learned.items())
 
     @staticmethod
     def learn(channel: Channel, healthy: HealthyRunning) -> list[PositionBaseline | None]:
@@ -58,7 +62,7 @@ class PositionAnalyser:
 
     def examine(self, batch: Batch) -> dict[int, Findings]:
         found = {}
-        for index, row in enumerate(batch.rows):
+        for index, row in enumerate(batch.rows if self._any or any(map(_STATUS, batch.captures)) else ()):
             if row.channel.axial and row.regime:
                 found[index] = _thrust(row, next(iter(self._learned[row.channel]), None))
             elif (

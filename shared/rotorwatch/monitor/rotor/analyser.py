@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import repeat
 from math import nan
 from pathlib import Path
 
@@ -106,7 +107,7 @@ class RotorAnalyser:
         if not (listed := found.listed()):
             return {}
         samples = samples_of(change, found)
-        scores = [dict(zip(CLASSES, each, strict=True)) for each in self.model(samples.features).tolist()]
+        scores = list(map(dict, map(zip, repeat(CLASSES), self.model(samples.features).tolist())))
         indices, of_row = change.rows.tolist(), samples.of_row.tolist()
         peaks = {indices[at]: own for at, own in listed.items()}
         return {
@@ -124,18 +125,16 @@ class RotorAnalyser:
         row, baseline, partner = batch.rows[index], plans[index].baseline, batch.partners.get(index)
         point, own, usual = self._plans[row.channel], peaks[index], baseline.mean if baseline else None
         one_x = usual[REVOLUTIONS] if usual else float(batch.measured.amplitudes[index, REVOLUTIONS])
-        subject = Subject(
-            row.rpm or 0.0, row.channel.gain, one_x, usual, point.other_shafts(batch, row), point.excluded
-        )
-        if len(own) >= tuning.SCRATCH_HARMONICS:
-            subject.foreign = scratch_lines(batch, index, own)
+        foreign = scratch_lines(batch, index, own) if len(own) >= tuning.SCRATCH_HARMONICS else {}
+        theirs = None
         if partner is not None:
-            subject.partners = peaks.get(partner, ())
-            subject.foreign = {
-                **subject.foreign,
-                **common_lines(batch, index, partner, own),
-                **mains_on_one_x(batch, index, partner, baseline, plans[partner].baseline),
-            }
+            theirs = peaks.get(partner, ())
+            foreign |= common_lines(batch, index, partner, own)
+            foreign |= mains_on_one_x(batch, index, partner, baseline, plans[partner].baseline)
+        others = point.other_shafts(batch, row)
+        subject = Subject(
+            row.rpm or 0.0, row.channel.gain, one_x, usual, others, point.excluded, theirs, foreign
+        )
         faults = name_faults(scores, own, subject)
         if row.channel.casing and faults and (struck := impacts(batch, index)):
             # Impacts fill every order, and so pass for many faults.
@@ -157,8 +156,10 @@ def _risen(row: Row) -> list[Fault]:
 
 
 def _critical_order(batch: Batch, indices: Indices) -> Amplitudes:
-    criticals = [batch.rows[index].channel.shaft.first_critical_rpm or nan for index in indices.tolist()]
-    return np.asarray(criticals / batch.measured.rpm[indices], np.float32)
+    rows = map(batch.rows.__getitem__, indices.tolist())
+    return np.array(
+        [(row.channel.shaft.first_critical_rpm or nan) / (row.rpm or nan) for row in rows], np.float32
+    )
 
 
 def _circle_weights(batch: Batch, indices: Indices) -> Lines:

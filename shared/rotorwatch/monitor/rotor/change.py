@@ -89,9 +89,7 @@ def measure_change(measured: Measurement, references: References, running: Runni
         drift = np.array(running.off_speed, np.float32)[:, None] * references["drift"]
         excess[:, HARMONICS] -= drift
         swing -= drift[:, :2]
-    if not len(excess) or max(excess.max(), swing.max()) <= 0:
-        return None
-    greatest = excess[np.arange(len(excess)), excess.argmax(axis=1)]
+    greatest = excess.take(excess.argmax(1) + np.arange(0, excess.size, LINES))  # faster than max
     greatest = np.maximum(greatest, np.maximum(swing[:, 0], swing[:, 1]))
     (rows,) = (greatest * references["sensitivity"] > LEAST_MATERIAL).nonzero()
     if len(rows) == 0:
@@ -102,14 +100,15 @@ def measure_change(measured: Measurement, references: References, running: Runni
         rows = np.union1d(rows, [partners.get(row, row) for row in rows.tolist()])
         partner = np.searchsorted(rows, [partners.get(row, row) for row in rows.tolist()])
         weights = running.circle_weights(rows)
-    excess, swing, moved = excess[rows], np.maximum(swing[rows], 0), moved[rows]
+    own: Indices | slice = rows if len(rows) < len(excess) else slice(None)  # which copies nothing
+    excess, swing, moved = excess[own], np.maximum(swing[own], 0), moved[own]
     np.maximum(excess, _NONE, out=excess)
     # A 2X that has only shrunk is no misalignment.
-    swing[:, 1] *= np.abs(moved[:, 1]) < 2 * measured.amplitudes[rows, 2 * REVOLUTIONS]
+    swing[:, 1] *= np.abs(moved[:, 1]) < 2 * measured.amplitudes[own, 2 * REVOLUTIONS]
     grown = excess[:, REVOLUTIONS].copy()
     np.maximum(excess[:, ONE_X_TWO_X], swing, out=excess[:, ONE_X_TWO_X])
-    phased = measured.phased[rows] & (references["vector_limits"][rows, 0] < NO_LIMIT)
-    harmonics = measured.lines[rows, _TO_8X]
+    phased = measured.phased[own] & (references["vector_limits"][own, 0] < NO_LIMIT)
+    harmonics = measured.lines[own, _TO_8X].copy()
     np.copyto(harmonics[:, :2], moved, where=phased[:, None])
     return Change(
         rows=rows,
@@ -119,11 +118,11 @@ def measure_change(measured: Measurement, references: References, running: Runni
         excess=excess,
         grown=grown,
         swing=swing[:, 0],
-        harmonics=harmonics * scale[rows, _TO_8X],
-        turn=moved[:, 0] / (references["vectors"][rows, 0] + np.float32(1e-20)) * phased,
+        harmonics=harmonics * scale[own, _TO_8X],
+        turn=moved[:, 0] / (references["vectors"][own, 0] + np.float32(1e-20)) * phased,
         phased=phased,
-        casing=references["casing"][rows],
-        width=references["width"][rows],
-        sensitivity=references["sensitivity"][rows],
+        casing=references["casing"][own],
+        width=references["width"][own],
+        sensitivity=references["sensitivity"][own],
         unscaled=harmonics,
     )

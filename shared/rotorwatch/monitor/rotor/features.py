@@ -19,6 +19,7 @@ _ZONES = np.array([0.31, 0.52, 1.0, 2.0])
 """The orders between which precession is told apart."""
 _KIN = np.array([(0, 0.5), (0, 2), (0, 3), (1, -1), (1, 1), (2, -1), (2, 1), (1, -2), (1, 2)], np.float32)
 """Lines at so many times 1X plus so many times a peak's order: its family, and what mixing with 1X makes."""
+_KIN_OF_ONE_X, _KIN_OF_PEAK = REVOLUTIONS * _KIN.T[..., None]
 _COMPARED = np.array([[0, 0, 1, 1, 2], [1, 2, 2, 3, 3]])
 """Couples of 1X to 4X."""
 _PULSE_ONE_X, _PULSE_TWO_X = 0.2, 0.75
@@ -26,21 +27,16 @@ _PULSE_ONE_X, _PULSE_TWO_X = 0.2, 0.75
 _LARGEST_CELL = 30.0
 """Times 1X. Training has nothing larger, and the network's answer beyond it would be a guess."""
 
-# Each cell is one line's, or one gap's greatest, excess over its limit.
-_CELLS = np.dtype(
-    [
-        ("subsynchronous", np.float32, 29),
-        ("harmonics", np.float32, 15),
-        ("vector", np.float32),  # how far 1X has moved
-        ("gaps", np.float32, 15),  # between the harmonics
-        ("half_orders", np.float32, 7),
-    ]
-)
+_CELLS = {"subsynchronous": 29, "harmonics": 15, "vector": 1, "gaps": 15, "half_orders": 7}
+"""Excesses over limits: of lines, of the 1X vector's movement, and the greatest between two harmonics."""
+_SHAPE = _CELLS["subsynchronous"] + np.array([*range(9), _CELLS["harmonics"]])
+"""The cells of 1X to 9X, and the vector's."""
+_EVERY_LINE = np.ones(LINES, np.float32)
 _PROBE = np.dtype(
     [
-        ("cells", np.float32, _CELLS.itemsize // 4),  # on a log scale
+        ("cells", np.float32, sum(_CELLS.values())),  # on a log scale
         ("total", np.float32),  # of all but the harmonics
-        ("shape", np.float32, 10),  # 1X to 9X and the vector over the greatest cell, whatever their size
+        ("shape", np.float32, len(_SHAPE)),  # over the greatest cell, whatever their size
         ("turn", np.complex64),
         ("bends", np.complex64, 6),
         ("beyond_pulse", np.float32, 2),
@@ -75,23 +71,30 @@ def samples_of(change: Change, peaks: Peaks) -> Samples:
     probes = np.zeros(len(change.rows), _PROBE)
     _describe_lines(change, probes)
     _describe_peaks(change, peaks, probes)
-    own, partner, flat = np.arange(len(probes)), change.partner, _flat(probes)
-    size = probes["cells"].sum(axis=1)
-    lead = np.where((size > size[partner]) | ((size == size[partner]) & (own < partner)), own, partner)
-    (leads,) = ((lead == own) & (peaks.changed | peaks.changed[partner])).nonzero()
-    features, others = np.zeros(len(leads), _FEATURES), partner[leads]
-    _flat(features)[:, : flat.shape[1]] = flat[leads]
+    lead = _leads(change, probes)
+    (leads,) = ((lead == np.arange(len(lead))) & (peaks.changed | peaks.changed[change.partner])).nonzero()
+    features, others, flat = np.zeros(len(leads), _FEATURES), change.partner[leads], _flat(probes)
+    numbers = _flat(features)
+    numbers[:, : flat.shape[1]] = flat[leads]
     features["casing"], features["phased"] = change.casing[leads], change.phased[leads]
     features["log_width"] = np.log(change.width[leads])
     if change.circle_weights is not None:
         features["paired"] = paired = others != leads
-        _flat(features)[:, flat.shape[1] : 2 * flat.shape[1]] = flat[others] * paired[:, None]
+        numbers[:, flat.shape[1] : 2 * flat.shape[1]] = flat[others] * paired[:, None]
         x, y = change.unscaled[leads, :4].T, change.unscaled[others, :4].T
         # A line that has not changed shows the probe track's runout, which says nothing of the fault.
         present = np.minimum(20 * (change.excess[leads] + change.excess[others])[:, HARMONICS][:, :4], 1).T
         features["precession"] = (change.precession(leads, x, y) * present).T
         features["unlike"] = (_unlike(x, y) * present[_COMPARED[0]] * present[_COMPARED[1]]).T
-    return Samples(_flat(features), leads, np.searchsorted(leads, lead))
+    return Samples(numbers, leads, leads.searchsorted(lead))
+
+
+def _leads(change: Change, probes: NDArray[np.void]) -> Indices:
+    """For each row, the one of its pair that has changed more."""
+    if change.circle_weights is None:
+        return change.partner
+    own, partner, size = np.arange(len(probes)), change.partner, probes["cells"].sum(axis=1)
+    return np.where((size > size[partner]) | ((size == size[partner]) & (own < partner)), own, partner)
 
 
 def _unlike(x: Lines, y: Lines) -> Amplitudes:
@@ -107,26 +110,28 @@ def _flat(records: NDArray[np.void]) -> Amplitudes:
 
 
 def _describe_lines(change: Change, probes: NDArray[np.void]) -> None:
-    excess, cells = change.excess, np.empty(len(probes), _CELLS)
-    harmonics = excess[:, HARMONICS].copy()
-    cells["subsynchronous"], cells["half_orders"] = excess[:, SUBSYNCHRONOUS], excess[:, _HALF_ORDERS]
-    cells["harmonics"], cells["vector"] = harmonics, change.swing
-    cells["harmonics"][:, 0] = change.grown
+    excess, count = change.excess, len(probes)
     between = excess.copy()
     between[:, HARMONICS] = 0
-    gaps = between.reshape(-1)
-    while len(gaps) > len(between) * LINES // REVOLUTIONS:  # numpy is slow to reduce a short axis
+    gaps = between.ravel()
+    for _ in range(REVOLUTIONS.bit_length() - 1):  # numpy is slow to reduce a short axis
         gaps = np.maximum(gaps[::2], gaps[1::2])
-    cells["gaps"] = gaps.reshape(len(between), -1)[:, 1:]
-    sizes = np.minimum(_flat(cells), _LARGEST_CELL)
-    probes["cells"] = np.log(sizes * 25 + 1) / 3
-    probes["total"] = np.sqrt(np.minimum(np.einsum("ij->i", between) / change.width, 2 * _LARGEST_CELL)) / 4
-    greatest = _flat(cells).max(axis=1) + 0.03
-    probes["shape"][:, :-1] = cells["harmonics"][:, :9] / greatest[:, None]
-    probes["shape"][:, -1] = change.swing / greatest
+    harmonics = excess[:, HARMONICS]
+    parts = [
+        excess[:, SUBSYNCHRONOUS],
+        change.grown[:, None],
+        harmonics[:, 1:],
+        change.swing[:, None],
+        gaps.reshape(count, -1)[:, 1:],
+        excess[:, _HALF_ORDERS],
+    ]
+    cells = np.concatenate(parts, axis=1)
+    probes["cells"] = np.log1p(np.minimum(cells, _LARGEST_CELL) * 25) / 3
+    probes["total"] = np.sqrt(np.minimum(between @ _EVERY_LINE / change.width, 2 * _LARGEST_CELL)) / 4
+    probes["shape"] = cells.take(_SHAPE, axis=1) / (cells.max(axis=1, keepdims=True) + 0.03)
     probes["turn"] = change.turn / (1 + np.abs(change.turn))
-    pulsed = np.flatnonzero(harmonics[:, 2:8].any(axis=1))
-    if len(pulsed):
+    if np.count_nonzero(harmonics[:, 2:8]):
+        pulsed = np.flatnonzero(harmonics[:, 2:8].any(axis=1))
         probes["bends"][pulsed], probes["beyond_pulse"][pulsed] = _pulse(
             change.harmonics[pulsed], harmonics[pulsed, :8]
         )
@@ -154,8 +159,7 @@ def _pulse(harmonics: Lines, excess: Amplitudes) -> tuple[Lines, Amplitudes]:
 
 
 def _describe_peaks(change: Change, peaks: Peaks, probes: NDArray[np.void]) -> None:
-    """What only an interpolated peak can tell.
-    Assigning in reverse leaves each row with its most material."""
+    """What only an interpolated peak can tell. Assigning in reverse leaves each row its most material."""
     free = (peaks.harmonic == 0).nonzero()[0][::-1]
     if len(free) == 0:
         return
@@ -166,9 +170,9 @@ def _describe_peaks(change: Change, peaks: Peaks, probes: NDArray[np.void]) -> N
     probes["to_third"][low_at] = np.tanh((low_order - 1 / 3) / 0.015)
     at_critical = (order < 0.5) & (np.abs(order / change.critical_order[at] - 1) < tuning.CRITICAL_WITHIN)
     probes["at_critical"][at[at_critical]] = 1
-    probes["precession"][at, np.searchsorted(_ZONES, order)] = peaks.precession[free]
+    probes["precession"][at, _ZONES.searchsorted(order)] = peaks.precession[free]
     probes["free_order"][at], probes["breadth"][at] = np.tanh(order), np.tanh(peaks.breadth[free])
     # A belt has strong harmonics, and a loose or bouncing rotor sums and differences. Whirl has neither.
-    places = np.rint(np.abs(_KIN[:, :1] + _KIN[:, 1:] * order) * REVOLUTIONS).astype(np.intp)
+    places = np.rint(np.abs(_KIN_OF_ONE_X + _KIN_OF_PEAK * order)).astype(np.intp)
     kin = change.excess[at, np.minimum(places, LINES - 1)] * (np.abs(places - peaks.line[free]) > 1)
     probes["kin"][at] = np.tanh(np.sqrt(2 * kin / peaks.excess[free])).T

@@ -1,9 +1,8 @@
 """From the names that stand to faults with evidence and grades."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import hypot
-from operator import attrgetter
 
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.choice import COULD_MAKE, MOVE_ONE_X, ONE_LINE, Scores, chosen
@@ -13,7 +12,6 @@ from rotorwatch.verdicts.catalogue import FAULTS, FaultType
 from rotorwatch.verdicts.reading import Evidence, Fault
 
 MOST_EVIDENCE = 5
-_AMPLITUDE = attrgetter("amplitude")
 
 
 @dataclass(slots=True)
@@ -30,9 +28,9 @@ class Subject:
     """Their speeds, as orders of this one."""
     excluded: Mapping[FaultType, str]
     """Faults that this point cannot have, with the reason."""
-    partners: Sequence[Peak] | None = None
+    partners: Sequence[Peak] | None
     """The peaks of the other probe of its pair, if it has one."""
-    foreign: Mapping[int, str] = field(default_factory=dict)
+    foreign: Mapping[int, str]
     """Lines that are not the rotor's, with the reason."""
 
 
@@ -93,21 +91,22 @@ def _of_shaft(peak: Peak, ratio: float) -> bool:
 
 def _fault(kind: FaultType, score: float, peaks: Sequence[Peak], subject: Subject) -> Fault:
     baseline, gain, lead, hz = subject.baseline, subject.gain, peaks[0], subject.rpm / 60
-    least, evidence = tuning.SIDEBAND_SHARE * lead.amplitude if kind in ONE_LINE else 0.0, []
-    for peak in peaks[:MOST_EVIDENCE]:
-        if peak.amplitude >= least:
+    least = tuning.SIDEBAND_SHARE * lead.amplitude if kind in ONE_LINE else 0.0
+    evidence: tuple[Evidence, ...] = ()
+    note, size = None, 0.0
+    for peak in peaks:
+        size = hypot(size, peak.amplitude)
+        if peak.amplitude >= least and len(evidence) < MOST_EVIDENCE:
             usual = None if baseline is None else baseline[peak.line] * gain
-            evidence.append(Evidence("direct", peak.order, peak.order * hz, peak.amplitude * gain, usual))
+            line = Evidence("direct", peak.order, peak.order * hz, peak.amplitude * gain, usual)
             if abs(peak.precession) >= tuning.CLEAR_PRECESSION:
-                evidence[-1].precession = "forward" if peak.precession > 0 else "reverse"
-    was = 0.0 if baseline is None else baseline[lead.line]
-    note = None
+                line.precession = "forward" if peak.precession > 0 else "reverse"
+            evidence += (line,)
     if lead.line == REVOLUTIONS:
+        was = 0.0 if baseline is None else baseline[lead.line]
         # 1X over 1X is always 1, so imbalance is graded by how far it moved, in size or in phase.
         size = max(lead.amplitude - was, (lead.excess + 0.3) * subject.one_x)
         if baseline is not None and lead.amplitude < 1.25 * was:
             note = "The 1X vector has moved, though its amplitude has not grown."
-    else:
-        size = hypot(*map(_AMPLITUDE, peaks))
     grade = max(severity(size, subject.one_x), FAULTS[kind].least_grade)
-    return Fault(kind, round(1000 * score) / 1000, grade, tuple(evidence), note, "model", size * gain)
+    return Fault(kind, round(1000 * score) / 1000, grade, evidence, note, "model", size * gain)

@@ -1,8 +1,8 @@
 """How each of a point's records is judged: against its baseline, or by absolute rules."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import nan
-from typing import NamedTuple
 
 from rotorwatch.monitor.analyser import Findings
 from rotorwatch.monitor.guards.limits import Guard
@@ -19,7 +19,8 @@ from rotorwatch.verdicts.catalogue import FAULTS, NEED_A_BASELINE, FaultType
 _LOW_ORDERS = ("surge", "oil_whirl", "oil_whip")
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Plan:
     unjudged: Findings | None = None
     reference: bytes = blank_references(1, Sensor(casing=False, acceleration=False), REVOLUTIONS).tobytes()
     baseline: RotorBaseline | None = None
