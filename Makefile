@@ -12,7 +12,7 @@ demo: .venv/.cloud ## Run a simulated plant end to end, with no Docker, root or 
 
 test: lint ## Linter, type checker, import rules and tests
 	$(BIN)/python -m tests.servers
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 # Its own environment, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv/.dev ## All tests but training's, on the oldest libraries

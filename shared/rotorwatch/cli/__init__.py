@@ -1,5 +1,6 @@
 """The `rotorwatch` command: one table of commands, each imported only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -70,6 +71,7 @@ def _run(words: list[str]) -> None:
 def main() -> None:
     # Imports and readings make many objects and few cycles, so look for cycles less often than by default.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # and not at all on the way out
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package
     words = sys.argv[1:] or ["--help"]
     if words[-1] in ("--help", "-h") and " ".join(words[:-1]) in ("", "reproduce"):

@@ -98,12 +98,13 @@ def _add_orbits(readings: Sequence[Reading], batch: Batch) -> None:
         if rows[index].channel.runout is not None:
             lines[index] -= batch.runout(index) or 0j
     for index, partner in batch.partners.items():
-        channel = rows[index].channel
-        assert channel.pairing
-        _, own, other = channel.pairing
-        forward, reverse = full_spectrum(lines[index], lines[partner], own, other)
-        way: Precession = "forward" if forward >= reverse else "reverse"
-        readings[index].orbit = Orbit(forward * channel.gain, reverse * channel.gain, way)
+        channel, other = rows[index].channel, rows[partner].channel
+        if partner < index and channel.unit == other.unit:
+            readings[index].orbit = readings[partner].orbit
+        elif pairing := channel.pairing:
+            forward, reverse = full_spectrum(lines[index], lines[partner], pairing.own, pairing.other)
+            way: Precession = "forward" if forward >= reverse else "reverse"
+            readings[index].orbit = Orbit(forward * channel.gain, reverse * channel.gain, way)
 
 
 def add_unjudged(reading: Reading, kinds: tuple[FaultType, ...], note: str | None) -> None:

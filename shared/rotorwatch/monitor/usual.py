@@ -7,7 +7,7 @@ import numpy as np
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.profile import PointProfile
 from rotorwatch.signals.spectra import REVOLUTIONS
-from rotorwatch.signals.units import PROBE_V_PER_UM, conversion
+from rotorwatch.signals.units import PROBE_V_PER_UM
 from rotorwatch.verdicts.usual import ONE_X, Usual
 
 BESIDE_SHARE = 0.25
@@ -25,7 +25,7 @@ def usual_of(channel: Channel, learned: PointProfile) -> list[Usual]:
 
 def _usual(channel: Channel, learned: PointProfile, index: int) -> Usual:
     band, rotor = learned.bands[index], learned.rotor[index]
-    per_um = conversion("um", channel.unit) if channel.quantity == "displacement" else 0.0
+    per_um = channel.per_um
     sizes, spreads = (
         channel.gain * np.array(of[REVOLUTIONS::REVOLUTIONS]) for of in (rotor.mean, rotor.spread)
     )

@@ -92,9 +92,7 @@ class Guard:
         """At the running speed where one is known, so that they stand still; else at the record's own."""
         if not (self._by_shaft_zones and rpm):
             return []
-        alert, danger = (
-            zone / rpm**0.5 * conversion("um", self._channel.unit) for zone in tuning.SHAFT_ZONES_UM
-        )
+        alert, danger = (zone / rpm**0.5 * self._channel.per_um for zone in tuning.SHAFT_ZONES_UM)
         return [Limit("iso", alert, danger)]
 
     def _level(self, limit: Limit, row: Row) -> float:

@@ -23,12 +23,12 @@ from rotorwatch.verdicts.reading import Reason
 
 __all__ = ["Batch", "Channels", "Earlier", "Indices", "Row", "batches"]
 
-BATCH_SAMPLES = 200_000
+BATCH_SAMPLES = 600_000
 """Enough to spread numpy's cost a call, and few enough to stay in the processor's cache."""
 
 # Once glibc has seen a block this large freed, it stops handing each batch's arrays back to the system.
 # Faulting their pages in again would take as long as all the arithmetic.
-bytes(10_000_000)
+bytes(25_000_000)
 
 Indices = NDArray[np.intp]
 Earlier = Mapping[str, Mapping[str, PointLevels]]
@@ -132,7 +132,7 @@ class Batch:
                 row.regime, row.band, row.unsure = "transient", None, True
             if channel.axial:
                 if row.status and (um := row.status.position_um) is not None and isfinite(um):
-                    row.position = um * conversion("um", channel.unit)
+                    row.position = um * channel.per_um
                 elif abs(mean) <= tuning.CENTRED * rms:
                     row.position = None
 
@@ -177,7 +177,7 @@ class Batch:
             elif not row.problem:
                 if status.position_um is None:
                     continue
-                row.position = status.position_um * conversion("um", channel.unit)
+                row.position = status.position_um * channel.per_um
                 row.problem = None if isfinite(row.position) else "not_finite"
             if not row.problem:
                 turning = row.rpm is not None and row.rpm >= tuning.TURNING_RPM

@@ -51,6 +51,8 @@ class Channel:
             raise InputError(
                 f"{point.name}: an axial point reads position in um or mil; {point.unit} is role casing"
             )
+        self.per_um = conversion("um", point.unit) if self.quantity == "displacement" else 0.0
+        """A micrometre in its unit, or 0 if that is no length."""
         in_peak = point.assumes_peak or (point.limits and point.limits.detector == "pk")
         self.rack_to_level = self.gain if in_peak else 1.0
         """From what its rack shows to our own detector."""

@@ -37,7 +37,8 @@ def status_problem(status: ChannelStatus, point: Point) -> Reason | None:
     """What the rack's own status says against a channel."""
     if status.stale:
         return "stale"
-    if status.gap_v is not None and not min(point.gap_range_v) <= status.gap_v <= max(point.gap_range_v):
+    gap_v, (one, other) = status.gap_v, point.gap_range_v
+    if gap_v is not None and not (one <= gap_v <= other or other <= gap_v <= one):
         return "gap_out_of_range"
     return None if status.ok else "rack_not_ok"
 

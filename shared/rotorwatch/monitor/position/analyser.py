@@ -15,10 +15,11 @@ from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning, Record
 from rotorwatch.monitor.models.network import OnnxModel
 from rotorwatch.monitor.position import tuning
-from rotorwatch.signals.units import PROBE_V_PER_UM, conversion
+from rotorwatch.signals.units import PROBE_V_PER_UM
 from rotorwatch.verdicts.reading import Evidence, Fault
 
 _STATUS = attrgetter("status")
+_NOTHING, _UNJUDGED = Findings(), Findings((), ("shaft_position",))
 
 
 class PositionBaseline(Learned):
@@ -70,7 +71,9 @@ class PositionAnalyser:
                 and row.waveform
                 and row.regime not in (None, "stopped")
             ):
-                found[index] = _journal(row, self._learned[row.channel])
+                findings = _journal(row, self._learned[row.channel])
+                if findings is not _NOTHING:
+                    found[index] = findings
         return found
 
 
@@ -88,7 +91,7 @@ def _thrust(row: Row, baseline: PositionBaseline | None) -> Findings:
     material = (
         tuning.SHIFT_ALERT_SHARE * point.limits.alert
         if point.limits
-        else tuning.SHIFT_UM * conversion("um", point.unit)
+        else tuning.SHIFT_UM * row.channel.per_um
     )
     shift = abs(position - baseline.mean) / max(
         material / point.sensitivity, tuning.DEVIATIONS * baseline.spread
@@ -106,14 +109,14 @@ def _journal(row: Row, baselines: Sequence[PositionBaseline | None]) -> Findings
     position = _journal_position(row, from_gap=baseline.from_gap if baseline else True)
     if baseline is None or position is None or row.regime != "steady":
         # A probe that gives no gap does not measure this, any more than a machine with no thrust probe.
-        return Findings((), ("shaft_position",) if baseline or position is not None else ())
-    per_um = conversion("um", channel.unit)
+        return _UNJUDGED if baseline or position is not None else _NOTHING
+    per_um = channel.per_um
     shift_um = abs(position - baseline.mean) / per_um
-    least_um = max(
-        tuning.JOURNAL_UM / channel.point.sensitivity, tuning.DEVIATIONS * baseline.spread / per_um
-    )
-    if shift_um < least_um + tuning.OFF_SPEED_UM * (row.band is None):
-        return Findings()
+    room_um = tuning.OFF_SPEED_UM if row.band is None else 0.0
+    if shift_um < tuning.JOURNAL_UM / channel.point.sensitivity + room_um:
+        return _NOTHING
+    if shift_um < tuning.DEVIATIONS * baseline.spread / per_um + room_um:
+        return _NOTHING
     way = "toward" if position > baseline.mean else "away from"
     note = f"The journal has moved {shift_um:.0f} um {way} the probe."
     evidence = Evidence("position", 0.0, 0.0, position, baseline.mean)
@@ -124,9 +127,9 @@ def _journal(row: Row, baselines: Sequence[PositionBaseline | None]) -> Findings
 
 def _journal_position(row: Row, *, from_gap: bool) -> float | None:
     """Along a radial probe, in its unit, where the record gives it in this way."""
-    if row.channel.casing or row.channel.quantity != "displacement":
+    per_um, gap_v = row.channel.per_um, row.status.gap_v if row.status else None
+    if row.channel.casing or not per_um:
         return None
-    per_um, gap_v = conversion("um", row.channel.unit), row.status.gap_v if row.status else None
     if from_gap:
         return gap_v / PROBE_V_PER_UM * per_um if gap_v is not None and isfinite(gap_v) else None
     return row.position if abs(row.position or 0.0) > tuning.LEAST_GAP_UM * per_um else None

@@ -124,7 +124,7 @@ class RotorAnalyser:
     ) -> list[Fault]:
         row, baseline, partner = batch.rows[index], plans[index].baseline, batch.partners.get(index)
         point, own, usual = self._plans[row.channel], peaks[index], baseline.mean if baseline else None
-        one_x = usual[REVOLUTIONS] if usual else float(batch.measured.amplitudes[index, REVOLUTIONS])
+        one_x = usual[REVOLUTIONS] if usual else batch.measured.amplitudes.item(index, REVOLUTIONS)
         foreign = scratch_lines(batch, index, own) if len(own) >= tuning.SCRATCH_HARMONICS else {}
         theirs = None
         if partner is not None:

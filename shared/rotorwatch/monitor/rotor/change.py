@@ -97,8 +97,9 @@ def measure_change(measured: Measurement, references: References, running: Runni
 
     partner, weights = np.arange(len(rows)), None
     if partners := running.partners:
-        rows = np.union1d(rows, [partners.get(row, row) for row in rows.tolist()])
-        partner = np.searchsorted(rows, [partners.get(row, row) for row in rows.tolist()])
+        both = sorted({each for row in rows.tolist() for each in (row, partners.get(row, row))})
+        rows = np.array(both)
+        partner = rows.searchsorted([partners.get(row, row) for row in both])
         weights = running.circle_weights(rows)
     own: Indices | slice = rows if len(rows) < len(excess) else slice(None)  # which copies nothing
     excess, swing, moved = excess[own], np.maximum(swing[own], 0), moved[own]

@@ -153,7 +153,7 @@ def _pulse(harmonics: Lines, excess: Amplitudes) -> tuple[Lines, Amplitudes]:
     step = turn[:, 2:3] * turn[:, 3:4].conj()
     rise = np.minimum(size[:, 2:3] / size[:, 3:4], 1.5)
     one_x, two_x = _PULSE_ONE_X * step**2, _PULSE_TWO_X * step  # two steps and one step down from 3X
-    foretold = harmonics[:, 2:3] * np.hstack([one_x, two_x]) * rise
+    foretold = harmonics[:, 2:3] * np.concatenate([one_x, two_x], axis=1) * rise
     besides = np.abs(harmonics[:, :2] - foretold) / (size[:, 2:3] + np.float32(0.1)) * together[:, 2:3]
     return bends, np.tanh(besides / 2)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -159,7 +160,7 @@ def _noise_floor(mean: NDArray[np.float64], revolutions: int) -> NDArray[np.floa
     """The median between a line's two harmonics; at a harmonic, the lower of its two sides."""
     free = ~skirts(revolutions)[REVOLUTIONS : 2 * REVOLUTIONS]
     free[0] = False
-    gaps = np.median(mean.reshape(-1, REVOLUTIONS)[:, free], axis=1)
+    gaps = np.array([median(gap) for gap in mean.reshape(-1, REVOLUTIONS)[:, free].tolist()])
     floor: NDArray[np.float64] = gaps.repeat(REVOLUTIONS)
     floor[HARMONICS] = np.minimum(gaps[:-1], gaps[1:])
     return floor

@@ -1,7 +1,8 @@
 """What a record's partner and its shape say of its peaks: whether they are the rotor's at all."""
 
+from cmath import phase
 from collections.abc import Sequence
-from math import remainder
+from math import degrees, inf, remainder
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def scratch_lines(batch: Batch, index: int, peaks: Sequence[Peak]) -> dict[int, 
 
 
 def _off_the_mains(hz: float) -> float:
-    return min(abs(hz - 50), abs(hz - 60))
+    return abs(hz - (50 if hz < 55 else 60))
 
 
 def _is_the_shafts(peak: Peak, peaks: Sequence[Peak]) -> bool:
@@ -77,10 +78,11 @@ def denial(batch: Batch, partner: int, baseline: RotorBaseline | None, fault: Fa
     lead, channel = fault.evidence[0], batch.rows[partner].channel
     if baseline is None or lead.baseline is None or lead.spectrum != "direct":
         return None
-    line = min(round(lead.order * REVOLUTIONS), len(baseline.mean) - 1)
-    grown = (lead.amplitude - lead.baseline) / channel.gain
-    theirs = abs(float(batch.measured.amplitudes[partner, line]) - baseline.mean[line])
-    if grown > tuning.PLAN_RATIO * baseline.mean[REVOLUTIONS] and theirs < tuning.DENIED_SHARE * grown:
+    grown, usual = (lead.amplitude - lead.baseline) / channel.gain, baseline.mean
+    if grown <= tuning.PLAN_RATIO * usual[REVOLUTIONS]:
+        return None
+    line = min(round(lead.order * REVOLUTIONS), len(usual) - 1)
+    if abs(batch.measured.amplitudes.item(partner, line) - usual[line]) < tuning.DENIED_SHARE * grown:
         return (
             f"{channel.name}, at the same bearing, shows no such change: check this probe and its mounting."
         )
@@ -97,25 +99,24 @@ def impacts(batch: Batch, index: int) -> Fault | None:
 
 def within_loads_reach(batch: Batch, index: int, baseline: RotorBaseline) -> bool:
     """Whether 1X has moved no further than a change of load may move it."""
-    ratio = batch.measured.amplitudes[index, REVOLUTIONS] / (baseline.mean[REVOLUTIONS] or np.inf)
-    turned = 0.0
-    if baseline.one_x and batch.measured.phased[index]:
-        turned = np.angle(
-            batch.measured.lines[index, REVOLUTIONS] * complex(baseline.one_x).conjugate(), True
-        )
-    return bool(abs(ratio - 1) < tuning.LOAD_SHARE and abs(turned) < tuning.LOAD_DEG)
+    ratio = batch.measured.amplitudes.item(index, REVOLUTIONS) / (baseline.mean[REVOLUTIONS] or inf)
+    if abs(ratio - 1) >= tuning.LOAD_SHARE:
+        return False
+    if not (baseline.one_x and batch.measured.phased[index]):
+        return True
+    turned = batch.measured.lines.item(index, REVOLUTIONS) * complex(baseline.one_x).conjugate()
+    return abs(degrees(phase(turned))) < tuning.LOAD_DEG
 
 
 def mains_on_one_x(
     batch: Batch, index: int, partner: int, own: RotorBaseline | None, other: RotorBaseline | None
 ) -> dict[int, str]:
-    """1X, if pickup within its peak has moved it alike on both probes.
-    X less Y is free of that, and must be sound."""
+    """1X, if pickup within its peak has moved it alike on both probes. X less Y, free of that, is sound."""
     hz = (batch.rows[index].rpm or 0.0) / 60
-    if not (own and other and own.one_x and other.one_x) or _off_the_mains(hz) > 2 * hz / own.revolutions:
+    if not own or _off_the_mains(hz) > 2 * hz / own.revolutions or not (other and own.one_x and other.one_x):
         return {}
     (x, y), usual = batch.measured.lines[[index, partner], REVOLUTIONS].tolist(), complex(own.one_x)
-    ratio = (x - y) / (usual - complex(other.one_x) or np.inf)
-    sound = abs(abs(ratio) - 1) < tuning.BEAT_SHARE and abs(np.angle(ratio, True)) < tuning.LOAD_DEG
+    ratio = (x - y) / (usual - complex(other.one_x) or inf)
+    sound = abs(abs(ratio) - 1) < tuning.BEAT_SHARE and abs(degrees(phase(ratio))) < tuning.LOAD_DEG
     why = "1X has moved alike on both probes, and the mains lies on it: look for pickup."
     return {REVOLUTIONS: why} if sound and abs(x / usual - ratio) > tuning.LEAST_BEAT else {}
