@@ -1,6 +1,7 @@
 """Simulated pumps, fans, motors and gearboxes on one accelerometer, through `commission` and `Monitor`."""
 
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 
 import numpy as np
@@ -15,7 +16,7 @@ from rotorwatch.signals.waveform import Capture, Waveform
 from rotorwatch.simulation.demo_plant import DEMO_FAULTS, DEMO_PLANT
 from rotorwatch.simulation.plant import SimulatedMachine
 from tests.monitor.bearing.cases import damaged, verdict
-from tests.monitor.casing.machines import FAULTS, KINDS, SIZES, Rig
+from tests.monitor.casing.machines import FAULTS, KINDS, SIZES, START, Rig
 
 OWN_FAULTS = [(kind, fault) for kind in KINDS for fault in FAULTS[kind]]
 TRIALS = 60
@@ -281,6 +282,32 @@ def test_pole_pass_sidebands_are_rotor_bars():
     profile = commission(machine, [record(0) for _ in range(12)]).profile
     (fault,) = one(Monitor(Plant(machines=(machine,)), {"M": profile}), record(0.4)).faults
     assert fault.type == "electrical" and "rotor bars" in fault.note
+
+
+@pytest.mark.parametrize(("hz", "growth", "named", "grade"), [
+    (24.5, 1.75, "imbalance", 1),
+    (24.5, 2.3, "imbalance", 2),
+    (100, 2.4, "electrical", 1),
+    (100, 3.6, "electrical", 2),
+])  # fmt: skip
+def test_a_large_line_just_over_its_limit_must_be_seen_twice(hz, growth, named, grade):
+    rng, seconds = np.random.default_rng(0), np.arange(2 * 2560) / 2560
+
+    def record(times, minute=0):
+        samples = sum(
+            0.5 * (times if own == hz else 1) * np.sin(2 * np.pi * own * seconds) for own in (24.5, 100)
+        )
+        samples = (samples + rng.normal(0, 0.05, len(seconds))).astype(np.float32)
+        return Capture(
+            "M", [Waveform("A", samples, "mm/s", 1470, None, 2560)], START + timedelta(minutes=minute)
+        )
+
+    plant = Plant(machines=[Machine(name="M", points=[{"name": "A", "unit": "mm/s"}])])
+    monitor = Monitor(plant, {"M": commission(plant.machines[0], [record(1) for _ in range(12)]).profile})
+    history, readings = History(plant), monitor.diagnose([record(growth, minute) for minute in (0, 10)])
+    first, second = (history.hold(history.update([each]), 600 * at)[0] for at, each in enumerate(readings))
+    assert [(fault.type, fault.grade) for fault in second.faults] == [(named, grade)]
+    assert (first.tentative, second.tentative) == ((named,) * (grade == 1), ())
 
 
 @pytest.mark.parametrize("per_rev", [None, 256])

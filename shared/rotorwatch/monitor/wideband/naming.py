@@ -124,9 +124,9 @@ class _GrownLines:
             Evidence("direct", round(hz / self._shaft_hz, 4), hz, *sizes)
             for hz, *sizes in zip(*columns, strict=True)
         )
-        serious = self._share(members).max() > tuning.PLAN_SHARE or (
-            kind != "unknown" and grown.amplitudes[at[0]] > tuning.PLAN_GROWTH * grown.usual[at[0]]
-        )
+        growths = grown.amplitudes[at] / grown.usual[at]
+        large = self._share(members).max() > tuning.PLAN_SHARE and growths.max() > tuning.GROWTH
+        serious = large or (kind != "unknown" and growths[0] > tuning.PLAN_GROWTH)
         size = float(np.linalg.norm(grown.amplitudes[members])) * gain
         return Fault(kind, 1.0, 1 + int(serious), evidence, note, "rule", size)
 

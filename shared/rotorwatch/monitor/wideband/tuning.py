@@ -42,7 +42,8 @@ TONE = 4.0
 """Times the median around it. Only such a peak is given a name."""
 MOST_LINES = 96
 PLAN_SHARE, PLAN_GROWTH = 0.5, 8.0
-"""Either makes grade 2. Only a limit makes more."""
+"""Either makes grade 2, and only a limit more. The first needs `GROWTH` too: grade 2 alerts on one record,
+and a line that was always large scatters to twice its height a few times a year."""
 
 # --- The floor between the lines, in dB over its usual level. ---
 

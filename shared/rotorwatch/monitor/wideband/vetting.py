@@ -96,6 +96,8 @@ def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -
             growth = tuning.KNOWN_GROWTH if _is_locked(tones)[0] else tuning.GROWTH
             if fault.type == "unknown" and not witness.finds_new(lines, growth):
                 continue
+        if lines and fault.type == "imbalance" and _is_slight(fault):
+            fault = replace(fault, grade=1)
         kept.setdefault(fault.type, fault)
     unknown, named = kept.get("unknown"), [fault for fault in kept.values() if fault.type != "unknown"]
     return named if unknown and any(_explains(fault, unknown) for fault in named) else list(kept.values())
@@ -157,6 +159,11 @@ def _claimed(tones: Tones, others: Sequence[Fault], *, declared: bool) -> Mask:
         for order in (*rates.vanes.values(), *(mesh.order for mesh in rates.meshes)):
             claimed |= tones.multiples(order, 4)
     return claimed
+
+
+def _is_slight(imbalance: Fault) -> bool:
+    """Whether 1X has moved by less than would double it, as one healthy record's may on a casing."""
+    return (imbalance.size or 0.0) < (tuning.KNOWN_GROWTH - 1) * (imbalance.evidence[0].baseline or 0.0)
 
 
 def _is_locked(tones: Tones, parts: int = 1) -> Mask:
