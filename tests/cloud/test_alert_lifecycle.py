@@ -143,6 +143,17 @@ def test_a_higher_grade_ends_a_shelf_but_not_being_out_of_service(lite, action, 
     assert (lite.alert.state, lite.pages().count("escalated")) == (state, int(action == "shelve"))
 
 
+@pytest.mark.parametrize(
+    ("grade", "quiet_minutes", "pages"), [(4, 30, 1), (4, 120, 2), (2, 120, 1), (2, 1800, 2)]
+)
+def test_a_shelf_does_not_cover_what_comes_after_a_long_quiet(lite, grade, quiet_minutes, pages):
+    lite.run(1, verdict("P1", "oil_whirl", grade))
+    lite.run(quiet_minutes, verdict("P1"), step=quiet_minutes // 6)
+    assert lite.act("shelve")["active"] is False
+    lite.run(1, verdict("P1", "oil_whirl", grade))
+    assert (lite.alert.state, len(lite.pages())) == ("shelved" if pages == 1 else "unacknowledged", pages)
+
+
 def test_an_active_alert_that_returns_to_service_alarms(lite):
     lite.run(1, WHIRL)
     lite.act("out-of-service")

@@ -37,6 +37,8 @@ ANSWERS = {
     "return-to-service": {},
     "close": {"finding": "false_alarm"},
 }
+CLOCK_STEPS_BACK, SHELVED_WHEN_OVER = (17, 40, 59), (1061,)
+"""Seeds in which these happen."""
 
 
 class Record(NamedTuple):
@@ -129,7 +131,7 @@ class Life:
                 ), (event, record)
 
 
-@pytest.mark.parametrize("seed", [*range(12), 17, 40, 59])  # in the last three a clock steps back
+@pytest.mark.parametrize("seed", [*range(12), *CLOCK_STEPS_BACK, *SHELVED_WHEN_OVER])
 def test_danger_reaches_a_person_and_a_fault_ends_only_on_clean_readings(works, seed):
     life = Life(works, seed)
     steps = [life.run] * 8 + [life.answer] * 4 + [life.change_speed, life.restart, life.step_clock]

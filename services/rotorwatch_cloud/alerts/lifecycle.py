@@ -127,16 +127,15 @@ def _update(
     alert: Alert, condition: Condition, worst: Condition, now: float, settings: Settings
 ) -> str | None:
     """Returns the audit trail's word for what happened, if anything did."""
-    answered, news, led = (
-        alert.answered,
-        news_of(alert, condition),
-        alert.detail.get("named") or [alert.fault],
-    )
+    answered, news = alert.answered, news_of(alert, condition)
+    led = alert.detail.get("named") or [alert.fault]
     action = "rediagnosed" if condition.fault and condition.fault not in led else None
     back, alert.active, alert.returned_at = not alert.active, True, None
     if back:
-        action = "recurred"
-        if answered if condition.blind else condition.onset_at - alert.last_seen_at > QUIET_RETURN_S:
+        action, quiet_s = "recurred", condition.onset_at - alert.last_seen_at
+        if answered if condition.blind else quiet_s > QUIET_RETURN_S:
+            if worst.grade == DANGER or quiet_s > settings.reopen_within_s:  # a shelf is for chatter
+                alert.shelved_until = None
             alarm_if_active(alert, now)
             cover(alert, condition, afresh=True)
             alert.alarmed_grade, alert.detail = worst.grade, alert.detail | {"news": None}
