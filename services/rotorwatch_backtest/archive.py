@@ -25,8 +25,7 @@ class _File(NamedTuple):
 
 
 class Archive:
-    """Records with no time are `interval_s` apart or, as in an edge's folder, end when their file was
-    written."""
+    """Undated records are `interval_s` apart or, as on an edge, end when their file was written."""
 
     def __init__(self, read: Reader, zone: tzinfo, interval_s: float | None) -> None:
         self._read, self._zone, self._interval_s = read, zone, interval_s

@@ -19,13 +19,14 @@ from rotorwatch_cloud.detection.service import detect
 from rotorwatch_cloud.diagnosis.conclusion import PointEvidence
 from rotorwatch_cloud.diagnosis.service import diagnose
 from rotorwatch_cloud.health.assessment import recommended_action
-from rotorwatch_cloud.health.retention import DAY_S, MACHINES_AT_ONCE, prune
+from rotorwatch_cloud.health.retention import MACHINES_AT_ONCE, prune
 from rotorwatch_cloud.health.service import assess_health
 from rotorwatch_cloud.ingest.decoding import Arrival
 from rotorwatch_cloud.ingest.storing import store_arrivals
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.runtime.work import Stage, Step, work_once
 from rotorwatch_cloud.settings import Settings
+from rotorwatch_cloud.store.hours import DAY_S
 from rotorwatch_cloud.store.schema import alerts, audit, detections, events, machines, work
 from rotorwatch_edge.delivery.database import Marks
 
@@ -65,11 +66,10 @@ class SteppedCloud:
     durable = True
 
     def __init__(self, folder: Path, chosen: BacktestSettings) -> None:
-        # Not from the environment, which may point at a real plant's database. A gap in an archive is no
-        # alert.
+        # Not from the environment, which may point at a real plant's database.
         settings = Settings.model_construct(
             data_dir=folder,
-            silent_after_s=_NEVER_S,
+            silent_after_s=_NEVER_S,  # a gap in an archive is no alert
             keep_readings_days=KEEP_DAYS,
             **chosen.cloud.model_dump(exclude_none=True),
         )
@@ -86,8 +86,7 @@ class SteppedCloud:
         """Machines whose summaries bring no news: until the next change, no event of theirs can end."""
 
     def declare(self, manifest: Manifest, now: float) -> None:
-        # The edge makes it ahead of reports that it has yet to hand over, so only its turn is kept as its
-        # time.
+        # It is made ahead of reports that are yet to be handed over, so its turn stands for its time.
         self._machines, self._declared = len(manifest.plant.machines), self._declared + 1
         self._levels = manifest.levels
         issued_at = EARLIEST_MEASUREMENT + timedelta(microseconds=self._declared)
@@ -99,10 +98,8 @@ class SteppedCloud:
                 self.settle()
             self._waiting.append(report)
             self.timelines.add(report, self._levels[report.machine])
-            self._now, self._readings = (
-                max(self._now, report.measured_at.timestamp()),
-                self._readings + len(report.readings),
-            )
+            self._now = max(self._now, report.measured_at.timestamp())
+            self._readings += len(report.readings)
             restless = report.machine not in self.calm and len(self._waiting) >= RESTLESS_REPORTS
             if report.kind == "change" or restless or self._readings >= READINGS_AT_ONCE:
                 self.settle()

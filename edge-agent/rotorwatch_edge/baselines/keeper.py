@@ -209,10 +209,8 @@ class BaselineKeeper:
         self.profile, self._overhaul, self.changed = self.store.in_use(now), self.store.overhaul(now), True
         self._lost = self.store.lost
         self._save()
-        overhauled, waiting = (
-            self.store.wants_candidate(now),
-            bool(self._lost) and self.store.has_candidate(now),
-        )
+        overhauled = self.store.wants_candidate(now)
+        waiting = bool(self._lost) and self.store.has_candidate(now)
         known = self.profile.points if self.profile and not overhauled else ()
         points = frozenset(p.name for p in self._machine.points if p.name not in known and not waiting)
         reviewed = overhauled or bool(self._lost)
@@ -225,12 +223,8 @@ class BaselineKeeper:
         if self._lost:
             step = "a new one waits for approval" if waiting else "a new one is being learned, for approval"
             self._post("lost", f"the baseline of {', '.join(sorted(self._lost)):.200} is lost; {step}", None)
-        learner = self.learner
-        if learner and (learner.points, learner.after, learner.reviewed) == (
-            points,
-            self._overhaul,
-            reviewed,
-        ):
+        learner, wanted = self.learner, (points, self._overhaul, reviewed)
+        if learner and (learner.points, learner.after, learner.reviewed) == wanted:
             return
         if learner:
             learner.discard()

@@ -170,10 +170,8 @@ class Learner:
             first, unit = self._first.setdefault(waveform.point, []), self._units.get(waveform.point)
             if self.reviewed or unit is None or len(first) >= FIRST_RECORDS[1]:
                 continue
-            measured, factor = (
-                measure([waveform], [self._searches[waveform.point]]),
-                conversion(waveform.unit, unit),
-            )
+            measured = measure([waveform], [self._searches[waveform.point]])
+            factor = conversion(waveform.unit, unit)
             overall = factor * (measured.span if detector(unit) == "pp" else measured.rms)[0]
             first.append((overall, *(factor * detector_gain(unit) * measured.amplitudes[0, ONE_X_TWO_X])))
             if len(first) >= FIRST_RECORDS[0]:

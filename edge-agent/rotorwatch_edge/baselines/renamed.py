@@ -17,8 +17,7 @@ _RETIRED = "retired"
 
 
 def adopt_renamed(data_dir: Path, plant: Plant) -> None:
-    """A machine that comes as its like goes is that one.
-    Where that is ambiguous, the cloud's word settles it."""
+    """A new machine that matches exactly one that has just gone is that one. Otherwise the cloud decides."""
     folders = {profiles_folder(data_dir, machine.name): machine for machine in plant.machines}
     with suppress(OSError):
         left = [

@@ -16,9 +16,10 @@ from rotorwatch_edge.config import CommissioningSettings
 
 RECORDS = 24
 """Fewer than for a first baseline, since the speed may not last."""
-RECOVERY_S, PROOF_S = 900.0, 3600.0
-"""Of running without a fault: at any known speed, before another is learned; at an older one, for it to
-stay."""
+RECOVERY_S = 900.0
+"""Of running without a fault at a known speed, before another is learned."""
+PROOF_S = 3600.0
+"""Of running without a fault at an older speed, for a new one to stay."""
 RETRY_S = 86_400.0
 """After an objection. The speed is judged by absolute rules meanwhile."""
 

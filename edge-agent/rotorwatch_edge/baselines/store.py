@@ -164,8 +164,7 @@ class ProfileStore:
         return bool(new)
 
     def missed(self, kind: str, since: datetime) -> bool:
-        """Whether a fault of that measurement time was found by another, and nobody has since approved
-        the profile in use."""
+        """Whether only a former edge saw this fault begin, and nobody has approved a profile since."""
         seen = self._index.first_seen
         if seen is None or (kind in seen and seen[kind] <= since + _ROUNDING):
             return False
@@ -231,12 +230,8 @@ class ProfileStore:
         entry = self._index.entries[profile_id]
         if chosen:  # a person has vouched for all its speeds
             self._index.speeds = Speeds()
-        self._index.active, entry.used, entry.chosen, self._dirty = (
-            profile_id,
-            True,
-            entry.chosen or chosen,
-            True,
-        )
+        self._index.active, self._dirty = profile_id, True
+        entry.used, entry.chosen = True, entry.chosen or chosen
         self._index.lost = {
             name: known for name, known in self.lost.items() if name not in self._active.points
         }
@@ -260,11 +255,8 @@ class ProfileStore:
             return
         while self._active and self._index.active and lacking & self._active.points.keys():
             unapproved = self._index.entries[self._index.active]  # learned before this word came
-            unapproved.used, unapproved.replaces, unapproved.learned_after = (
-                False,
-                True,
-                unapproved.created_at,
-            )
+            unapproved.used, unapproved.replaces = False, True
+            unapproved.learned_after = unapproved.created_at
             self._active = self._index.active = None
             if earlier := [key for key, entry in self._index.entries.items() if entry.used]:
                 with suppress(InputError):
@@ -274,14 +266,12 @@ class ProfileStore:
 
     def _on_this_disk(self, known: KnownBaseline) -> Profile | None:
         """It may lie under the machine's former name, or beside a damaged index."""
-        for path in (
-            self.folder.parent.glob(f"*/{known.profile}.json") if (known.profile or "").isalnum() else ()
-        ):
+        if not (known.profile or "").isalnum():
+            return None
+        for path in self.folder.parent.glob(f"*/{known.profile}.json"):
             with suppress(InputError):
-                if (
-                    known.levels.keys()
-                    <= fitted(profile := Profile.load(path), self._machine).profile.points.keys()
-                ):
+                profile = Profile.load(path)
+                if known.levels.keys() <= fitted(profile, self._machine).profile.points.keys():
                     return profile
         return None
 

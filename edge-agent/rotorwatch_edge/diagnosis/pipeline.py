@@ -17,6 +17,7 @@ from rotorwatch_edge.host.notices import Notices
 from rotorwatch_edge.intake.queue import SourceBatch
 from rotorwatch_edge.reporting.reporter import Reporter
 from rotorwatch_edge.reporting.tally import Tally
+from rotorwatch_edge.snapshots.recordings import recordings_folder
 from rotorwatch_edge.snapshots.sharing import Sharing
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class Pipeline:
         self.reporter = Reporter(config.reporting)
         self._late_reporter = Reporter(config.reporting)
         self._lateness, self._one_clock = Lateness(), OneClock(config.reporting.summary_interval_s)
-        self.recorder = Recorder(config.data_dir / "recordings", config.recorder, notices)
+        self.recorder = Recorder(recordings_folder(config.data_dir), config.recorder, notices)
         self.sharing = Sharing(config, notices, self.diagnosis.profile_of)
         self.counts: Counter[str] = Counter()
         """Of `readings`, and of reports by kind."""

@@ -1,6 +1,7 @@
 """Keeps the waveforms from before and after each change of verdict, on the edge's own disk."""
 
 from collections import Counter, defaultdict, deque
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
@@ -69,8 +70,7 @@ class Recorder:
         self._held_total += more_bytes
 
     def keep(self, change: Report) -> None:
-        """Start a recording at a change that the last capture seen brought, unless one as grave is
-        running."""
+        """Start a recording at the change that the last capture brought, unless one as grave is running."""
         grade, reading = max(
             ((max((fault.grade for fault in each.faults), default=0), each) for each in change.readings),
             key=itemgetter(0),
@@ -114,5 +114,7 @@ class Recorder:
             self._notices.post(
                 "recorder", f"Waveforms around a change were not kept: {error.strerror}.", 3600
             )
-        self._sizes[path] = self._sizes.get(path, 0) + len(content)
-        self.bytes += len(content)
+        with suppress(OSError):  # as it is on disk: bytes that were never written must displace nothing
+            size = path.stat().st_size
+            self.bytes += size - self._sizes.get(path, 0)
+            self._sizes[path] = size

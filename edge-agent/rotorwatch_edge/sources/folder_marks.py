@@ -74,9 +74,8 @@ class Contents:
             return mark.records, ()
         if 0 < mark.records <= self.records + 1 and self.checksums[mark.records - 1] == mark.checksum_before:
             grown = self.heads[mark.records : mark.records + 1] == [mark.last_head]
-            return mark.records - 1, mark.last_lengths if grown and mark.last_lengths < self.lengths[
-                mark.records
-            ] else ()
+            grown = grown and mark.last_lengths < self.lengths[mark.records]
+            return mark.records - 1, mark.last_lengths if grown else ()
         return 0, ()
 
 

@@ -16,9 +16,8 @@ from rotorwatch.signals.waveform import ChannelStatus
 from rotorwatch_edge.sources.feed import Feed
 from rotorwatch_edge.sources.wiring import MachineSettings, require_shafts
 
-logging.getLogger("pymodbus").setLevel(
-    logging.CRITICAL
-)  # each failure is shown once, as the source's problem
+# Each failure is shown once, as the source's problem.
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
 MAX_WORDS_A_READ = 120
 

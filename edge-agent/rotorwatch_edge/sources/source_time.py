@@ -24,9 +24,8 @@ def in_zone(stated: datetime, zone: tzinfo, now: datetime) -> datetime:
         return stated
     stated = stated.replace(tzinfo=zone)
     repeated = stated.replace(fold=1)  # the hour that comes twice as summer time ends
-    just_repeated = stated.utcoffset() != repeated.utcoffset() and timedelta(0) <= now - repeated < timedelta(
-        hours=1
-    )
+    ambiguous = stated.utcoffset() != repeated.utcoffset()
+    just_repeated = ambiguous and timedelta(0) <= now - repeated < timedelta(hours=1)
     return repeated if just_repeated else stated
 
 

@@ -11,10 +11,10 @@ from rotorwatch_cloud.alerts.ledger import Ledger, may_matter
 from rotorwatch_cloud.alerts.platform import EDGE_SITE
 from rotorwatch_cloud.runtime.cloud import Cloud
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import DAY_S
 from rotorwatch_cloud.store.schema import alerts, certificates, edges
 
 CERTIFICATE_EXPIRING = "certificate_expiring"
-DAY_S = 86_400.0
 DAYS_LEFT_BY_GRADE = {1: 45, 2: 14, 3: 3}
 """A visit to a remote site takes weeks to arrange. Each step alarms anew."""
 

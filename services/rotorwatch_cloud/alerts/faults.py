@@ -44,9 +44,8 @@ def _parts(layout: Layout, present: Sequence[Event]) -> tuple[list[str], dict[st
             sizes[f"the {fault} at {point['name']}"] = Size(size, MARKED_SIZE)
             # A rotor's fault spreads along its train as it grows, but each rolling bearing fails by itself.
             place = " ".join(filter(None, (point["casing"], point["location"])))
-            names[
-                f"{fault} at the {place}" if place and event["condition"] in ANY_BEARING_FAULT else fault
-            ] = None
+            placed = place and event["condition"] in ANY_BEARING_FAULT
+            names[f"{fault} at the {place}" if placed else fault] = None
     return list(names), sizes
 
 

@@ -16,12 +16,8 @@ from rotorwatch_cloud.runtime.work import SET_ASIDE_AFTER_FAILURES
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import alerts, dead_letters, edges, health, installation, machines, work
 
-EDGE_OFFLINE, EDGE_PROBLEM, INGEST_DOWN, WORK_SET_ASIDE = (
-    "edge_offline",
-    "edge_problem",
-    "ingest_down",
-    "work_set_aside",
-)
+EDGE_OFFLINE, EDGE_PROBLEM = "edge_offline", "edge_problem"
+INGEST_DOWN, WORK_SET_ASIDE = "ingest_down", "work_set_aside"
 CONDITIONS = (EDGE_OFFLINE, EDGE_PROBLEM, SILENT, INGEST_DOWN, WORK_SET_ASIDE)
 _NAMED_IN_A_TITLE = 3
 BLIND_GRADE = 2

@@ -68,6 +68,15 @@ Paging = Annotated[Window, Depends()]
 Period = Annotated[_Period, Depends()]
 
 
+def cursor_at(keys: Sequence[float]) -> str:
+    return urlsafe_b64encode(orjson.dumps(keys)).decode().rstrip("=")
+
+
+def keys_of(cursor: str) -> list[float]:
+    """Raises ValueError."""
+    return _CURSOR.validate_json(urlsafe_b64decode(cursor + "=="))
+
+
 def equal(*pairs: tuple[Any, object]) -> list[Any]:
     """A condition for each filter that was given."""
     return [column == value for column, value in pairs if value is not None]
@@ -105,7 +114,7 @@ class Listing(Generic[Item]):
             rows = db.execute(query.order_by(*order).limit(paging.limit + 1)).all()
         cursor = None
         if len(rows) > paging.limit:
-            cursor = urlsafe_b64encode(orjson.dumps(rows[-2][-len(self.keys) :])).decode().rstrip("=")
+            cursor = cursor_at(rows[-2][-len(self.keys) :])
         return Page(items=[self.view(row) for row in rows[: paging.limit]], next=cursor)
 
     def every(self, cloud: Cloud, *where: Any) -> Iterator[list[Item]]:
@@ -120,7 +129,7 @@ class Listing(Generic[Item]):
 
     def _after(self, cursor: str) -> list[Any]:
         try:
-            values = _CURSOR.validate_json(urlsafe_b64decode(cursor + "=="))
+            values = keys_of(cursor)
             return [
                 sql.literal(int(value), sql.BigInteger)
                 if isinstance(key.type, sql.Integer)

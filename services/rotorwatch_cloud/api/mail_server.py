@@ -12,10 +12,7 @@ from rotorwatch_cloud.api.access import ADMIN, TheCloud
 from rotorwatch_cloud.notifications import queue, routing
 from rotorwatch_cloud.notifications.destinations import MAIL, MailAccount, MailServer, mail_account
 from rotorwatch_cloud.notifications.keys import Keys, WrongKey
-from rotorwatch_cloud.notifications.tables import (
-    mail_server,
-    routes,
-)
+from rotorwatch_cloud.notifications.tables import mail_server, routes
 from rotorwatch_cloud.store import dialect
 
 router = APIRouter()

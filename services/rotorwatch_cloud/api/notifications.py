@@ -19,11 +19,7 @@ from rotorwatch_cloud.notifications import queue, routing
 from rotorwatch_cloud.notifications.destinations import WEBHOOK
 from rotorwatch_cloud.notifications.keys import ENCRYPTED, Keys
 from rotorwatch_cloud.notifications.summary import Weekday
-from rotorwatch_cloud.notifications.tables import (
-    DEFAULT_MIN_GRADE,
-    notifications,
-    routes,
-)
+from rotorwatch_cloud.notifications.tables import DEFAULT_MIN_GRADE, notifications, routes
 from rotorwatch_cloud.refusals import Refused, found
 from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.store.fields import Grade

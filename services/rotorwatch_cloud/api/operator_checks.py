@@ -10,9 +10,7 @@ from rotorwatch_cloud.api.access import ADMIN, VIEWER, TheCloud
 from rotorwatch_cloud.api.alert_actions import Words
 from rotorwatch_cloud.api.listing import Id, Line, Page
 from rotorwatch_cloud.notifications.checks import DEFAULT_CHECKS, checks_of
-from rotorwatch_cloud.notifications.tables import (
-    operator_checks,
-)
+from rotorwatch_cloud.notifications.tables import operator_checks
 from rotorwatch_cloud.refusals import found
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.schema import sites

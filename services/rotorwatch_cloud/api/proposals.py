@@ -63,10 +63,8 @@ def propose_normal(cloud: TheCloud, caller: Operator, id: Id, body: Normal) -> B
     machine_id = alert.machine_id
 
     def change(tx: Transaction, baseline: Baseline, now: datetime) -> dict[str, Any]:
-        since, until = (
-            body.since or alert.onset_at,
-            min(body.until or (now if alert.active else alert.last_seen_at), now),
-        )
+        since = body.since or alert.onset_at
+        until = min(body.until or (now if alert.active else alert.last_seen_at), now)
         if since >= until:
             raise InputError("the period must begin before it ends, and lie in the past")
         if not (

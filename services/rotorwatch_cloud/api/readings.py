@@ -1,12 +1,10 @@
 """Readings (changes and summaries, not every waveform), and the events that detection made of them."""
 
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Annotated, Any, Literal, get_args
 
-import orjson
 import sqlalchemy as sql
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
@@ -15,7 +13,18 @@ from rotorwatch.protocol.messages import PointReport
 from rotorwatch.verdicts.catalogue import FaultType
 from rotorwatch.verdicts.reading import Fault, Reason, State
 from rotorwatch_cloud.api.access import VIEWER, TheCloud
-from rotorwatch_cloud.api.listing import Id, Listing, Page, Paging, Period, Time, Window, equal
+from rotorwatch_cloud.api.listing import (
+    Id,
+    Listing,
+    Page,
+    Paging,
+    Period,
+    Time,
+    Window,
+    cursor_at,
+    equal,
+    keys_of,
+)
 from rotorwatch_cloud.api.spreadsheet import CsvResponse, as_csv
 from rotorwatch_cloud.history.block import Record, Wanted
 from rotorwatch_cloud.history.search import newest
@@ -129,13 +138,13 @@ def _page(cloud: Cloud, paging: Window, wanted: Wanted) -> Page[Reading]:
     if plain.next:
         wanted = replace(wanted, since=plain.items[-1]["measured_at"])
     if paging.cursor:
-        at, key = orjson.loads(urlsafe_b64decode(paging.cursor + "=="))  # `PLAIN` has checked it
-        wanted = replace(wanted, before=(float(at), int(key)))
+        at, key = keys_of(paging.cursor)  # `PLAIN` has checked it
+        wanted = replace(wanted, before=(at, int(key)))
     with cloud.read() as db:
         both = {each["id"]: each for each in plain.items + newest(db, wanted, paging.limit + 1)}
     found, cursor = sorted(both.values(), key=_ORDER, reverse=True)[: paging.limit], None
     if plain.next or len(both) > paging.limit:
-        cursor = urlsafe_b64encode(orjson.dumps(_ORDER(found[-1]))).decode().rstrip("=")
+        cursor = cursor_at(_ORDER(found[-1]))
     return Page(items=as_readings(cloud, found), next=cursor)
 
 

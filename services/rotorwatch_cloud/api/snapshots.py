@@ -85,13 +85,9 @@ def list_snapshots(
     where = equal((snapshots.c.machine_id, machine_id), (snapshots.c.kind, kind))
     if alert_id is not None:
         alert = get_alert(cloud, alert_id)
-        onset_at, until = (
-            alert.onset_at.timestamp(),
-            cloud.clock() if alert.active else alert.last_seen_at.timestamp(),
-        )
-        during = (snapshots.c.last_at >= onset_at) & (
-            snapshots.c.at <= max(until, alert.last_seen_at.timestamp()) + 1
-        )
+        onset_at, last_seen_at = alert.onset_at.timestamp(), alert.last_seen_at.timestamp()
+        until = max(cloud.clock(), last_seen_at) if alert.active else last_seen_at
+        during = (snapshots.c.last_at >= onset_at) & (snapshots.c.at <= until + 1)
         healthy = snapshots.c.id == _reference(alert.machine_id, onset_at)
         where += [snapshots.c.machine_id == alert.machine_id, during | healthy]
     return _SNAPSHOTS.page(cloud, paging, *where)

@@ -38,9 +38,8 @@ def as_csv(name: str, pages: Iterator[Sequence[Any]], columns: Sequence[str]) ->
     def value(item: object, path: list[str]) -> object:
         return cell(reduce(lambda part, step: None if part is None else getattr(part, step), path, item))
 
-    header = (
-        "\ufeff" + ",".join(column.replace(".", "_") for column in columns) + "\r\n"
-    )  # Excel needs the mark
+    names = ",".join(column.replace(".", "_") for column in columns)
+    header = f"\ufeff{names}\r\n"  # Excel needs the mark
     started = chain([next(pages)], pages)  # so that an outage is a 503, not an empty file
     body = (text([value(item, path) for path in paths] for item in page) for page in started)
     return CsvResponse(

@@ -1,5 +1,4 @@
-"""Each point's approved baseline.
-Only a person replaces one, whatever becomes of the edge that learned it."""
+"""Each point's approved baseline, which only a person replaces, whatever becomes of its edge."""
 
 import math
 from collections.abc import Mapping
@@ -33,8 +32,7 @@ class Approved(BaseModel):
 def vet(
     db: sql.Connection, owned: Mapping[int, Machine], manifest: Manifest, current: bool
 ) -> dict[int, list[str]]:
-    """Note the baselines that a manifest describes.
-    Gives each machine's points that have an unapproved one."""
+    """Note the baselines that a manifest describes. Returns each machine's points with an unapproved one."""
     rows = db.execute(sql.select(points).where(dialect.among(db, points.c.machine_id, list(owned)))).all()
     declared = {(key, point.name): point for key, machine in owned.items() for point in machine.points}
     unapproved: dict[int, list[str]] = {key: [] for key in owned}
@@ -43,10 +41,8 @@ def vet(
         if (point := declared.get((row.machine_id, row.name))) is None:
             continue
         machine = owned[row.machine_id].name
-        profiles, choice = (
-            manifest.profiles.get(machine, ()),
-            manifest.applied.get(machine, MachineIntent()).profile,
-        )
+        profiles = manifest.profiles.get(machine, ())
+        choice = manifest.applied.get(machine, MachineIntent()).profile
         chosen = [profile for profile in profiles if profile.origin == "file" or profile.id == choice]
         active = next((profile for profile in profiles if profile.status == "active"), None)
         levels = manifest.levels.get(machine, {}).get(row.name, PointLevels())
@@ -62,9 +58,8 @@ def vet(
             after = Approved(unit=point.unit, levels=levels, profile=active.id if active else None)
         if levels.has_baseline and not holds:
             unapproved[row.machine_id].append(row.name)
-        voided = (
-            point.acts_as == "axial" and active and active.void_as
-        )  # an overhaul voids thrust's whole baseline
+        # An overhaul voids thrust's whole baseline.
+        voided = point.acts_as == "axial" and active and active.void_as
         missing = bool(before and not holds and not voided) if current else row.baseline_missing
         if (after, missing) != (before, row.baseline_missing):
             changed.append(

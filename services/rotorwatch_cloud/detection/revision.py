@@ -54,8 +54,10 @@ def keep_state(db: sql.Connection, machine_id: int, hour: float, state: Detectio
 
 
 def revise(tx: Transaction, machine_id: int, hours: Collection[float], open_hour: float) -> list[Event]:
-    """Bring the checkpoint of `open_hour` up to date. Returns the events that now end before it, in place of
-    those that it has deleted."""
+    """Bring the checkpoint of `open_hour` up to date.
+
+    Returns the events that now end before it, in place of those that it has deleted.
+    """
     heard = _following(tx.db, machine_id, open_hour)
     assert heard  # the open hour has one
     pending, ended, quiet = {open_hour, *hours}, [], 0

@@ -12,6 +12,7 @@ from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.runtime.uptime import lived_before
 from rotorwatch_cloud.runtime.work import Stage, by_machine
 from rotorwatch_cloud.snapshots.retention import expire_snapshots
+from rotorwatch_cloud.store.hours import DAY_S
 from rotorwatch_cloud.store.schema import (
     blocks,
     checkpoints,
@@ -24,7 +25,6 @@ from rotorwatch_cloud.store.schema import (
     work,
 )
 
-DAY_S = 86_400.0
 MACHINES_AT_ONCE = 4
 """So that pruning never keeps packing from its work for long."""
 

@@ -53,10 +53,8 @@ def _pack_one(cloud: Cloud, machine_id: int, span: float) -> bool:
         totals = accumulate(len(report["verdicts"]) for report in own)
         if not (own := own[: sum(total <= BLOCK_READINGS for total in totals)]):
             return False
-        extent, ids = (
-            (machine_id, own[0]["measured_at"], own[-1]["measured_at"]),
-            {each["id"] for each in own},
-        )
+        extent = machine_id, own[0]["measured_at"], own[-1]["measured_at"]
+        ids = {each["id"] for each in own}
         lines = _records(db, sql.select(readings).where(*_within(readings, *extent)))
     lines = sorted((line for line in lines if line["report_id"] in ids), key=lambda line: line["id"])
     for line in lines:  # release 0.1.0 left the unit to the detail

@@ -20,7 +20,7 @@ from rotorwatch_cloud.runtime.uptime import STEP_S
 from rotorwatch_cloud.runtime.work import by_machine, hold, mark
 from rotorwatch_cloud.store import dialect
 from rotorwatch_cloud.store.dialect import Selection
-from rotorwatch_cloud.store.hours import hour_of
+from rotorwatch_cloud.store.hours import DAY_S, hour_of
 from rotorwatch_cloud.store.schema import (
     alerts,
     blocks,
@@ -35,7 +35,6 @@ from rotorwatch_cloud.store.schema import (
     work,
 )
 
-DAY_S = 86_400.0
 PACE = 0.5
 """Of filed time to the clock's. Events still end, and a step is made up in twice its length."""
 MOVING_S = 1.0

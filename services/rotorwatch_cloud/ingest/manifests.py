@@ -16,6 +16,7 @@ from rotorwatch_cloud.ingest.plant_changes import note_changes
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.runtime.work import NO_NEW_REPORTS, mark
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import YEAR_S
 from rotorwatch_cloud.store.layout import lay_out
 from rotorwatch_cloud.store.schema import (
     bindings,
@@ -29,7 +30,6 @@ from rotorwatch_cloud.store.schema import (
 )
 
 MISSED_SUMMARIES = 3
-YEAR_S = 366 * 86_400.0
 
 
 def store_manifest(tx: Transaction, edge_id: int, manifest: Manifest, received_at: float) -> list[int]:

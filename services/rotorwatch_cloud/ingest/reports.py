@@ -8,12 +8,13 @@ import sqlalchemy as sql
 from rotorwatch.protocol.messages import PointReport, Report
 from rotorwatch_cloud.detection.events import UNAPPROVED
 from rotorwatch_cloud.history.search import already_packed
-from rotorwatch_cloud.ingest.clock_steps import DAY_S, clear_the_future
+from rotorwatch_cloud.ingest.clock_steps import clear_the_future
 from rotorwatch_cloud.ingest.decoding import Arrival, plausible
 from rotorwatch_cloud.runtime.cloud import Transaction
 from rotorwatch_cloud.snapshots.runs import run_rows
 from rotorwatch_cloud.snapshots.tables import run_parts
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import DAY_S
 from rotorwatch_cloud.store.schema import bindings, edges, machines, readings, reports
 
 READING_COLUMNS = [name for name in readings.c.keys() if name != "id"]  # noqa: SIM118

@@ -159,9 +159,8 @@ class Ingest:
         try:
             receipts = _commit(self._cloud, *decoded.result())
         except UNAVAILABLE:
-            self._taken.appendleft(
-                self._decoding(batch)
-            )  # reports would be resent, but a last will would not
+            # Reports would be resent, but a last will would not.
+            self._taken.appendleft(self._decoding(batch))
             raise
         for edge, receipt in receipts.items():
             self.client.publish(str(Topic(edge, "receipts")), pack(receipt))

@@ -81,10 +81,8 @@ def _mail_service(account: MailAccount, recipients: list[str]) -> Any:
         targets=recipients,
         asset=_ASSET,
     )
-    service.user, service.password = (
-        account.user,
-        account.password,
-    )  # its constructor would percent-decode them
+    # Its constructor would percent-decode these.
+    service.user, service.password = account.user, account.password
     return service
 
 

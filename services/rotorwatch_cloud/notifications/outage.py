@@ -1,5 +1,7 @@
-"""Telling people that the database takes no writes, by the routes last known. No alert can open meanwhile,
-and the queue cannot help."""
+"""Telling people that the database takes no writes, by the routes last known.
+
+No alert can open meanwhile. Replicas with no Redis to agree through each tell: twice is better than never.
+"""
 
 import logging
 import time

@@ -14,10 +14,10 @@ from rotorwatch_cloud.notifications.message import Message
 from rotorwatch_cloud.notifications.tables import routes
 from rotorwatch_cloud.notifications.wording import link_to, local_time, trend_words
 from rotorwatch_cloud.runtime.cloud import Cloud
+from rotorwatch_cloud.store.hours import DAY_S
 from rotorwatch_cloud.store.schema import alerts, audit, edges, health, machines, sites
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-DAY_S = 86_400.0
 LINES_SHOWN = 12
 """Of each list, worst first: a Teams card holds 28 kB. A webhook's fields have them all."""
 _PARKED = ("shelved", "out_of_service")

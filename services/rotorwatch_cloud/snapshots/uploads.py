@@ -15,12 +15,12 @@ from rotorwatch_cloud.runtime.cloud import Cloud, Transaction
 from rotorwatch_cloud.snapshots.retention import keep_within_quota
 from rotorwatch_cloud.snapshots.tables import capture_requests, snapshots, upload_rates
 from rotorwatch_cloud.store import dialect
+from rotorwatch_cloud.store.hours import YEAR_S
 from rotorwatch_cloud.store.schema import bindings, edges, machines
 
 HOURLY_BYTES = 500_000_000
 LEAST_CHARGE_BYTES = 250_000
 """So that the number of uploads is bounded too."""
-_YEAR_S = 366 * 86_400
 
 
 class NotItsMachine(Exception):
@@ -91,7 +91,7 @@ def _times(header: SnapshotHeader, content: bytes, now: float) -> list[float]:
         if len(times) == MAX_SNAPSHOT_CAPTURES:
             raise InputError(f"a snapshot holds at most {MAX_SNAPSHOT_CAPTURES} captures")
         times.append(capture.measured_at.timestamp())
-    if not times or not all(0 < time < now + _YEAR_S for time in (*times, header.at.timestamp())):
+    if not times or not all(0 < time < now + YEAR_S for time in (*times, header.at.timestamp())):
         raise InputError("a snapshot needs a capture, and times that can be true")
     return times
 

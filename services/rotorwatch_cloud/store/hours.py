@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sql
 
 HOUR_S = 3600.0
+DAY_S = 24 * HOUR_S
+YEAR_S = 366 * DAY_S
 
 
 def hour_of(time: float) -> float:

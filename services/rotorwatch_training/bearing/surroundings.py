@@ -208,10 +208,8 @@ def heard(scene: Scene, response: Samples) -> Samples:
         response = response * np.exp(
             rng.uniform(0, 0.9) * scene.drift(scene.shaft_hz * log_uniform(rng, 0.03, 0.6))
         )
-    for order in (
-        1,
-        scene.bearing.ftf,
-    ):  # a loose fit or a running-out cage makes any defect's impacts uneven
+    # A loose fit or a running-out cage makes any defect's impacts uneven.
+    for order in (1, scene.bearing.ftf):
         if rng.random() < 0.3:
             response = response * np.exp(rng.uniform(0, 0.7) * scene.tones(scene.shaft_hz * order, 4, 1))
     return scene.through_casing(response)

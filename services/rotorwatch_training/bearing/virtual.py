@@ -68,9 +68,8 @@ def virtual_features(rng: Generator, records: int) -> tuple[NDArray[np.float32],
         if isinstance(record, Survey):
             for baseline in (learn([earlier], bearing), None):
                 description = describe(record, bearing, baseline)
-                if (
-                    not label or description.support[label - 1] > 0
-                ):  # a fault that left no trace teaches nothing
+                # A fault that left no trace teaches nothing.
+                if not label or description.support[label - 1] > 0:
                     features.append(description.features)
                     labels.append(label)
     return np.stack(features), np.array(labels)

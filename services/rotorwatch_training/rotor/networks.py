@@ -61,8 +61,7 @@ class Discriminator(nn.Module):
 
 @torch.no_grad()
 def unrolled(trunk: nn.Sequential) -> nn.Sequential:
-    """The same function with each convolution as a matrix.
-    On squares so small, that runs three times as fast."""
+    """The same function with each convolution as a matrix: three times as fast on squares so small."""
     dense, activation, squares = cast(InputAdaptiveLayer, trunk[0])
     layers, shape = [dense, activation], cast(nn.Unflatten, squares).unflattened_size
     for layer in trunk:

@@ -116,9 +116,8 @@ def _bounce(rng: Generator) -> Signature:
     signature = Signature([(order, size)], precession=-rng.uniform(0.2, 1), needs_pair=True)
     mixed = np.abs([order + 2, 2 * order + 1, order + 1, order - 1, 2 * order, 3 * order + 2])
     signature.add_family(rng, mixed, size * rng.uniform(0, 0.5) * rng.random(6) ** 2, 0.2)
-    if (
-        rng.random() < 0.65
-    ):  # an oval orbit touches twice a turn, which drives two modes whose orders sum to 2
+    # An oval orbit touches twice a turn, which drives two modes whose orders sum to 2.
+    if rng.random() < 0.65:
         order = rng.choice([rng.uniform(0.52, 0.75), rng.uniform(0.15, 0.9)])
         both = size * np.array([1, log_uniform(rng, 0.15, 4)])
         signature = Signature([(order, both[0]), (2 - order, both[1])], precession=rng.uniform(-0.6, 0.7))

@@ -21,8 +21,7 @@ ROUND = 0.12
 
 @dataclass
 class VirtualMachine:
-    """Two probes at one bearing of a machine.
-    An accelerometer is simulated as the velocity that it is judged as."""
+    """Two probes at one bearing. An accelerometer is simulated as the velocity that it is judged as."""
 
     sensor: Sensor
     revolutions: int
@@ -89,9 +88,8 @@ class VirtualMachine:
             ORDERS[lines].astype(float),
             mean[lines],
             scatter[lines],
-            float(
-                floor * (baseline.revolutions * SAMPLES_PER_REV) ** 0.5 / 2.1
-            ),  # a Hann line's mean, undone
+            # A Hann line's mean, undone.
+            float(floor * (baseline.revolutions * SAMPLES_PER_REV) ** 0.5 / 2.1),
             rng.uniform(0, 2 * np.pi, 15),
             *_probes(rng, len(lines)),
         )

@@ -5,8 +5,7 @@ from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes, mode: int | None = None) -> None:
-    """After a crash or power cut, the file is the old one or the new one, and never more readable than
-    `mode`."""
+    """A power cut leaves the old file or the new one, and never more readable than `mode`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     if mode is not None:

@@ -78,8 +78,7 @@ class Shaft(Part):
     """Seen from the driver. Precession is not judged without it."""
     first_critical_rpm: PositiveFloat | None = None
     min_operating_rpm: PositiveFloat | None = None
-    """Below this the machine is starting or stopping. Default: 70 % of the rated speed, or 30 % at
-    variable speed."""
+    """Below this it is starting or stopping. Default: 70 % of rated, or 30 % at variable speed."""
 
     @property
     def over_driver(self) -> float | None:

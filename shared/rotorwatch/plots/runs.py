@@ -56,10 +56,8 @@ def response(steps: Sequence[Step], machine: Machine, point: Point, unit: Unit) 
             lines = lines - phased * complex(np.median(slowest.real), np.median(slowest.imag))
             runout = "Runout is subtracted, as this run's slow roll shows it."
         elif learned:
-            lines, runout = (
-                lines - phased * learned[0],
-                "Runout is subtracted, as the baseline's slow roll shows it.",
-            )
+            lines = lines - phased * learned[0]
+            runout = "Runout is subtracted, as the baseline's slow roll shows it."
     amplitude, lag = np.abs(lines) * conversion(point.unit, unit), np.full(len(lines), np.nan)
     told = phased & (amplitude > 0.03 * amplitude.max())  # the phase of next to nothing is noise
     lag[told] = np.unwrap(np.angle(lines[told], deg=True) % 360, period=360)
