@@ -38,6 +38,8 @@ def monitor(rig):
         ([(1 / 3, 5), (2 / 3, 2)], "rub"),
         ([(0.42, 6), (2, 8, 100)], "misalignment+oil_whirl"),
         ([(0.15, 6), (1, 9, 40)], "imbalance+surge"),
+        ([(0.24, 9), (0.48, 1.5)], "surge"),
+        ([(0.24, 9), (0.43, 1.5)], "oil_whirl+surge"),
         ([(6.37, 5)], "unknown"),
         ([(0.72, 5)], "unknown"),
     ],

@@ -1,7 +1,7 @@
 """Which of the discriminator's names stand, and on which lines. Rules only veto or rank what it names."""
 
 from collections.abc import Callable, Mapping, Sequence
-from math import hypot
+from math import hypot, remainder
 
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.peaks import Peak
@@ -88,6 +88,8 @@ def _likeliest(scores: Scores, doubtful: Support, peaks: Sequence[Peak], partner
 def _together(scores: Scores, named: Support, *, paired: bool) -> Support:
     if "oil_whip" in named:
         named.pop("oil_whirl", None)
+    if "oil_whirl" in named and all(_is_anothers(peak, scores, named) for peak in named["oil_whirl"]):
+        del named["oil_whirl"]
     if "imbalance" in named and any(
         _moves(named["imbalance"][0], named[kind]) for kind in MOVE_ONE_X if kind in named
     ):
@@ -105,6 +107,17 @@ def _together(scores: Scores, named: Support, *, paired: bool) -> Support:
     if "imbalance" in named:  # a rub is the more urgent, and may have moved 1X by any amount
         weights["imbalance"] *= 0 if "rub" in named else tuning.IMBALANCE_WEIGHT
     return dict(sorted(named.items(), key=lambda item: -weights[item[0]]))
+
+
+def _is_anothers(peak: Peak, scores: Scores, named: Support) -> bool:
+    """Whether a line in whirl's range is a small harmonic of a surge, or a likelier rub's exact half."""
+    if "surge" in named:
+        surge = named["surge"][0]
+        small = peak.amplitude < tuning.SIDEBAND_SHARE * surge.amplitude
+        if small and abs(remainder(peak.order, surge.order)) < peak.doubt:
+            return True
+    exact = abs(peak.order - 0.5) < tuning.EXACTLY_LOCKED
+    return exact and "rub" in named and scores["rub"] > scores["oil_whirl"]
 
 
 def _moves(one_x: Peak, peaks: Sequence[Peak]) -> bool:

@@ -64,7 +64,9 @@ def name_faults(scores: Scores, peaks: Sequence[Peak], subject: Subject) -> list
     if named and not (unnamed or subject.foreign or another):
         return faults
 
-    unexplained = [p for p in own if p.material > 1 and not any(p in lines for lines in named.values())]
+    moved = any(kind in named for kind in MOVE_ONE_X)
+    material = [peak for peak in peaks if peak.material > 1 and not (moved and peak.harmonic == 1)]
+    unexplained = [p for p in material if p in own and not any(p in lines for lines in named.values())]
     if unexplained and (another or (not named and unexplained[0].material > tuning.UNMISTAKABLE)):
         unnamed += unexplained
     if unnamed:
@@ -74,7 +76,7 @@ def name_faults(scores: Scores, peaks: Sequence[Peak], subject: Subject) -> list
         if notes:
             fault.note, fault.found_by = " ".join(notes), "rule"
         faults.append(fault)
-    elif foreign := [peak for peak in peaks if peak.line in subject.foreign and peak.material > 1]:
+    elif foreign := [peak for peak in material if peak.line in subject.foreign]:
         faults.append(as_foreign(_fault("unknown", 1.0, foreign, subject), subject.foreign[foreign[0].line]))
     return faults
 
