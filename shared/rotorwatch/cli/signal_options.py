@@ -1,8 +1,6 @@
 """The options that `commission` and `diagnose` share. They arrive as text and are checked in one place."""
 
-import atexit
 import functools
-import gc
 import inspect
 import os
 from collections.abc import Callable
@@ -35,7 +33,6 @@ _OPTIONS = {
     "pulses_per_rev": ("N", "The keyphasor's pulses a turn. Default: what the stated speed shows."),
     "date_order": ("dmy|mdy", "Whether 3/8/2026 has its day or its month first."),
 }
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _CHOICES = ("unit", "role", "machine_type", "bearing_type", "rotation", "date_order")
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings, or folders of them.")]
@@ -58,7 +55,7 @@ def with_signal_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        _tune_for_one_batch_job()
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only spin
         options = _checked({name: arguments.pop(name) for name in _OPTIONS})
         command(options=options, **arguments)
 
@@ -76,15 +73,6 @@ def with_signal_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared]}
     del wrapper.__wrapped__
     return wrapper
-
-
-def _tune_for_one_batch_job() -> None:
-    """Together these take a third off a run over many records."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    # Once glibc has seen a block this large freed, it stops handing each batch's arrays back to the system.
-    bytes(30_000_000)
 
 
 def _checked(given: dict[str, Any]) -> "SignalOptions":

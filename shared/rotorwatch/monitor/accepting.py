@@ -90,9 +90,8 @@ def _rotor(old: RotorBaseline, new: RotorBaseline, order: float | None) -> Rotor
     taken = np.ones(len(ORDERS), bool)
     if order is not None:
         taken = np.abs(ORDERS - order) <= LINE_BINS / new.revolutions
-        taken[REVOLUTIONS::REVOLUTIONS] &= (
-            abs(order - round(order)) < 1 / new.revolutions
-        )  # not its neighbour
+        # A harmonic is not taken in with its neighbour.
+        taken[REVOLUTIONS::REVOLUTIONS] &= abs(order - round(order)) < 1 / new.revolutions
     changes: dict[str, Any] = {
         name: np.maximum(getattr(old, name), taken * np.array(getattr(new, name))).tolist()
         for name in ("mean", "spread")

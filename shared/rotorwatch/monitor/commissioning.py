@@ -12,6 +12,7 @@ from rotorwatch.monitor.measure.bands import Phasor, SpeedBand
 from rotorwatch.monitor.measure.batch import Batch, batches
 from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.healthy import HealthyRunning, Record, band_of, by_speed
+from rotorwatch.monitor.measure.measurement import MOST_FOR_ORDERS_ALONE
 from rotorwatch.monitor.measure.speed_range import tiled
 from rotorwatch.monitor.measure.tuning import SLOW_ROLL
 from rotorwatch.monitor.monitor import Monitor, channels_of
@@ -32,8 +33,6 @@ FAULTY_SHARE = 0.25
 """Of records in which absolute rules find one fault, for a warning."""
 _CHECKED_CAPTURES = 64
 _KEPT_WAVEFORMS = 128
-_NARROW_SAMPLES_PER_REV = 40
-"""Such a record holds little beyond its order spectrum, so nothing needs its waveform."""
 
 
 class Commissioned(NamedTuple):
@@ -90,7 +89,7 @@ def _collect(batch: Batch, seen: defaultdict[str, _Seen]) -> None:
         elif row.waveform:
             record = Record.of(batch.measured, index, row)._replace(number=len(point.records))
             (point.slow if row.regime == "slow_roll" else point.records).append(record)
-            wide = row.channel.casing or (row.waveform.samples_per_rev or inf) > _NARROW_SAMPLES_PER_REV
+            wide = row.channel.casing or (row.waveform.samples_per_rev or inf) > MOST_FOR_ORDERS_ALONE
             if (wide or row.channel.point.bearing) and row.regime == "steady":
                 point.waveforms.offer(replace(row.waveform, rpm=record.rpm))
 

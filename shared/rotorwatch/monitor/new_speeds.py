@@ -121,6 +121,5 @@ def _by_speed(channel: Channel, known_rpm: float, rpm: float) -> float:
             hypot(1 - r**2, 2 * DAMPING * r) for r in (known_rpm / critical_rpm, rpm / critical_rpm)
         )
         return max(ratio**2 * before / after, ratio)
-    return max(
-        float(ratio ** EXPONENTS[channel.quantity]), ratio**-0.5
-    )  # a lower speed may be nearer a critical
+    # A lower speed may be nearer a critical.
+    return max(float(ratio ** EXPONENTS[channel.quantity]), ratio**-0.5)

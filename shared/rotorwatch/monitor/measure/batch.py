@@ -28,7 +28,7 @@ BATCH_SAMPLES = 600_000
 
 # Once glibc has seen a block this large freed, it stops handing each batch's arrays back to the system.
 # Faulting their pages in again would take as long as all the arithmetic.
-bytes(25_000_000)
+bytes(30_000_000)
 
 Indices = NDArray[np.intp]
 Earlier = Mapping[str, Mapping[str, PointLevels]]

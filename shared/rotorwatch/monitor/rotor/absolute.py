@@ -61,8 +61,7 @@ def absolute_references(
 
 @lru_cache
 def _subsynchronous_rules(rules: Rules) -> tuple[Indices, float, Amplitudes]:
-    """The lines that show the noise floor, the margin above it, and each line's share of the largest
-    harmonic."""
+    """The lines that show the noise floor, the margin above it, and each line's share of the largest."""
     casing, weight = rules.sensor.casing, weights(rules.sensor, rules.revolutions)
     free = np.flatnonzero(~skirts(rules.revolutions) & (ORDERS % 1 > 0) & (ORDERS < 4))
     # A short record has few independent lines, so its median is itself uncertain.

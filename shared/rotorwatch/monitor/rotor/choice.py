@@ -130,8 +130,7 @@ def _is_distortion(peaks: Sequence[Peak], one_x: Peak) -> bool:
 
 
 def _stands_beside(kind: FaultType, scores: Scores, named: Support, *, paired: bool) -> bool:
-    """Beside a likelier name a fault needs a higher score, and a still higher one if it has no line of its
-    own."""
+    """Beside a likelier name a fault needs a higher score; still higher with no line of its own."""
     likelier = {peak for other, lines in named.items() if scores[other] > scores[kind] for peak in lines}
     if not likelier:
         return True
