@@ -7,6 +7,9 @@ from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, FAULTS
 from rotorwatch.verdicts.reading import Breach, Fault
 from rotorwatch.verdicts.wording import sentences
 
+_BEYOND_THEIR_LINES = (*ANY_BEARING_FAULT, "rub")
+"""These can raise a level far more than their evidence shows: by impacts, or by bowing the shaft."""
+
 
 def joined(faults: Sequence[Fault]) -> Sequence[Fault]:
     """One fault a type, without what is only a symptom of another."""
@@ -36,7 +39,7 @@ def ranked(faults: Sequence[Fault], least_grade: int = 0, note: str | None = Non
             replace(fault, grade=max(fault.grade, least_grade), note=sentences(fault.note, note))
             if _shakes(fault)
             and (note or not fault.foreign)
-            and (abs(size) >= 0.5 * max(sizes) or fault.type in ANY_BEARING_FAULT)
+            and (abs(size) >= 0.5 * max(sizes) or fault.type in _BEYOND_THEIR_LINES)
             else fault
             for fault, size in zip(faults, sizes, strict=True)
         ]
