@@ -222,3 +222,19 @@ def test_the_demo_plants_motor_is_healthy_and_then_shows_its_outer_race_ever_wor
     early, late = (max(learned.diagnose([motor.capture(t)]), key=lambda r: r.grade) for t in (95, 1300))
     assert early.faults[0].type == late.faults[0].type == "outer_race"
     assert early.grade < late.grade
+
+
+def test_new_steady_tones_at_a_races_rate_are_a_change_and_no_defect(rng):
+    turns = BEARING.bpfo * RPM / 60 * np.arange(COUNT) / RATE_HZ
+    learned = monitor("6205", quiet(rng))
+    for noise in quiet(rng, 4):
+        wavy = sum(np.cos(2 * np.pi * (harmonic * turns + rng.random())) for harmonic in range(22, 34))
+        assert verdicts(learned, [record(noise.samples + 0.01 * wavy)]) == ["unknown"]
+
+
+@pytest.mark.parametrize(("size", "named"), [(0.4, "bearing_defect"), (1.5, "outer_race")])
+def test_impacts_well_off_a_races_rate_name_it_only_if_they_are_plain(rng, size, named):
+    samples = 0.05 * (
+        size * impacts(rng, 0.935 * BEARING.bpfo * 30, COUNT, RATE_HZ) + rng.standard_normal(COUNT)
+    )
+    assert verdicts(monitor("6205", quiet(rng)), [record(samples)]) == [named]

@@ -65,6 +65,13 @@ def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth:
     return None
 
 
+def impact_depth(record: Survey, excess: NDArray[np.float32], rate: float) -> float:
+    """A comb's depth in the whitened envelope, or 0 where it is not there: steady tones make it."""
+    heights = excess[WHITENED, :, round(rate)]
+    clear = heights.max() > least_prominence(record.envelopes.segments)
+    return _depth(record.envelopes.depth[WHITENED, heights.argmax()], rate) if clear else 0.0
+
+
 def _candidates(record: Survey, peaks: Peaks) -> Iterator[_Candidate]:
     """The best first. A comb's own harmonics and sidebands make lesser combs, which are left out."""
     low, high = (order * record.revolutions for order in tuning.COMB_ORDERS)

@@ -17,6 +17,7 @@ from rotorwatch.monitor.bearing.comb import (
     cage_rate,
     find_comb,
     has_hump,
+    impact_depth,
     impulsiveness,
     knocks_each_turn,
 )
@@ -82,13 +83,26 @@ class _Case:
             subject,
             subject.bearing,
         )
-        self._model_finds_it_sound = False
+        self._scores: dict[str, float] = {}
+        """The model's, by class. It is empty where there is no model to ask."""
         self._excess = excess_of(record, baseline)
         self._louder = _louder(record, baseline, subject.sensitivity) if baseline else None
 
     @cached_property
     def _growth(self) -> float | None:
         return self._baseline.growth(self._record) if self._baseline else None
+
+    @cached_property
+    def _impulsiveness(self) -> float:
+        return float(impulsiveness(self._record).max())
+
+    @property
+    def _model_finds_it_sound(self) -> bool:
+        return self._scores.get("healthy", 0.0) > 0.5
+
+    def _model_allows(self, part: FaultType, least: float) -> bool:
+        """A rule alone takes too much for a part: wavy races, a rattling cage, a neighbour's impacts."""
+        return not self._scores or self._scores.get(part, 0.0) >= least
 
     def verdict(self, model: OnnxModel | None) -> Fault | None:
         """A comb is the plainest evidence, and the model hears fainter or smeared lines."""
@@ -126,9 +140,11 @@ class _Case:
         )  # any lower, noise would reach it
         described = describe(self._record, bearing, self._baseline, self._excess)
         if not self._louder and described.support.max() < least_support:
-            return None  # whatever the model said would be vetoed below
-        healthy, *scores = model(described.features[None])[0].tolist()
-        part, self._model_finds_it_sound = int(np.argmax(scores)), healthy > 0.5
+            self._scores = {"healthy": 1.0}  # whatever else the model said would be vetoed below
+            return None
+        self._scores = dict(zip(CLASSES, model(described.features[None])[0].tolist(), strict=True))
+        healthy, *scores = self._scores.values()
+        part = int(np.argmax(scores))
         support = described.support[part]
         if 1 - healthy < (0.5 if support >= tuning.OVERWHELMING_SUPPORT else tuning.FAULT_CONFIDENCE):
             return None
@@ -154,9 +170,9 @@ class _Case:
                 (np.abs(off) - tuning.GEOMETRY_ERROR / 3 * np.array([not inner, inner, not inner])).argmin()
             )
             if abs(off[part]) < (tuning.GEOMETRY_ERROR if part < len(_RACES) else tuning.SLIP):
-                return self._fault(
-                    BEARING_FAULTS[part], lines, f"{said}, {off[part]:+.1%} from this part's rate."
-                )
+                kind, doubt = self._earned(BEARING_FAULTS[part], comb)
+                whose = BEARING_FAULTS[part].replace("_", " ")
+                return self._fault(kind, lines, f"{said}, {off[part]:+.1%} from the {whose}'s rate{doubt}.")
             if 0 < order % 2 / order < tuning.MOTOR_SLIP:
                 return self._fault(
                     "unknown", lines, f"{said}, no rate of this bearing: perhaps twice a supply."
@@ -170,17 +186,25 @@ class _Case:
             "bearing_defect", lines, f"{said}, with no clear sidebands: most likely the outer race."
         )
 
+    def _earned(self, part: FaultType, comb: Comb) -> tuple[FaultType, str]:
+        """What a comb at a part's rate may be called, and why that is not the part."""
+        depth = impact_depth(self._record, self._excess, comb.rate)
+        if depth > tuning.PLAIN_DEPTH or self._model_allows(part, tuning.PART_CONFIDENCE):
+            return part, ""
+        if self._model_finds_it_sound and not depth:
+            return "unknown", ", but evenly, as a wavy race's tones beat"
+        return "bearing_defect", ", but too faintly to be sure of the part"
+
     def _by_cage(self) -> Fault | None:
         record, bearing = self._record, self._bearing
-        if (
-            not self._louder
-            or self._subject.known.belts
-            or impulsiveness(record).max() < tuning.ROUGH_IMPULSIVENESS
-        ):
+        if not self._louder or self._subject.known.belts or self._impulsiveness < tuning.ROUGH_IMPULSIVENESS:
             return None
         if self._subject.may_cavitate and not bearing:  # bursts may come at any rate for a while
             return None
-        if rate := cage_rate(record, self._excess, bearing):
+        struck = not bearing or (
+            self._impulsiveness > tuning.CAGE_IMPULSIVENESS and self._model_allows("rolling_element", 0.5)
+        )
+        if struck and (rate := cage_rate(record, self._excess, bearing)):
             note = f"Impacts come and go at {rate / record.revolutions:.2f}X, as the cage turns."
         elif bearing and has_hump(record, 2 * bearing.bsf):
             rate, note = 2 * bearing.bsf * record.revolutions, "Impacts come unevenly, at about its rate."
@@ -197,7 +221,7 @@ class _Case:
         (level,) = louder.evidence
         if (
             level.amplitude < tuning.ROUGH_GROWTH * (level.baseline or 0)
-            or impulsiveness(record).max() < tuning.ROUGH_IMPULSIVENESS
+            or self._impulsiveness < tuning.ROUGH_IMPULSIVENESS
         ):
             return None
         note = "It runs rough: far louder, in sharp bursts with no one rate, as from spread damage or dirt."

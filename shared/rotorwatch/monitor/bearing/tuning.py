@@ -34,9 +34,11 @@ BESIDE_SHARE = (
 LOCKED_LINES, LOCKED_SHARE = 0.2, 0.002  # a rate this near a shaft's harmonic cannot be told from it
 LOCKED_GROWTH, BESIDE_GROWTH = 3.0, 1.3  # but sharp impacts on it or beside it, so much louder, are no vanes
 INNER_SIDEBANDS, SLOWEST_INNER = 0.4, 4.0  # an inner race passes through the load zone once a turn
+PLAIN_DEPTH = 0.8  # a comb this deep names a part without the model; a wavy race's or a neighbour's seldom is
 GEOMETRY_ERROR = 0.07  # makers differ, and thrust changes the contact angle
 MOTOR_SLIP = 0.05  # twice a motor's supply lies up to this far over its poles times its speed
 CAGE_ORDERS, CAGE_ERROR = (0.33, 0.48), 0.04
+CAGE_IMPULSIVENESS = 3.0  # a sound cage's rattle comes and goes at its rate too, but less sharply
 BALL_HUMP = 1.5  # over the envelope either side: a rolling element's rate is smeared over 3 %
 ROUGH_GROWTH, ROUGH_IMPULSIVENESS = 4.0, 2.0  # a throttled pump reached 3.5 times; steady noise is 1
 
