@@ -1,11 +1,11 @@
 """Healthy records, in bands of speed. Analysers learn from these."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from rotorwatch.monitor.measure import tuning
 from rotorwatch.monitor.measure.bands import SpeedBand

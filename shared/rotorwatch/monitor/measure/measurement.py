@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from rotorwatch.errors import InputError
@@ -49,8 +50,7 @@ class Heard(NamedTuple):
     bin_hz: NDArray[np.float64]
 
 
-@dataclass(slots=True)
-class Measurement:
+class Measurement(Struct):
     """One row a waveform. A row with no usable speed or samples has a spectrum of zeros."""
 
     lines: Lines
@@ -125,7 +125,7 @@ def _interleaved(parts: Sequence[Measurement], rows: Sequence[list[int]]) -> Mea
     return Measurement(
         **{
             name: np.concatenate([getattr(part, name) for part in parts])[order]
-            for name in Measurement.__slots__
+            for name in Measurement.__struct_fields__
             if isinstance(getattr(parts[0], name), np.ndarray)
         },
         problems={own[at]: problem for part, own in placed for at, problem in part.problems.items()},
@@ -151,7 +151,7 @@ def _measure_alike(
     levels, suspects = _centre(block, SPIKE_CREST[quantity(unit)])
     problems: dict[int, Reason] = {}
     impacts = set()
-    for at, spike in suspects:
+    for at, spike in suspects.items():
         period = per_rev or 60 * (waveforms[at].sample_rate_hz or 0) / (rpms[at] or inf) or length / 8
         problem = quality.sample_problem(block[at], spike, max(length / (period or 1), 1.0))
         if problem == "impacts":
@@ -190,7 +190,7 @@ def _measure_alike(
 
 
 @np.errstate(all="ignore")  # NaN and overflow are found by the quality check
-def _centre(block: Samples, crest: float) -> tuple[_Levels, list[tuple[int, float]]]:
+def _centre(block: Samples, crest: float) -> tuple[_Levels, dict[int, float]]:
     """Take each row's mean out of it. Gives the levels, and the doubtful rows with the height of a spike."""
     shares, starts = _shares(block.shape[1]), np.arange(0, block.size, block.shape[1])
     mean = np.vecdot(block, shares)
@@ -198,7 +198,7 @@ def _centre(block: Samples, crest: float) -> tuple[_Levels, list[tuple[int, floa
     low, high = block.take(block.argmin(1) + starts), block.take(block.argmax(1) + starts)  # faster than min
     rms = np.sqrt(np.vecdot(block, block) * shares[0])
     spike = rms * crest
-    suspects = [(at, float(spike[at])) for at in quality.suspects(block, low, high, spike).tolist()]
+    suspects = {at: spike.item(at) for at in quality.suspects(block, low, high, spike).tolist()}
     return _Levels(mean, high - low, rms, rms + block[:, block.shape[1] // 3] + mean), suspects
 
 

@@ -1,7 +1,8 @@
 """One point of one capture, as measured."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rotorwatch.monitor.measure.channel import Channel, Regime
 from rotorwatch.signals.velocity import band_velocity_mm_s
@@ -9,8 +10,7 @@ from rotorwatch.signals.waveform import ChannelStatus, Samples, Waveform
 from rotorwatch.verdicts.reading import Reason
 
 
-@dataclass(slots=True)
-class Row:
+class Row(Struct, gc=False):
     """One point of one capture. Levels are in the point's unit."""
 
     capture_index: int

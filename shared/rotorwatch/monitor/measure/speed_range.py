@@ -1,11 +1,11 @@
 """One baseline over a variable-speed machine's range, as bands that tile it and share their records."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from math import ceil, log
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from rotorwatch.monitor.measure.healthy import Record

@@ -89,7 +89,10 @@ def measure_change(measured: Measurement, references: References, running: Runni
         drift = np.array(running.off_speed, np.float32)[:, None] * references["drift"]
         excess[:, HARMONICS] -= drift
         swing -= drift[:, :2]
-    greatest = excess.take(excess.argmax(1) + np.arange(0, excess.size, LINES))  # faster than max
+    # argmax is several times as fast as max.
+    if not len(excess) or max(excess.item(excess.argmax()), swing.item(swing.argmax())) <= 0:
+        return None
+    greatest = excess.take(excess.argmax(1) + np.arange(0, excess.size, LINES))
     greatest = np.maximum(greatest, np.maximum(swing[:, 0], swing[:, 1]))
     (rows,) = (greatest * references["sensitivity"] > LEAST_MATERIAL).nonzero()
     if len(rows) == 0:

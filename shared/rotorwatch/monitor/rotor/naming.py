@@ -1,8 +1,10 @@
 """From the names that stand to faults with evidence and grades."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import hypot
+
+from msgspec import Struct
 
 from rotorwatch.monitor.rotor import tuning
 from rotorwatch.monitor.rotor.choice import COULD_MAKE, MOVE_ONE_X, ONE_LINE, Scores, chosen
@@ -14,8 +16,7 @@ from rotorwatch.verdicts.reading import Evidence, Fault
 MOST_EVIDENCE = 5
 
 
-@dataclass(slots=True)
-class Subject:
+class Subject(Struct, gc=False):
     """The point and the moment that the peaks belong to."""
 
     rpm: float

@@ -1,9 +1,9 @@
 """The peaks of a change, placed between the spectrum's lines."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from rotorwatch.monitor.measure.batch import Indices
 from rotorwatch.monitor.measure.measurement import Measurement
@@ -19,8 +19,7 @@ _TOWARD, _APART = np.sign(TO_HARMONIC), np.abs(TO_HARMONIC)
 _DIVISORS = np.array([[1], [2], [3]], np.float32)
 
 
-@dataclass(slots=True, eq=False)
-class Peak:
+class Peak(Struct, eq=False, gc=False):
     line: int
     order: float
     amplitude: float
@@ -59,7 +58,7 @@ class Peaks(NamedTuple):
 
     def listed(self) -> dict[int, list[Peak]]:
         """By row of the change, for those that have changed."""
-        line, order, *others = self[: len(Peak.__slots__)]
+        line, order, *others = self[: len(Peak.__struct_fields__)]
         columns = line, order.astype(float).round(4), *others
         peaks = list(map(Peak, *[column.tolist() for column in columns]))
         (rows,) = self.changed.nonzero()

@@ -52,9 +52,7 @@ class WidebandAnalyser:
         for heard in batch.measured.heard:
             for index, faults in self._changed(batch, heard):
                 found[index] = Findings(faults)
-        for index, row in (
-            enumerate(batch.rows) if self._on_casings or not batch.measured.confirmed.all() else ()
-        ):
+        for index, row in enumerate(batch.rows) if self._on_casings or batch.measured.heard else ():
             if (row.unsure or row.channel.casing) and (unjudged := self._unjudged(batch, index, row)):
                 found[index] = unjudged._replace(faults=found[index].faults) if index in found else unjudged
         return found
