@@ -108,6 +108,14 @@ class EdgeConfig(Part):
             for machine in source.machines_fed(self.plant)
         }
 
+    @field_validator("broker")
+    @classmethod
+    def _embedded_too(cls, broker: BrokerSettings) -> BrokerSettings:
+        """A broker that asks for no proof may be that of `rotorwatch serve`, which speaks only 3.1.1."""
+        if broker.encrypted or broker.username or broker.insecure or "protocol" in broker.model_fields_set:
+            return broker
+        return broker.model_copy(update={"protocol": "3.1.1"})
+
     @field_validator("sources", mode="before")
     @classmethod
     def _filled_in(cls, sources: object) -> object:

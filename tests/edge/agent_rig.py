@@ -30,7 +30,7 @@ def settings(folder, url=None, **overrides):
         "name": "edge-1",
         "time_zone": "UTC",
         "data_dir": str(folder / "data"),
-        "broker": {"url": url or f"mqtt://127.0.0.1:{free_port()}"},
+        "broker": {"url": url or f"mqtt://127.0.0.1:{free_port()}", "protocol": "5"},
         "plant": {"machines": [MACHINE]},
         "sources": [{"type": "simulator", "interval_s": 0.05}],
         "reporting": {"summary_interval_s": 0.2},

@@ -16,6 +16,7 @@ from rotorwatch.formats.packed import pack as pack_captures
 from rotorwatch.protocol.messages import DesiredState, MachineIntent, pack
 from rotorwatch.protocol.topics import Topic
 from rotorwatch.simulation.plant import SimulatedFault, SimulatedMachine
+from rotorwatch_cloud.runtime.embedded_broker import embedded_broker
 from rotorwatch_edge.agent import Agent
 from rotorwatch_edge.config import EdgeConfig, OutboxSettings
 from rotorwatch_edge.delivery.outbox import Outbox
@@ -233,3 +234,11 @@ def test_a_replay_goes_past_a_bad_file_and_ends_by_naming_it(tmp_path, broker):
         assert edge.child.wait(120) == 2
         assert edge.log.read_text().endswith("empty.csv: the file is empty\n")
     assert cloud.counted() == 6
+
+
+def test_an_edge_that_gives_only_an_address_connects_to_the_broker_of_serve(tmp_path):
+    with (
+        embedded_broker(0) as embedded,
+        running_agent(settings(tmp_path, broker={"url": embedded.url})) as agent,
+    ):
+        assert agent.uplink.client.wait_until_connected(30)

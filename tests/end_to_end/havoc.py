@@ -85,7 +85,7 @@ class Site:
             healthy = [replace(capture, machine=each) for capture in pool(None)]
             commission(Machine(**machine(each)), healthy).profile.save(self.folder / f"{each}.json")
         usual = {
-            "broker": {"url": broker_url},
+            "broker": {"url": broker_url, "protocol": "5"},
             "plant": {"machines": [machine(each) for each in self.names]},
             "profiles": {each: f"{each}.json" for each in self.names},
             "sources": [

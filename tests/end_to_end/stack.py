@@ -93,7 +93,7 @@ class Stack(ExitStack):
     def edge(self, folder, *options, **config):
         """An edge agent, not yet started, with its config and data in `folder`."""
         path = folder / "edge.yaml"
-        base = {"name": "edge-1", "time_zone": "UTC", "broker": {"url": self.broker_url}}
+        base = {"name": "edge-1", "time_zone": "UTC", "broker": {"url": self.broker_url, "protocol": "5"}}
         path.write_text(yaml.safe_dump(base | {"outbox": {"resend_after_s": 1}} | config))
         edge = Process([*ROTORWATCH, "edge", "run", path, *options])
         self.callback(edge.close)
