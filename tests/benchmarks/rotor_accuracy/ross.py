@@ -10,7 +10,7 @@ from rotorwatch.plant.schema import Machine
 from rotorwatch.signals.waveform import Capture, Waveform
 from tests.benchmarks.rotor_accuracy.exam import at_least, commonest, of_both, show
 
-ROTORS = 40
+ROTORS = 140
 BEYOND_ONE_X = 0.1
 """Of the healthy 1X, as RMS. A rub that leaves less, such as a full annular one, looks like imbalance."""
 DIVERGED = 30
