@@ -185,3 +185,10 @@ def test_records_read_again_after_a_restart_keep_the_grade_of_a_step_that_has_si
     again = History(rig.plant, 1, memories=memories).update(alone[10:])
     assert [each.grade for each in first[10:]] == [each.grade for each in again] == [2] * 5 + [0] * 5
     assert max(each.grade for each in alone) == 1
+
+
+def test_days_of_pickup_that_beats_with_one_x_seldom_add_up_and_hide_no_larger_change(learned):
+    beats = 1.2 * np.cos(np.random.default_rng(0).uniform(0, 2 * np.pi, 240))
+    sound = learned.run(216, lambda hour: {1: beats[hour]}, load=0.0)
+    assert sum(bool(reading.faults) for reading in sound) < 10  # eight of these beats in a row are alike
+    assert names(learned.run(24, lambda hour: {1: 1.3 + beats[216 + hour]}, load=0.0)[-1]) == ["imbalance"]

@@ -33,6 +33,9 @@ class Departure:
     stray: Array = field(default_factory=_numbers)
     """The present excursion's share of that sum. It counts once it has passed."""
     stray_hours: Array = field(default_factory=_numbers)
+    last: Array = field(default_factory=_vectors)
+    jumps: Array = field(default_factory=lambda: np.zeros((tuning.JUMPS, QUANTITIES), np.float32))
+    """The latest block, and how far each of the last few was from the one before."""
     sudden: Array = field(default_factory=_flags)
     """Whether a change stands against the last few days."""
     far: Array = field(default_factory=_flags)
@@ -61,11 +64,13 @@ class Departure:
         if self.sudden.any():  # what was gross need not fade
             gone = np.abs(self.recent) > tuning.GONE * np.maximum(limit, np.abs(change))
             self.recent[gone] = self.added[gone] = 0
-        change = clipped(change, tuning.CLIP * limit)
+        # Scatter may keep a change from being found, but ends none that stands.
+        bar = np.maximum(limit, self._by_chance(off, hours))
+        change = clipped(change, tuning.CLIP * bar)
         self.added += _share(hours, tuning.EVIDENCE_H) * (change - self.added)
         size = np.abs(self.added)
-        whole = np.abs(self.settled + self.added) / np.maximum(furthest, limit)
-        small, over = size < tuning.BEGUN * limit, size > limit
+        whole = np.abs(self.settled + self.added) / np.maximum(furthest, np.where(self.far, limit, bar))
+        small, over = size < tuning.BEGUN * limit, size > bar
         if self.sudden.any() or over.any():
             self._judge(over, limit, time_s)
         self.far = whole > np.where(self.far, tuning.RELEASE, 1.0)
@@ -73,14 +78,24 @@ class Departure:
         self.left_s[(whole < tuning.BEGUN) | (self.left_s == 0)] = time_s
         sound = ~self.sudden
         self.settled += _share(hours, tuning.SETTLING_H) * change * sound
-        self.stray += size**2 * hours * sound
-        self.stray_hours += hours * sound
+        usual = sound & (bar == limit)
+        self.stray += size**2 * hours * usual
+        self.stray_hours += hours * usual
         self.count_as_scatter(small)
 
     def count_as_scatter(self, passed: Quantities) -> None:
         self.wander += self.stray * passed
         self.wander_hours += self.stray_hours * passed
         self.stray[passed] = self.stray_hours[passed] = 0
+
+    def _by_chance(self, off: Quantities, hours: float) -> Quantities:
+        """What blocks that scatter as the latest do may add up to.
+
+        Pickup within a line's peak beats with it, and comes and goes for days. A step jumps only once.
+        """
+        self.jumps[1:], self.jumps[0] = self.jumps[:-1], np.abs(off - self.last) * hours**0.5
+        self.last = off.copy()
+        return np.asarray(tuning.BY_CHANCE * np.sort(self.jumps, axis=0)[-1 - tuning.REAL_JUMPS])
 
     def _judge(self, over: Quantities, limit: Quantities, time_s: float) -> None:
         home = over & (np.abs(self.settled + self.recent) < np.abs(self.settled) / 2)  # as after a repair

@@ -136,6 +136,9 @@ COARSER_LINE, COARSER_POSITION = 4.0, 3.5
 """Times those: about 5 % of 1X for another harmonic, and 40 um for the journal."""
 WANDERS, CLIP = 4.0, 2.5
 """The limit in learned scatters, and the most that one block adds, in limits."""
+JUMPS, REAL_JUMPS, BY_CHANCE = 16, 3, 0.5
+"""Of so many jumps from block to block, the largest few may be a step and an upset. The next one, times the
+last number, is 3.5 standard errors of what adds up."""
 GONE = 4.0
 """A change of so many limits is over once a block shows so many times less."""
 RELEASE, BEGUN = 0.7, 0.4
