@@ -187,8 +187,7 @@ def test_records_read_again_after_a_restart_keep_the_grade_of_a_step_that_has_si
     assert max(each.grade for each in alone) == 1
 
 
-def test_days_of_pickup_that_beats_with_one_x_seldom_add_up_and_hide_no_larger_change(learned):
-    beats = 1.2 * np.cos(np.random.default_rng(0).uniform(0, 2 * np.pi, 240))
-    sound = learned.run(216, lambda hour: {1: beats[hour]}, load=0.0)
-    assert sum(bool(reading.faults) for reading in sound) < 10  # eight of these beats in a row are alike
+def test_days_of_pickup_that_beats_with_one_x_add_up_to_nothing_and_hide_no_larger_change(learned):
+    beats = 1.45 * np.cos(np.random.default_rng(1).uniform(0, 2 * np.pi, 240))
+    assert all_names(learned.run(216, lambda hour: {1: beats[hour]}, load=0.0)) == set()
     assert names(learned.run(24, lambda hour: {1: 1.3 + beats[216 + hour]}, load=0.0)[-1]) == ["imbalance"]
