@@ -93,8 +93,7 @@ class Grids:
         self._made: dict[tuple[int, int, int], tuple[Depths, Depths]] = {}
 
     def of(self, record: Survey) -> tuple[Depths, Depths]:
-        """Shaped like the record's `depth`: the healthy lines, and all that a healthy bearing accounts
-        for."""
+        """Shaped like the record's `depth`: the healthy lines, and all that a sound bearing accounts for."""
         _, bands, lines = record.envelopes.depth.shape
         key = bands, lines, round(math.log(record.nominal_revolutions) / _GRID_STEP)
         if key not in self._made:
@@ -138,7 +137,7 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing | None) -> Bear
     speeds, means, levels, floors = [], [], [], []
     seen: list[HealthyLine] = []
     for record in surveys:
-        if isinstance(record, Survey):
+        if record:
             speeds.append(60 * record.shaft_hz)
             means.append(record.envelopes.mean)
             levels.append(record.envelopes.level)
@@ -148,9 +147,8 @@ def learn(waveforms: Sequence[Waveform], bearing: RollingBearing | None) -> Bear
             seen = _deepest(seen + _lines(record))
     if not speeds:
         return None
-    hidden = (
-        tuning.HIDDEN_PROMINENCE / len(floors) ** 0.25
-    )  # more records catch more of the lines that come and go
+    # More records catch more of the lines that come and go.
+    hidden = tuning.HIDDEN_PROMINENCE / len(floors) ** 0.25
     depths = [np.minimum(hidden * floor, UNLEARNED_DEPTH[..., 0]) for floor in floors]
     unseen = (_quantile([depth[view] for depth in depths], 0.5) for view in (RAW, WHITENED))
     return BearingBaseline(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rotorwatch.monitor.bearing import tuning
 from rotorwatch.monitor.bearing.interference import MAINS_HZ, Floats, Peaks, find_peaks, least_prominence
-from rotorwatch.monitor.bearing.survey import Survey
+from rotorwatch.monitor.bearing.survey import Survey, medians
 from rotorwatch.plant.bearings import RollingBearing
 from rotorwatch.signals.envelope import RAW, WHITENED, usable_bands
 
@@ -22,8 +22,7 @@ class Comb(NamedTuple):
     sidebands: float
     """The depth of those at 1X, or of those at 2X, over its own."""
     least_growth: float
-    """On or beside another part's rate, it is a bearing's only if its impacts are sharp and so much
-    louder."""
+    """On or beside another part's rate, it is a bearing's only if it is sharp and so much louder."""
 
 
 class Known(NamedTuple):
@@ -47,9 +46,8 @@ class _Candidate(NamedTuple):
 def find_comb(record: Survey, excess: NDArray[np.float32], known: Known, growth: float | None) -> Comb | None:
     """`excess` is beyond what is healthy, and `growth` is the level's over a baseline, if there is one."""
     risen = (growth or 0) > tuning.EVEN_GROWTH
-    for view in (
-        (WHITENED, RAW) if risen else (WHITENED,)
-    ):  # perfectly even impacts are tones, which whitening cuts
+    # Perfectly even impacts are tones, which whitening cuts.
+    for view in (WHITENED, RAW) if risen else (WHITENED,):
         peaks = find_peaks(excess[view].max(axis=0), record.envelopes.segments)
         for rate, members, whole in _candidates(record, peaks):
             depths = record.envelopes.depth[view, excess[view, :, round(rate)].argmax()]
@@ -76,9 +74,8 @@ def _candidates(record: Survey, peaks: Peaks) -> Iterator[_Candidate]:
     """The best first. A comb's own harmonics and sidebands make lesser combs, which are left out."""
     low, high = (order * record.revolutions for order in tuning.COMB_ORDERS)
     clear = peaks.heights > tuning.COMB_LEAD * least_prominence(record.envelopes.segments)
-    if not len(
-        rates := peaks.places[clear & (peaks.places > low) & (peaks.places < high)][-_MOST_CANDIDATES:]
-    ):
+    rates = peaks.places[clear & (peaks.places > low) & (peaks.places < high)][-_MOST_CANDIDATES:]
+    if not len(rates):
         return
     places, heights = _at(peaks, rates[:, None] * _HARMONICS, 0.3 + 0.15 * _HARMONICS)
     beside = _at(peaks, rates[:, None] + record.revolutions * np.array([-1, 1]), 0.6)[1].min(axis=1)
@@ -138,8 +135,7 @@ def _judged(
 
 
 def _is_of_a_slower_comb(peaks: Peaks, rate: float, height: float) -> bool:
-    """Whether, in some whole number of steps up to it, the second, the last and the first or next are as
-    high."""
+    """Whether it is some comb's k-th line: one whose 2nd, (k-1)th and 1st or (k+1)th are about as high."""
     parts = np.arange(3, min(int(rate / 3), 40) + 1)
     steps = np.array([np.full_like(parts, 2), parts - 1, np.ones_like(parts), parts + 1])
     second, below, first, above = _at(peaks, rate * steps / parts, 0.25)[1] * tuning.OVER_NEIGHBOURS > height
@@ -163,14 +159,11 @@ def has_hump(record: Survey, order: float) -> bool:
     near, beside = off < 0.04, (off > 0.08) & (off < 0.2)
     if near.sum() < 8:
         return False
-    return bool(
-        (np.median(depths[:, near], axis=1) > tuning.BALL_HUMP * np.median(depths[:, beside], axis=1)).any()
-    )
+    return bool((medians(depths[:, near]) > tuning.BALL_HUMP * medians(depths[:, beside])).any())
 
 
 def impulsiveness(record: Survey) -> NDArray[np.float64]:
-    """Each band's unevenness within a turn, as sharp impacts make and slow bursts do not: 1 for steady
-    noise."""
+    """Each band's unevenness within a turn, which impacts make and slow bursts do not. Noise gives 1."""
     envelopes = record.envelopes
     widths = np.diff(usable_bands(envelopes.sample_rate_hz))[:, 0] / envelopes.step_hz
     low = envelopes.depth[WHITENED, :, int(1.5 * record.revolutions) : int(8 * record.revolutions)]

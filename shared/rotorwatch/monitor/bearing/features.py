@@ -1,11 +1,11 @@
 """The model's input: an envelope spectrum read at the bearing's own defect rates.
 
 Every value is free of unit, speed, geometry and sample rate, so one model serves all bearings. Training
-and diagnosis both come through `describe`.
+and diagnosis both come through `Description`.
 """
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,20 +34,8 @@ _SUPPORT_WEIGHTS = np.select(
 _HARMONIC_WEIGHTS = np.array([1.3, 1.0, 0.8, 0.7], np.float32)
 _SIDEBAND_WEIGHTS = np.array([[0.1], [0.3], [0.3]], np.float32)
 _VIEW_WEIGHTS = np.array([0.4, 0.5, 0.5], np.float32)  # raw lines may be mere beats between steady tones
+_AROUND = np.arange(-1, 2)
 _SMEAR = np.linspace(-0.03, 0.03, 25)  # slip spreads a rolling element's lines over a few per cent
-
-
-@dataclass(slots=True)
-class Description:
-    features: NDArray[np.float32]
-    rates: NDArray[np.float64]
-    """The best rate found for each of `BEARING_FAULTS`, in lines."""
-    spacings: NDArray[np.float64]
-    """The spacing of each part's sidebands, in lines."""
-    support: NDArray[np.float32]
-    """For each part, minus the log of the chance that noise gave its lines beyond what is healthy."""
-    excess: NDArray[np.float32]
-    """Depth beyond what is healthy, over the noise floor: (2, bands, lines)."""
 
 
 def excess_of(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.float32]:
@@ -56,59 +44,84 @@ def excess_of(record: Survey, baseline: BearingBaseline | None) -> NDArray[np.fl
     return np.asarray(np.maximum(depth - allowance(record, baseline), np.minimum(depth, floor)) / floor)
 
 
-def describe(
-    record: Survey,
-    bearing: RollingBearing,
-    baseline: BearingBaseline | None,
-    excess: NDArray[np.float32] | None = None,
-) -> Description:
-    """Read three spectra, each the highest over the bands: raw and whitened beyond what is healthy, and
-    whitened as measured, which tells impacts from beating tones even where a baseline covers the line."""
-    interference, revolutions = record.interference, record.revolutions
-    measured = record.envelopes.depth[WHITENED] / record.floor[WHITENED]
-    excess = excess_of(record, baseline) if excess is None else excess.copy()
-    pooled = np.concatenate([excess.max(axis=1), measured.max(axis=0, keepdims=True)])
-    np.maximum(pooled, 0.5, out=pooled)  # past the widest band there is nothing, not even noise
-    modulating = _lines(np.array([1, 2, bearing.ftf, 2 * bearing.ftf]) * revolutions)
-    modulation = _surprise(pooled[:, modulating[:, None] + np.arange(-1, 2)].max(axis=-1), record)
-    ignored = np.flatnonzero(interference.foreign if baseline else interference.foreign | interference.locked)
-    excess[..., ignored] = pooled[:, ignored] = 1
-    surprise = _surprise(pooled, record)
-    widened = _widened(surprise)
+class Description:
+    """Of three spectra, each the highest over the bands: raw and whitened beyond what is healthy, and
+    whitened as measured, which tells impacts from beating tones even where a baseline covers the line.
 
-    expected = defect_orders(bearing) * revolutions
-    spacings = np.array([1, 1, bearing.ftf]) * revolutions
-    offsets = _search(surprise, widened, expected, spacings, interference.speed_doubt)
-    rates = expected * (1 + offsets)
-    spacings *= 1 + np.clip(offsets, -interference.speed_doubt, interference.speed_doubt)
+    Most records have too little `support` to need their `features`.
+    """
 
-    places = _lines(rates[:, None] * _MULTIPLES + spacings[:, None] * _SIDEBANDS)
-    lines = np.where(_SIDEBANDS, widened.take(places, 1, mode="clip"), surprise.take(places, 1, mode="clip"))
-    smeared = _lines(rates[:, None, None] * _HARMONICS[:2, None] * (1 + _SMEAR))
-    humps = pooled.take(smeared, 1, mode="clip").sum(axis=-1) / pooled.sum(axis=1)[:, None, None]
-    humps *= pooled.shape[1] / len(_SMEAR)
-    clutter = np.maximum(0, lines.max(axis=(1, 2)) - tuning.DYNAMIC_RANGE)
-    loudest = surprise[:, round(1.5 * revolutions) :].max(axis=1)
-    features = np.concatenate(
-        [
-            _families(np.maximum(0, lines - clutter[:, None, None])).ravel() / tuning.DYNAMIC_RANGE,
-            np.minimum(modulation.ravel() / tuning.DYNAMIC_RANGE, 1),
-            np.clip((loudest - clutter) / tuning.DYNAMIC_RANGE, 0, 1.5),
-            np.log(humps).ravel(),
-            np.log1p(10 * record.envelopes.depth[..., _lines(rates)].max(axis=1)).ravel() / 3,
-            offsets / tuning.RATE_TOLERANCE,
-            np.abs(offsets) / tuning.RATE_TOLERANCE,
+    def __init__(
+        self,
+        record: Survey,
+        bearing: RollingBearing,
+        baseline: BearingBaseline | None,
+        excess: NDArray[np.float32],
+    ) -> None:
+        self._record, self._bearing, self._learned = record, bearing, bool(baseline)
+        self._excess = excess
+        interference, revolutions = record.interference, record.revolutions
+        self._ignored = interference.foreign if baseline else interference.foreign | interference.locked
+        self._whole = np.concatenate([self._excess.max(axis=1), record.prominence[WHITENED, None]])
+        np.maximum(self._whole, 0.5, out=self._whole)  # past the widest band there is nothing, not even noise
+        self._pooled = np.where(self._ignored, np.float32(1), self._whole)
+        surprise = self._surprise = _surprise(self._pooled, record)
+        widened, doubt = _widened(surprise), interference.speed_doubt
+
+        expected = defect_orders(bearing) * revolutions
+        spacings = np.array([revolutions, revolutions, bearing.ftf * revolutions])
+        self._offsets = _search(surprise, widened, expected, spacings, doubt)
+        self.rates = expected * (1 + self._offsets)
+        """The best rate found for each of `BEARING_FAULTS`, in lines."""
+        self.spacings = spacings * (1 + np.minimum(np.maximum(self._offsets, -doubt), doubt))
+        """The spacing of each part's sidebands, in lines."""
+        places = _lines(self.rates[:, None] * _MULTIPLES + self.spacings[:, None] * _SIDEBANDS)
+        self._lines = np.where(
+            _SIDEBANDS, widened.take(places, 1, mode="clip"), surprise.take(places, 1, mode="clip")
+        )
+        self.support: NDArray[np.float32] = (np.expm1(self._lines[:2]) @ _SUPPORT_WEIGHTS).max(axis=0)
+        """For each part, minus the log of the chance that noise gave its lines beyond what is healthy."""
+
+    @property
+    def excess(self) -> NDArray[np.float32]:
+        """`excess_of` the record, without the lines of the shaft and the mains."""
+        excess = self._excess.copy()
+        excess[..., np.flatnonzero(self._ignored)] = 1
+        return excess
+
+    @cached_property
+    def features(self) -> NDArray[np.float32]:
+        record, pooled, lines, ftf = self._record, self._pooled, self._lines, self._bearing.ftf
+        modulating = _lines(np.array([1, 2, ftf, 2 * ftf]) * record.revolutions)
+        modulation = _surprise(self._whole[:, modulating[:, None] + _AROUND].max(axis=-1), record)
+        smeared = _lines(self.rates[:, None, None] * _HARMONICS[:2, None] * (1 + _SMEAR))
+        humps = pooled.take(smeared, 1, mode="clip").sum(axis=-1) / pooled.sum(axis=1)[:, None, None]
+        humps *= pooled.shape[1] / len(_SMEAR)
+        clutter = np.maximum(0, lines.max(axis=(1, 2)) - tuning.DYNAMIC_RANGE)
+        loudest = self._surprise[:, round(1.5 * record.revolutions) :].max(axis=1)
+        offsets = self._offsets / tuning.RATE_TOLERANCE
+        return np.concatenate(
             [
-                math.log(revolutions) / 5,
-                math.log(record.envelopes.segments) / 2,
-                interference.speed_doubt / tuning.RATE_TOLERANCE,
-                0.5 if baseline else 0,
+                _families(np.maximum(0, lines - clutter[:, None, None])).ravel() / tuning.DYNAMIC_RANGE,
+                np.minimum(modulation.ravel() / tuning.DYNAMIC_RANGE, 1),
+                np.minimum(np.maximum((loudest - clutter) / tuning.DYNAMIC_RANGE, 0), 1.5),
+                np.log(humps).ravel(),
+                np.log1p(10 * record.envelopes.depth[..., _lines(self.rates)].max(axis=1)).ravel() / 3,
+                offsets,
+                np.abs(offsets),
+                [
+                    math.log(record.revolutions) / 5,
+                    math.log(record.envelopes.segments) / 2,
+                    record.interference.speed_doubt / tuning.RATE_TOLERANCE,
+                    0.5 * self._learned,
+                ],
             ],
-        ],
-        dtype=np.float32,
-    )
-    support = (np.expm1(lines[:2]) @ _SUPPORT_WEIGHTS).max(axis=0)
-    return Description(features, rates, spacings, support, excess)
+            dtype=np.float32,
+        )
+
+
+def describe(record: Survey, bearing: RollingBearing, baseline: BearingBaseline | None) -> Description:
+    return Description(record, bearing, baseline, excess_of(record, baseline))
 
 
 def _families(lines: NDArray[np.float32]) -> NDArray[np.float32]:

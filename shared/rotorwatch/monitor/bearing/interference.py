@@ -111,7 +111,7 @@ def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
 
     A defect rate near 3X has harmonics near 6X and 9X, but only a shaft also has a line at 1X.
     """
-    harmonics = np.clip(np.rint(peaks.places / nominal), 1, tuning.FIT_HARMONICS)
+    harmonics = np.minimum(np.maximum(np.rint(peaks.places / nominal), 1), tuning.FIT_HARMONICS)
     spacings = peaks.places / harmonics
     plausible = np.abs(spacings / nominal - 1) < 1.2 * tuning.NAMEPLATE_ERROR
     if not (plausible & (harmonics == 1)).any():
@@ -128,8 +128,7 @@ def _fit_shaft(peaks: Peaks, nominal: float) -> tuple[float, int]:
 def _mask(peaks: Peaks, chosen: NDArray[np.bool_], lines: int) -> NDArray[np.bool_]:
     mask = np.zeros(lines, bool)
     for place, height in zip(peaks.places[chosen].tolist(), peaks.heights[chosen].tolist(), strict=True):
-        skirt = (
-            1.7 if height < 30 else 2.7
-        ) + tuning.DRIFT * place  # the Hann window's main and first side lobe
+        # The Hann window's main lobe, and a tall peak's first side lobe.
+        skirt = (1.7 if height < 30 else 2.7) + tuning.DRIFT * place
         mask[max(0, int(place - skirt) + 1) : int(place + skirt) + 1] = True
     return mask

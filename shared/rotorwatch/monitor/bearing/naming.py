@@ -21,7 +21,7 @@ from rotorwatch.monitor.bearing.comb import (
     impulsiveness,
     knocks_each_turn,
 )
-from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, describe, excess_of
+from rotorwatch.monitor.bearing.features import CLASSES, FEATURES, Description, excess_of
 from rotorwatch.monitor.bearing.interference import least_prominence
 from rotorwatch.monitor.bearing.survey import HARMONICS, Survey, best_survey, defect_orders
 from rotorwatch.monitor.models.network import SHIPPED, OnnxModel
@@ -33,6 +33,7 @@ from rotorwatch.verdicts.catalogue import ANY_BEARING_FAULT, BEARING_FAULTS, Fau
 from rotorwatch.verdicts.reading import Evidence, Fault, FoundBy
 
 MAX_EVIDENCE = 5
+_NEAR = np.array([0, -1, 1])
 _RACES = ("outer_race", "inner_race")
 
 
@@ -77,12 +78,8 @@ def judge(
 
 class _Case:
     def __init__(self, record: Survey, baseline: BearingBaseline | None, subject: Subject) -> None:
-        self._record, self._baseline, self._subject, self._bearing = (
-            record,
-            baseline,
-            subject,
-            subject.bearing,
-        )
+        self._record, self._baseline = record, baseline
+        self._subject, self._bearing = subject, subject.bearing
         self._scores: dict[str, float] = {}
         """The model's, by class. It is empty where there is no model to ask."""
         self._excess = excess_of(record, baseline)
@@ -110,17 +107,25 @@ class _Case:
         if not self._louder and self._excess.max() < tuning.WORTH_A_LOOK[bool(self._baseline)] * least:
             return None
         modelled = self._by_model(model, bearing) if model and bearing and not bearing.is_planet else None
-        if modelled and modelled.type in BEARING_FAULTS and self._leads(modelled):
-            return modelled
-        comb = find_comb(self._record, self._excess, self._subject.known, self._growth)
-        combed = comb and self._by_comb(comb)
         if modelled and modelled.type in BEARING_FAULTS:
-            # The model looks only near the given rates, and may have taken a sideband for the defect.
-            overruled = comb and combed and combed.type in _RACES and not self._shares_lines(modelled, comb)
-            return combed if overruled and combed and combed.type != modelled.type else modelled
-        if combed or self._model_finds_it_sound:
-            return combed or self._louder
+            return self._overruling(modelled) or modelled
+        if comb := self._comb():
+            return self._by_comb(comb)
+        if self._model_finds_it_sound:
+            return self._louder
         return self._by_cage() or modelled or self._rough() or self._louder
+
+    def _comb(self) -> Comb | None:
+        return find_comb(self._record, self._excess, self._subject.known, self._growth)
+
+    def _overruling(self, modelled: Fault) -> Fault | None:
+        """The model looks only near the given rates, and may take a plain comb's sideband for a part."""
+        if self._record.envelopes.depth[WHITENED].max() <= tuning.PLAIN_DEPTH or self._leads(modelled):
+            return None
+        if not (comb := self._comb()) or self._shares_lines(modelled, comb):
+            return None
+        combed = self._by_comb(comb)
+        return combed if combed.type in _RACES and combed.type != modelled.type else None
 
     def _shares_lines(self, fault: Fault, comb: Comb) -> bool:
         """Whether the comb is the model's own rate or, for a rolling element, a cage sideband of it."""
@@ -135,10 +140,8 @@ class _Case:
         return bool(abs(fault.evidence[0].hz / self._record.envelopes.step_hz - top) < 1)
 
     def _by_model(self, model: OnnxModel, bearing: RollingBearing) -> Fault | None:
-        least_support = tuning.LEAST_SUPPORT / min(
-            self._subject.sensitivity, 1
-        )  # any lower, noise would reach it
-        described = describe(self._record, bearing, self._baseline, self._excess)
+        least_support = tuning.LEAST_SUPPORT / min(self._subject.sensitivity, 1)  # noise reaches any lower
+        described = Description(self._record, bearing, self._baseline, self._excess)
         if not self._louder and described.support.max() < least_support:
             self._scores = {"healthy": 1.0}  # whatever else the model said would be vetoed below
             return None
@@ -247,7 +250,7 @@ class _Case:
         record, baseline, gain = self._record, self._baseline, self._subject.gain
         envelopes, harmonics = record.envelopes, rate * np.arange(1, HARMONICS + 1)
         places = np.concatenate([harmonics, harmonics[:2] - spacing, harmonics[:2] + spacing])
-        near = np.clip(np.rint(places).astype(int)[:, None] + [0, -1, 1], 0, envelopes.depth.shape[-1] - 1)
+        near = np.minimum(np.maximum(np.rint(places).astype(int)[:, None] + _NEAR, 0), excess.shape[-1] - 1)
         excess = excess[..., near]
         heights = excess.max(axis=-1)
         view, band = divmod(int(np.square(heights[..., :HARMONICS]).sum(axis=-1).argmax()), heights.shape[1])

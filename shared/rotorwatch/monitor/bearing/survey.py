@@ -39,10 +39,15 @@ class Survey:
     speed_is_measured: bool
 
     @cached_property
+    def prominence(self) -> NDArray[np.float32]:
+        """(2, lines): depth over the floor, in whichever band that is highest."""
+        return np.asarray((self.envelopes.depth / self.floor).max(axis=1))
+
+    @cached_property
     def interference(self) -> Interference:
         """Most healthy records never need it."""
         return find_interference(
-            (self.envelopes.depth / self.floor).max(axis=(0, 1)),
+            np.maximum(*self.prominence),
             self.nominal_revolutions,
             self.envelopes.step_hz,
             segments=self.envelopes.segments,
@@ -68,8 +73,7 @@ def reach_of(
     waveform: Waveform, rpm: float, bearing: RollingBearing | None
 ) -> tuple[Reach | None, str | None]:
     """For this bearing, or else for any defect rate; and a sentence on why it cannot be the first."""
-    shaft_hz, count = rpm / 60, len(waveform.samples)
-    rate_hz = waveform.sample_rate_hz or shaft_hz * (waveform.samples_per_rev or 0)
+    shaft_hz, count, rate_hz = rpm / 60, len(waveform.samples), _rate_hz(waveform, rpm)
     fastest = max(bearing.bpfi, 2 * bearing.bsf) if bearing else tuning.SLOWEST_RACE
     least_hz = tuning.MIN_SAMPLE_RATE_HZ if bearing else tuning.MIN_COMB_RATE_HZ
     if rate_hz < least_hz or _widest_band_hz(rate_hz) < 1.5 * fastest * shaft_hz:
@@ -107,10 +111,7 @@ def best_survey(waveform: Waveform, bearing: RollingBearing | None) -> tuple[Sur
     reach, unfit = reach_of(waveform, rpm, bearing)
     if reach is None:
         return None, unfit
-    count, rate_hz = (
-        len(waveform.samples),
-        waveform.sample_rate_hz or rpm / 60 * (waveform.samples_per_rev or 0),
-    )
+    count, rate_hz = len(waveform.samples), _rate_hz(waveform, rpm)
     centred = waveform.samples - waveform.samples.mean()
     spectra = spectra_of(centred[None], segment_count(count, count / rate_hz * rpm / 60))
     exact = waveform.samples_per_rev is not None or waveform.marks is not None
@@ -121,6 +122,16 @@ def survey(waveform: Waveform, bearing: RollingBearing) -> Survey | str:
     """Survey a record for the model, or say in a sentence why it cannot be done."""
     record, unfit = best_survey(waveform, bearing)
     return unfit or record or ""
+
+
+def medians(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Along the last axis. On so few values `np.median` takes several times as long."""
+    ranked, count = np.sort(values), values.shape[-1]
+    return np.asarray((ranked[..., count // 2] + ranked[..., (count - 1) // 2]) / 2)
+
+
+def _rate_hz(waveform: Waveform, rpm: float) -> float:
+    return waveform.sample_rate_hz or rpm / 60 * (waveform.samples_per_rev or 0)
 
 
 @lru_cache(maxsize=32)
@@ -134,12 +145,10 @@ def _floor(depth: NDArray[np.float32], width: int) -> NDArray[np.float32]:
     blocks = max(1, lines // width)
     width = lines // blocks
     ranked = np.sort(depth[..., : blocks * width].reshape(*depth.shape[:-1], blocks, width))
-    medians = ranked[..., width // 2]
+    middles = ranked[..., width // 2]
     # Where a narrow band's spectrum runs out, what is left is rounding error and must not count as quiet.
-    first = np.sort(medians[..., :3])
-    typical = (first[..., first.shape[-1] // 2] + first[..., (first.shape[-1] - 1) // 2]) / 2
-    medians = np.maximum(medians, 0.3 * typical[..., None] + 1e-4).reshape(-1, blocks)
-    return np.asarray(medians @ _joining(blocks, width, lines)).reshape(depth.shape)
+    middles = np.maximum(middles, 0.3 * medians(middles[..., :3])[..., None] + 1e-4).reshape(-1, blocks)
+    return np.asarray(middles @ _joining(blocks, width, lines)).reshape(depth.shape)
 
 
 @lru_cache(maxsize=32)

@@ -11,9 +11,7 @@ FAULT_CONFIDENCE = 0.95  # that the bearing is not healthy; a false alarm costs 
 PART_CONFIDENCE = 0.8  # below this the model names no part
 LEAST_SUPPORT = 20.0  # noise, searched over every rate and band, reaches about 15
 WORTH_A_LOOK = (0.6, 0.9)  # of what noise seldom reaches, without and with a baseline, for any line
-OVERWHELMING_SUPPORT = (
-    200.0  # lines this clear are a fault wherever the model finds that more likely than not
-)
+OVERWHELMING_SUPPORT = 200.0  # lines this clear are a fault if the model finds that more likely than not
 UNEXPLAINED_GROWTH = 10**0.5  # 10 dB of broadband noise, well past what load and temperature do
 GRADE_GROWTH = (2.0, 4.0, 8.0)  # 6, 12 and 18 dB over the baseline start grades 2, 3 and 4
 DEEP_LINE = 0.5  # with no baseline to grow from, a line this deep is grade 2
@@ -28,9 +26,7 @@ COMB_LEAD = 1.25  # times what noise seldom reaches, for the first line, since e
 COMB_DEPTH, UNLEARNED_COMB_DEPTH = 0.3, 0.4  # of sharp impacts, and of a comb that no baseline shows is new
 EVEN_GROWTH = 1.1  # two lines alone, or even impacts that look like beating tones, need a rise in level too
 OVER_NEIGHBOURS = 2.0  # a line no higher than this over those of a slower comb is that comb's
-BESIDE_SHARE = (
-    0.012  # a speed from the signal may be so far off, where twice the supply lies beside a harmonic
-)
+BESIDE_SHARE = 0.012  # a speed from the signal may be so far off where twice the supply is near a harmonic
 LOCKED_LINES, LOCKED_SHARE = 0.2, 0.002  # a rate this near a shaft's harmonic cannot be told from it
 LOCKED_GROWTH, BESIDE_GROWTH = 3.0, 1.3  # but sharp impacts on it or beside it, so much louder, are no vanes
 INNER_SIDEBANDS, SLOWEST_INNER = 0.4, 4.0  # an inner race passes through the load zone once a turn

@@ -4,6 +4,7 @@ from collections import deque
 from math import inf
 from statistics import median
 
+from rotorwatch.monitor.history import tuning
 from rotorwatch.plant.rates import Rates
 from rotorwatch.plant.schema import Machine, Point
 from rotorwatch.signals.units import quantity
@@ -11,18 +12,11 @@ from rotorwatch.signals.velocity import TO_VELOCITY
 from rotorwatch.verdicts.reading import Evidence, Fault, Reading
 from rotorwatch.verdicts.usual import ONE_X, TWO_X
 
-RECORDS, APART_S = 12, 60.0
-"""What "stays" means. Records that state no time all count."""
-GROWTH, CLEARED = 1.6, 1.4
-"""Of their median over the baseline. On healthy plant motors single records spread by up to 37 %."""
-SHARE = 0.08
-"""Of 1X in velocity. A smaller gain is the floor's."""
-
 
 class TwoXWatch:
     def __init__(self, point: Point) -> None:
         self._sensitivity, self._to_velocity = point.sensitivity, 2.0 ** TO_VELOCITY[quantity(point.unit)]
-        self._growths: deque[float] = deque(maxlen=RECORDS)
+        self._growths: deque[float] = deque(maxlen=tuning.TWO_X_RECORDS)
         self._seen_s, self._standing = -inf, False
 
     @classmethod
@@ -35,19 +29,19 @@ class TwoXWatch:
         usual = reading.usual
         if faults or not (usual and len(reading.harmonics) and reading.rpm):
             return faults
-        (one_x, two_x), was = (
-            (usual.gain * float(reading.harmonics[at]) for at in (ONE_X, TWO_X)),
-            abs(usual.values[TWO_X]),
-        )
-        if abs(time_s - self._seen_s) >= APART_S or not reading.measured_at:
+        one_x, two_x = (usual.gain * float(reading.harmonics[at]) for at in (ONE_X, TWO_X))
+        was = abs(usual.values[TWO_X])
+        if abs(time_s - self._seen_s) >= tuning.TWO_X_APART_S or not reading.measured_at:
             # Load raises every harmonic.
             loaded = max(one_x / (abs(usual.values[ONE_X]) or inf), 1.0) ** 0.5
-            material = (two_x - was) * self._to_velocity > SHARE * abs(usual.values[ONE_X])
+            material = (two_x - was) * self._to_velocity > tuning.TWO_X_SHARE * abs(usual.values[ONE_X])
             self._growths.append(two_x / ((was or inf) * loaded) if material else 1.0)
             self._seen_s = time_s
-            least = max((CLEARED if self._standing else GROWTH) - 1, usual.spreads[TWO_X] / (was or inf))
+            tuned = tuning.TWO_X_CLEARED if self._standing else tuning.TWO_X_GROWTH
+            least = max(tuned - 1, usual.spreads[TWO_X] / (was or inf))
             self._standing = (
-                len(self._growths) == RECORDS and median(self._growths) > 1 + least / self._sensitivity
+                len(self._growths) == tuning.TWO_X_RECORDS
+                and median(self._growths) > 1 + least / self._sensitivity
             )
         if not self._standing:
             return faults

@@ -65,8 +65,7 @@ class Course:
         return self.hours >= tuning.LEARN_H
 
     def reach(self, place: Place, doubt: float, room: Quantities) -> tuple[Quantities, Quantities]:
-        """What this operating point may have done: off the fit, which has this `doubt`, and off the
-        baseline."""
+        """How far this operating point may lie from the fit, given its `doubt`, and from the baseline."""
         return (
             room + min(tuning.DOUBTS * doubt, tuning.FURTHEST_REACH - tuning.WARMTH),
             room + tuning.DOUBTS * tuning.BY_LOAD * place.way + np.abs(self.departure.settled),

@@ -2,10 +2,8 @@
 
 from math import inf
 
+from rotorwatch.monitor.history import tuning
 from rotorwatch.verdicts.reading import Fault
-
-GROWTH, LASTING_S = 3.0, 30.0
-"""So much noise, in every record for so long, needs no majority. A knock is over sooner."""
 
 
 class SuddenNoiseWatch:
@@ -15,9 +13,11 @@ class SuddenNoiseWatch:
     def stands(self, faults: tuple[Fault, ...], time_s: float) -> bool:
         """Of a steady record's own faults."""
         loud = any(
-            line.spectrum == "overall" and line.hz and line.amplitude > GROWTH * (line.baseline or inf)
+            line.spectrum == "overall"
+            and line.hz
+            and line.amplitude > tuning.NOISE_GROWTH * (line.baseline or inf)
             for fault in faults
             for line in fault.evidence
         )
         self._since_s = min(self._since_s, time_s) if loud else inf
-        return time_s - self._since_s >= LASTING_S
+        return time_s - self._since_s >= tuning.NOISE_LASTING_S

@@ -1,4 +1,4 @@
-"""The numbers of persistence and change over time. They are reasoned, and checked on simulation alone."""
+"""The numbers of persistence and change over time. They are reasoned, and checked on their section's data."""
 
 # --- Persistence. Data: the healthy month, and flicker at every rhythm. ---
 
@@ -62,6 +62,17 @@ AWAY_FROM_CRITICAL = 0.25
 """Whip may lock this far from a first critical that is only roughly known."""
 LOCKED_WITHIN = 0.003
 """Of a multiple of 1/2X or 1/3X, in orders. At 6,000 rpm a rub lies on the mains."""
+
+# --- A casing over time. Data: simulated casings, plant motors' scatter, and FEMTO's last minutes. ---
+
+TWO_X_RECORDS, TWO_X_APART_S = 12, 60.0
+"""What it means that a 2X "stays". Records that state no time all count."""
+TWO_X_GROWTH, TWO_X_CLEARED = 1.6, 1.4
+"""Of their median over the baseline. On healthy plant motors single records spread by up to 37 %."""
+TWO_X_SHARE = 0.08
+"""Of 1X in velocity. A smaller gain is the floor's."""
+NOISE_GROWTH, NOISE_LASTING_S = 3.0, 30.0
+"""So much noise, in every record for so long, needs no majority. A knock is over sooner."""
 
 # --- The 1X and 2X vectors. Data: seed 0 of the benchmark of faults over time. ---
 

@@ -1,5 +1,4 @@
-"""Rows with no keyphasor: whose speed they take, whether it is sure, and whether they are of a start or
-stop."""
+"""Rows with no keyphasor: whose speed they take, whether it is sure, and whether it is changing."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence

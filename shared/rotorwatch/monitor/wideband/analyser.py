@@ -14,7 +14,7 @@ from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
 from rotorwatch.monitor.wideband.naming import faults_of
 from rotorwatch.monitor.wideband.references import References, samplings
-from rotorwatch.monitor.wideband.vetting import Witness, is_of_bearing, vetted, without_echoes
+from rotorwatch.monitor.wideband.vetting import UnderReview, is_of_bearing, vetted, without_echoes
 from rotorwatch.verdicts.reading import Fault
 
 
@@ -67,18 +67,21 @@ class WidebandAnalyser:
             faults, defects = theirs.faults, bearing.get(index, nothing).faults
             wide = [fault for fault in ours.faults if not any(is_of_bearing(fault, each) for each in defects)]
             if faults and (row.channel.casing or row.unsure):
-                faults = vetted(faults, [*wide, *defects], self._witness(batch, index))
+                faults = vetted(faults, [*wide, *defects], self._under_review(batch, index))
             faults, wide = without_echoes(faults, wide, on_casing=row.channel.casing)
             rotor[index], own[index] = theirs._replace(faults=faults), ours._replace(faults=wide)
 
-    def _witness(self, batch: Batch, index: int) -> Witness:
+    def _under_review(self, batch: Batch, index: int) -> UnderReview:
         row, heard = batch.rows[index], batch.measured.spectrum_of(index)
-        witness, references = Witness(row, int(batch.measured.revolutions[index])), self._points[row.channel]
+        record, references = (
+            UnderReview(row, int(batch.measured.revolutions[index])),
+            self._points[row.channel],
+        )
         if not (heard and references.usual):
-            return witness
+            return record
         sampling = next(each for each, places in samplings(heard[0]).items() if heard[1] in places)
         reference = references.of(row, sampling)
-        return witness._replace(reference=reference, amplitudes=heard[0].spectra.amplitudes[heard[1]])
+        return record._replace(reference=reference, amplitudes=heard[0].spectra.amplitudes[heard[1]])
 
     def _unjudged(self, batch: Batch, index: int, row: Row) -> Findings | None:
         point = self._points.get(row.channel)

@@ -1,5 +1,4 @@
-"""A point's whole healthy spectrum: how high its lines go, in Hz and in orders, and the floor between
-them."""
+"""A point's whole healthy spectrum: how high its lines go, in Hz and in orders, and its floor."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self

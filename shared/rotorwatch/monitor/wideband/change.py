@@ -55,7 +55,7 @@ class Risen(NamedTuple):
     wide: bool
 
 
-class Usual:
+class UsualLines:
     """A baseline, ready to be asked about any frequency."""
 
     def __init__(self, baseline: WidebandBaseline) -> None:
@@ -98,7 +98,7 @@ class Reference:
     """A baseline on the bins of one way of sampling. A record under both of its limits has not changed."""
 
     def __init__(
-        self, usual: Usual, sampling: Sampling, lowest_order: float, wide_db: float, leeway: float
+        self, usual: UsualLines, sampling: Sampling, lowest_order: float, wide_db: float, leeway: float
     ) -> None:
         """`leeway` multiplies every tolerance."""
         baseline, (bins, bin_hz, segments) = usual.baseline, sampling

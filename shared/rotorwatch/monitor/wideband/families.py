@@ -51,8 +51,7 @@ class Family(NamedTuple):
 
 
 def gear(tones: Tones) -> Family | None:
-    """Sidebands of one gear's speed about the mesh and its harmonics; or the mesh, far beyond what load
-    does."""
+    """Sidebands of one gear's speed about the mesh's harmonics; or the mesh, far beyond what load does."""
     worn = None
     for mesh in tones.channel.rates.meshes:
         centres = np.clip(np.rint(tones.orders / mesh.order), 1, 4) * mesh.order

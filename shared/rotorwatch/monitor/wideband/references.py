@@ -10,7 +10,7 @@ from rotorwatch.monitor.measure.channel import Channel
 from rotorwatch.monitor.measure.measurement import Heard
 from rotorwatch.monitor.wideband import tuning
 from rotorwatch.monitor.wideband.baseline import WidebandBaseline
-from rotorwatch.monitor.wideband.change import Reference, Sampling, Usual
+from rotorwatch.monitor.wideband.change import Reference, Sampling, UsualLines
 from rotorwatch.plant.rates import has_motor
 from rotorwatch.signals.spectra import ORDERS
 from rotorwatch.verdicts.catalogue import FAULTS, NEED_A_BASELINE, FaultType
@@ -28,7 +28,7 @@ class References(dict[tuple[int, Sampling, bool], Reference]):
 
     def __init__(self, channel: Channel, baselines: Sequence[WidebandBaseline | None]) -> None:
         self.channel, rates = channel, channel.rates
-        self.usual = {band: Usual(baseline) for band, baseline in enumerate(baselines) if baseline}
+        self.usual = {band: UsualLines(baseline) for band, baseline in enumerate(baselines) if baseline}
         can_have = [
             name for name, kind in FAULTS.items() if not kind.ruled_out(channel.machine, channel.point)
         ]
@@ -51,13 +51,8 @@ class References(dict[tuple[int, Sampling, bool], Reference]):
         if len(self) >= _MOST_REFERENCES * len(self.usual):
             self.clear()
         lowest_order = tuning.LOWEST_ORDER if channel.casing or unsure else float(ORDERS[-1])
-        wide_db = (
-            tuning.PUMP_DB
-            if "cavitation" in self.declared
-            else tuning.WIDE_DB
-            if channel.casing
-            else tuning.BAND_DB
-        )
+        on_casing_db = tuning.PUMP_DB if "cavitation" in self.declared else tuning.WIDE_DB
+        wide_db = on_casing_db if channel.casing else tuning.BAND_DB
         self[key] = Reference(
             self.usual[band], sampling, lowest_order, wide_db, 1 / channel.point.sensitivity
         )

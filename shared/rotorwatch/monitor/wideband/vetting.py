@@ -23,7 +23,7 @@ from rotorwatch.verdicts.reading import Evidence, Fault
 _OF_HARMONICS = ("misalignment", "looseness", "rub")
 
 
-class Witness(NamedTuple):
+class UnderReview(NamedTuple):
     """A record, with its wide-band reference and spectrum where it has them."""
 
     row: Row
@@ -32,7 +32,7 @@ class Witness(NamedTuple):
     amplitudes: Amplitudes | None = None
 
     @property
-    def rolls(self) -> bool:
+    def on_rolling_bearings(self) -> bool:
         return self.row.channel.machine.bearing_type_of(self.row.channel.point) == "rolling"
 
     def tones(self, lines: Sequence[Evidence]) -> Tones:
@@ -43,7 +43,7 @@ class Witness(NamedTuple):
             channel, (self.row.rpm or 0.0) / 60, bin_order, orders, velocities, np.full(len(lines), np.inf)
         )
 
-    def finds_new(self, lines: Sequence[Evidence], growth: float) -> bool:
+    def has_grown(self, lines: Sequence[Evidence], growth: float) -> bool:
         """Whether any has grown so far beyond the whole band's baseline too."""
         if not self.reference:
             return True
@@ -51,15 +51,15 @@ class Witness(NamedTuple):
         usual = self.reference.heights(hz, self.row.rpm or 0.0, tuning.WANDER)
         return bool((heights > self.reference.growth(growth) * usual).any())
 
-    def finds_faint(self, lines: Sequence[Evidence]) -> bool:
+    def are_faint(self, lines: Sequence[Evidence]) -> bool:
         return bool(is_faint(*self._peaks(lines), self.row.channel).all())
 
     def _peaks(self, lines: Sequence[Evidence]) -> tuple[Floats, Floats]:
         hz, heights = np.array([(line.hz, line.amplitude / self.row.channel.gain) for line in lines]).T
         return hz, heights
 
-    def hears_flow(self) -> bool:
-        """Whether the floor has risen, as it does with a pump's 2X at low flow. Misalignment leaves it be."""
+    def floor_has_risen(self) -> bool:
+        """As it does with a pump's 2X at low flow. Misalignment leaves it be."""
         if not self.reference or self.amplitudes is None:
             return False
         no_pump = FAULTS["cavitation"].ruled_out(self.row.channel.machine, self.row.channel.point)
@@ -67,34 +67,34 @@ class Witness(NamedTuple):
         return rise_db > (tuning.PUMP_DB if no_pump else tuning.RESTLESS_DB)
 
 
-def vetted(faults: Sequence[Fault], others: Sequence[Fault], witness: Witness) -> list[Fault]:
+def vetted(faults: Sequence[Fault], others: Sequence[Fault], record: UnderReview) -> list[Fault]:
     """The rotor's faults that stand, beside the other analysers'."""
     kept: dict[str, Fault] = {}
     for fault in faults:
         lines = [line for line in fault.evidence if line.spectrum == "direct"]
-        if lines and (witness.row.unsure or witness.finds_faint(lines)):
+        if lines and (record.row.unsure or record.are_faint(lines)):
             continue
         if lines and not fault.foreign and fault.type != "imbalance":
-            tones = witness.tones(lines)
-            free = ~_claimed(tones, others, declared=witness.reference is not None)
+            tones = record.tones(lines)
+            free = ~_claimed(tones, others, declared=record.reference is not None)
             if tones.power(free) < 0.5 * tones.power(~free):
                 continue
             tones = tones._replace(velocities=tones.velocities * free)
             if fault.type in FAULTS["belt"].symptoms and (family := belt(tones)):
                 fault = replace(fault, type="belt", confidence=1.0, note=family.note, found_by="rule")
-                if not witness.finds_new(lines, tuning.KNOWN_GROWTH):
+                if not record.has_grown(lines, tuning.KNOWN_GROWTH):
                     continue
             if fault.type in _OF_HARMONICS:
                 if _is_clipping(tones, faults):
                     continue
-                if doubt := _doubt(fault, tones, witness):
+                if doubt := _doubt(fault, tones, record):
                     note = f"It looks like {fault.type}, but {doubt}."
                     fault = replace(fault, type="unknown", confidence=1.0, note=note, found_by="rule")
-            if fault.type == "rub" and _is_locked(tones)[0] and witness.rolls:
+            if fault.type == "rub" and _is_locked(tones)[0] and record.on_rolling_bearings:
                 note = "A rub has such harmonics too, but is rare on rolling bearings."
                 fault = replace(fault, type="looseness", confidence=1.0, note=note, found_by="rule")
             growth = tuning.KNOWN_GROWTH if _is_locked(tones)[0] else tuning.GROWTH
-            if fault.type == "unknown" and not witness.finds_new(lines, growth):
+            if fault.type == "unknown" and not record.has_grown(lines, growth):
                 continue
         if lines and fault.type == "imbalance" and _is_slight(fault):
             fault = replace(fault, grade=1)
@@ -179,7 +179,7 @@ def _is_clipping(tones: Tones, faults: Sequence[Fault]) -> bool:
     return any(fault.type == "imbalance" for fault in faults) and tones.power(~odd) < 0.1 * tones.power(odd)
 
 
-def _doubt(fault: Fault, tones: Tones, witness: Witness) -> str | None:
+def _doubt(fault: Fault, tones: Tones, record: UnderReview) -> str | None:
     whole, lead = _is_locked(tones), int(tones.velocities.argmax())
     if fault.type == "misalignment":
         if (
@@ -187,7 +187,7 @@ def _doubt(fault: Fault, tones: Tones, witness: Witness) -> str | None:
             < 0.5 * tones.velocities[lead]
         ):
             return "its line is not the shaft's 2X"
-        return "the floor has risen too, as at a pump's low flow" if witness.hears_flow() else None
+        return "the floor has risen too, as at a pump's low flow" if record.floor_has_risen() else None
     locked = whole | _is_locked(tones, 2) | _is_locked(tones, 3)
     if not locked[lead] or tones.power(locked) < 2 * tones.power(~locked):
         return "its lines are not locked to the shaft"

@@ -25,12 +25,8 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
     make a better comb than the shaft's. Only where no line is there, or the speed varies, is it a comb's."""
     to_bins, count = 1 / (60 * bin_hz), len(bin_hz)
     table = np.frombuffer(b"".join([search.packed for search in searches])).reshape(count, -1)
-    nominal, usual, mains, trust = (
-        nominal_rpm * to_bins,
-        table[:, 0] * to_bins,
-        table[:, 1:3] / bin_hz[:, None],
-        table[:, 3:],
-    )
+    nominal, usual = nominal_rpm * to_bins, table[:, 0] * to_bins
+    mains, trust = table[:, 1:3] / bin_hz[:, None], table[:, 3:]
     if spectra.amplitudes.shape[1] < BLOCK:
         return Found(np.repeat(nominal[:, None], spectra.segments, 1), np.zeros(count))
     lines = peaks_of(spectra.amplitudes, nominal.max() * (HARMONICS[-1] + 1), mains, spectra.segments)
@@ -48,10 +44,8 @@ def find_speeds(spectra: Spectra, bin_hz: Floats, nominal_rpm: Floats, searches:
             turns[row] = _by_mesh(spectra.amplitudes[row], float(turns[row]), search.mesh)
     each = turns[:, None]
     if spectra.segments > 1:  # the speed drifts from one segment to the next
-        flat, around = (
-            spectra.of_segments.reshape(-1, spectra.of_segments.shape[2]),
-            turns.repeat(spectra.segments),
-        )
+        flat = spectra.of_segments.reshape(-1, spectra.of_segments.shape[2])
+        around = turns.repeat(spectra.segments)
         lines = peaks_of(flat, turns.max() * (HARMONICS[-1] + 1), mains.repeat(spectra.segments, 0), 1)
         own_turns, own_merit, _ = _tallest(
             lines, around, around, tuning.SPEED_DRIFT, trust.repeat(spectra.segments, 0)

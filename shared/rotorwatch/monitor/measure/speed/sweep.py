@@ -30,10 +30,8 @@ def sweep_per_s(spectra: Spectra, at: int, bin_hz: float, shaft_hz: float) -> fl
         ends, apart_s = spectra.of_segments[at, [0, -1], :top], (spectra.segments - 1) / bin_hz
     else:
         low_passed = np.fft.irfft(spectra.lines[at, 0, :top], 4 * fast_length_above(top // 2 + 1))
-        ends, apart_s = (
-            spectra_of(low_passed[None].astype(np.float32, copy=False), 2).of_segments[0, :, : top // 2],
-            0.5 / bin_hz,
-        )
+        halves = spectra_of(low_passed[None].astype(np.float32, copy=False), 2)
+        ends, apart_s = halves.of_segments[0, :, : top // 2], 0.5 / bin_hz
     if (bins := ends.shape[1]) < _FLOOR_BINS:
         return 0.0
     places = np.exp(np.arange(np.log(_LOWEST_BIN), np.log(bins - 1), _STEP))
