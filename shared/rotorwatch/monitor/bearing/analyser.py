@@ -54,7 +54,8 @@ class BearingAnalyser:
         for (group, step_hz, reach), members in alike.items():
             exact = measured.synchronous | (measured.merit > CLEAR_MERIT)
             speeds = [(batch.rows[index].rpm or 0.0, bool(exact[index])) for index, _, _ in members]
-            records = surveys(ffts[group][[at for _, at, _ in members]], step_hz, reach, speeds)
+            fft, places = ffts[group], [at for _, at, _ in members]
+            records = surveys(fft if len(places) == len(fft) else fft[places], step_hz, reach, speeds)
             for (index, _, unfit), record in zip(members, records, strict=True):
                 row = batch.rows[index]
                 found[index] = judge(

@@ -63,12 +63,12 @@ class BearingBaseline(Learned):
         """Each half octave's noise over the baseline's."""
         return self._growth(record, record.envelopes.level, self.level)
 
-    def growth(self, record: Survey) -> float:
-        """The largest growth of any half octave's noise, or of any band with its tones."""
+    def band_growth(self, record: Survey) -> list[float]:
+        """Each band's level, with its tones, over the baseline's."""
         mean = record.envelopes.mean
         if len(record.envelopes.level) != len(self.level):  # another sample rate cuts the last band elsewhere
             mean = mean[: min(len(mean), len(self.mean)) - 1]
-        return max(self.noise_growth(record) + self._growth(record, mean, self.mean))
+        return self._growth(record, mean, self.mean)
 
     def _growth(self, record: Survey, now: NDArray[np.floating], before: Sequence[float]) -> list[float]:
         """Beyond what a higher speed explains."""

@@ -14,6 +14,7 @@ from rotorwatch.monitor.bearing import tuning
 # Either grid's own rate, its magnetic pull, and a six-pulse rectifier's ripple.
 MAINS_HZ = np.array([50.0, 60.0, 100.0, 120.0, 300.0, 360.0])[:, None]
 MAX_PEAKS = 64
+_AROUND, _NEIGHBOURS = np.array([[-1], [0], [1]]), np.array([[-2], [-1], [1], [2]])
 
 Floats = NDArray[np.float64]
 
@@ -83,10 +84,10 @@ def least_prominence(segments: int) -> float:
 def find_peaks(prominence: NDArray[np.float32], segments: int) -> Peaks:
     """The highest peaks that stand clear of the noise."""
     inner = prominence[1:-1]
-    tops = (inner > least_prominence(segments)) & (inner > prominence[:-2]) & (inner >= prominence[2:])
-    lines = np.flatnonzero(tops) + 1
-    lines = lines[np.argsort(prominence[lines])[-MAX_PEAKS:]]
-    left, centre, right = prominence[lines + np.array([[-1], [0], [1]])].astype(float)
+    tops = (inner > np.maximum(prominence[:-2], least_prominence(segments))) & (inner >= prominence[2:])
+    lines = tops.nonzero()[0] + 1
+    lines = lines[prominence[lines].argsort()[-MAX_PEAKS:]]
+    left, centre, right = prominence.take(lines + _AROUND).astype(float)
     places = lines + 2 * (right - left) / (left + 2 * centre + right)  # exact under a Hann window
     return Peaks(places, centre, 0.1 + 1 / centre + tuning.DRIFT * places)  # noise shifts a low peak further
 
@@ -102,7 +103,7 @@ def _towering(heights: Floats, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
     by_number = np.zeros(numbers.max(initial=0) + 3)
     by_number[numbers] = heights
     by_number[0] = 0
-    neighbours = by_number[numbers + np.array([[-2], [-1], [1], [2]])].max(axis=0)
+    neighbours = by_number[numbers + _NEIGHBOURS].max(axis=0)
     return np.asarray((numbers > 2) & (heights > tuning.TOWERING * neighbours))
 
 

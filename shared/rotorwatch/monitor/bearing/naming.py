@@ -83,11 +83,13 @@ class _Case:
         self._scores: dict[str, float] = {}
         """The model's, by class. It is empty where there is no model to ask."""
         self._excess = excess_of(record, baseline)
-        self._louder = _louder(record, baseline, subject.sensitivity) if baseline else None
+        self._noise_growth = baseline.noise_growth(record) if baseline else []
+        self._louder = _louder(record, baseline, self._noise_growth, subject.sensitivity)
 
     @cached_property
     def _growth(self) -> float | None:
-        return self._baseline.growth(self._record) if self._baseline else None
+        """The largest, of any half octave's noise or of any band with its tones."""
+        return max(self._noise_growth + self._baseline.band_growth(self._record)) if self._baseline else None
 
     @cached_property
     def _impulsiveness(self) -> float:
@@ -274,12 +276,13 @@ class _Case:
         return evidence, float(depths.max(initial=0))
 
 
-def _louder(record: Survey, baseline: BearingBaseline, sensitivity: float) -> Fault | None:
+def _louder(
+    record: Survey, baseline: BearingBaseline | None, growths: list[float], sensitivity: float
+) -> Fault | None:
     """Rough running with no rate to it, as from spread damage, dirt, poor lubrication or cavitation."""
-    growths = baseline.noise_growth(record)
-    cell = growths.index(growth := max(growths))
-    if growth < 1 + (tuning.UNEXPLAINED_GROWTH - 1) / sensitivity:
+    if not baseline or (growth := max(growths)) < 1 + (tuning.UNEXPLAINED_GROWTH - 1) / sensitivity:
         return None
+    cell = growths.index(growth)
     low_hz, high_hz = LEVEL_EDGES_HZ[cell : cell + 2].tolist()
     centre_hz, root_hz = (low_hz + high_hz) / 2, (high_hz - low_hz) ** 0.5
     now, before = float(record.envelopes.level[cell]) * root_hz, baseline.level[cell] * root_hz

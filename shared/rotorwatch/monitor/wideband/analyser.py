@@ -13,7 +13,7 @@ from rotorwatch.monitor.measure.measurement import MIN_REVOLUTIONS, Heard, measu
 from rotorwatch.monitor.measure.waveforms import waveforms_by_band
 from rotorwatch.monitor.wideband.baseline import Spectrum, WidebandBaseline, floor_logs, learn
 from rotorwatch.monitor.wideband.naming import faults_of
-from rotorwatch.monitor.wideband.references import References, samplings
+from rotorwatch.monitor.wideband.references import References, sampling_of, samplings
 from rotorwatch.monitor.wideband.vetting import UnderReview, is_of_bearing, vetted, without_echoes
 from rotorwatch.verdicts.reading import Fault
 
@@ -79,8 +79,7 @@ class WidebandAnalyser:
         )
         if not (heard and references.usual):
             return record
-        sampling = next(each for each, places in samplings(heard[0]).items() if heard[1] in places)
-        reference = references.of(row, sampling)
+        reference = references.of(row, sampling_of(*heard))
         return record._replace(reference=reference, amplitudes=heard[0].spectra.amplitudes[heard[1]])
 
     def _unjudged(self, batch: Batch, index: int, row: Row) -> Findings | None:
@@ -102,15 +101,17 @@ class WidebandAnalyser:
             return Findings((), ("gear",), "The record does not reach the gear mesh.")
         return None
 
+    def _is_judged(self, row: Row) -> bool:
+        """Beside a bearing's defect, only a declared part's fault is looked for."""
+        if row.regime != "steady" or row.channel not in self._learned:
+            return False
+        return not row.has_defect or bool(self._points[row.channel].declared)
+
     def _changed(self, batch: Batch, heard: Heard) -> Iterator[tuple[int, list[Fault]]]:
         """Rows that are sampled alike are held against their limits together, and few need more."""
         spectra, indices = heard.spectra, heard.rows.tolist()
         for sampling, alike in samplings(heard).items():
-            places = [
-                at
-                for at in alike
-                if (row := batch.rows[indices[at]]).regime == "steady" and row.channel in self._learned
-            ]
+            places = [at for at in alike if self._is_judged(batch.rows[indices[at]])]
             if not places:
                 continue
             rows = [batch.rows[indices[at]] for at in places]
@@ -123,8 +124,6 @@ class WidebandAnalyser:
             louder = np.any(logs > np.array([reference.floor_limits for reference in references]), axis=1)
             for at in np.flatnonzero(taller | louder).tolist():
                 row, index, bin_hz = rows[at], indices[places[at]], float(heard.bin_hz[places[at]])
-                if row.has_defect and not self._points[row.channel].declared:
-                    continue
                 spectrum = Spectrum(amplitudes[at], bin_hz, spectra.segments, row.rpm or 0.0)
                 if faults := faults_of(row, references[at], spectrum, logs[at] if louder[at] else None):
                     yield index, faults

@@ -1,7 +1,7 @@
 """Which reference each of a point's records is held against."""
 
 from collections.abc import Sequence
-from math import exp
+from math import exp, log
 
 import numpy as np
 
@@ -67,11 +67,13 @@ class References(dict[tuple[int, Sampling, bool], Reference]):
         return self[band, sampling, row.unsure]
 
 
+def sampling_of(heard: Heard, at: int) -> Sampling:
+    bin_hz = exp(round(log(heard.bin_hz[at]) * _RATE_STEPS) / _RATE_STEPS)
+    return Sampling(heard.spectra.amplitudes.shape[1], bin_hz, heard.spectra.segments)
+
+
 def samplings(heard: Heard) -> dict[Sampling, list[int]]:
     """The places of the rows that are sampled in each way."""
     steps = np.rint(np.log(heard.bin_hz) * _RATE_STEPS)
-    bins, segments = heard.spectra.amplitudes.shape[1], heard.spectra.segments
-    return {
-        Sampling(bins, exp(step / _RATE_STEPS), segments): np.flatnonzero(steps == step).tolist()
-        for step in set(steps.tolist())
-    }
+    alike = (np.flatnonzero(steps == step).tolist() for step in set(steps.tolist()))
+    return {sampling_of(heard, places[0]): places for places in alike}
