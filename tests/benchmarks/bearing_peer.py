@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-PASSES = 2
+PASSES = 5
 
 
 def best_pass(job):
