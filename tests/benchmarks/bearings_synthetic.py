@@ -17,7 +17,7 @@ from tests.benchmarks.aims import aim, finish
 from tests.monitor.bearing import cases
 
 RECORDS = 1000
-SEED = 1  # the shipped model was trained with 0
+SEED = 3  # the shipped model was trained with 0, and the rules were tuned on 1 and 2
 
 
 def faultless(rng):

@@ -1,5 +1,4 @@
-"""How often a limit comes before the earliest time stated: on real runs to failure, and on synthetic
-probes."""
+"""How often a limit comes before the earliest time stated, on real runs to failure and synthetic probes."""
 
 import argparse
 import logging

@@ -12,7 +12,9 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=["real", "synthetic"])
 parser.add_argument("--data", type=Path, default=RECORDINGS)
 parser.add_argument("--machines", type=int, default=50, help="of each kind")
-parser.add_argument("--seed", type=int, default=1000, help="of the first; those under 50 were used in tuning")
+parser.add_argument(
+    "--seed", type=int, default=4000, help="of the first; those under 1050 were used in tuning"
+)
 parser.add_argument("--days", type=float, default=3, help="of healthy running for each")
 options = parser.parse_args()
 
