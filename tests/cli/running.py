@@ -21,7 +21,6 @@ class Outcome(NamedTuple):
 
 def runner(monkeypatch, capfd, folder):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("rotorwatch.cli.signal_options._tune_for_one_batch_job", lambda: None)
 
     def run(words):
         monkeypatch.setattr(sys, "argv", ["rotorwatch", *words.split()])

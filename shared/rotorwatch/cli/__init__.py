@@ -72,6 +72,7 @@ def main() -> None:
     # Imports and readings make many objects and few cycles, so look for cycles less often than by default.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)  # and not at all on the way out
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more only spin
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it searches every installed package
     words = sys.argv[1:] or ["--help"]
     if words[-1] in ("--help", "-h") and " ".join(words[:-1]) in ("", "reproduce"):

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -55,7 +54,6 @@ def with_signal_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only spin
         options = _checked({name: arguments.pop(name) for name in _OPTIONS})
         command(options=options, **arguments)
 
