@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from rotorwatch.monitor.history.votes import agree
 from rotorwatch.protocol.messages import PointReport
 from rotorwatch.verdicts.reading import Fault, Orbit, Reading, Vector
 
@@ -52,8 +53,8 @@ def _fault(fault: Fault) -> Fault:
     )
 
 
-def _headline(verdict: Reading) -> object:
-    return verdict.state, verdict.tentative, bool(verdict.reason), {f.type: f.grade for f in verdict.faults}
+def _grades(verdict: Reading) -> dict[str, int]:
+    return {fault.type: fault.grade for fault in verdict.faults}
 
 
 class Tally:
@@ -73,9 +74,12 @@ class Tally:
         """Whether it counts a level over a limit."""
 
     def is_news(self, verdict: Reading) -> bool:
-        return verdict.state != self.verdict.state or (
-            verdict.state != "healthy" and _headline(verdict) != _headline(self.verdict)
-        )
+        before = self.verdict
+        if verdict.state != before.state or verdict.state == "healthy":
+            return verdict.state != before.state
+        if verdict.tentative != before.tentative or (not verdict.reason) != (not before.reason):
+            return True
+        return not agree(verdict.faults, before.faults) and _grades(verdict) != _grades(before)
 
     def add(self, reading: Reading, verdict: Reading) -> None:
         self.latest, self.verdict = reading, verdict

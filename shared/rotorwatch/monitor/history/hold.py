@@ -42,22 +42,27 @@ class Hold:
         if last and last.state == reading.state and not (reading.faults or reading.reason or self._sightings):
             self._standing, self._standing_s = reading, time_s
             return reading
-        seen: dict[str, Fault | None] = {fault.type: fault for fault in reading.faults}
-        if reading.reason:
-            seen["bad_signal"] = None
-        held = self._sight(seen, time_s) if seen or self._sightings else {}
-        faults = tuple([each.fault for each in held.values() if each.fault])
-        before = self._standing.state if self._standing else reading.state
-        if held:
+        faults: tuple[Fault, ...] = ()
+        tentative: tuple[str, ...] = ()
+        bad_signal = None
+        for name, each in self._sight(reading, time_s).items():
+            if each.held and each.fault:
+                faults += (each.fault,)
+            elif each.held:
+                bad_signal = each
+            if each.held and not each.confirmed:
+                tentative += (name,)
+        if faults or bad_signal:
             takes_over = bool(reading.faults if faults else reading.reason)
         else:  # but `healthy` never stands for a level over its limit
+            before = last.state if last else reading.state
             settled = before in (reading.state, "fault", "bad_signal") or self._over(self._standing_s, time_s)
             takes_over = settled or reading.breach is not None
         if takes_over:
             self._standing, self._standing_s = reading, time_s
         standing = self._standing or reading
-        shown = [(name, each) for name, each in held.items() if each.fault or standing.reason]
-        tentative = tuple([name for name, each in shown if not each.confirmed])
+        if bad_signal and not standing.reason:
+            tentative = tuple([name for name in tentative if name != "bad_signal"])
         if faults == standing.faults and not tentative:
             return standing
         return replace(standing, faults=faults, tentative=tentative)
@@ -65,10 +70,13 @@ class Hold:
     def _over(self, seen_s: float, time_s: float, hold_s: float | None = None) -> bool:
         return abs(time_s - seen_s) >= (hold_s or self._hold_s)  # a source's clock may also step back
 
-    def _sight(self, seen: dict[str, Fault | None], time_s: float) -> dict[str, _Sighting]:
-        """Note what is seen, and give all that is held: the seen first, in their order."""
+    def _sight(self, reading: Reading, time_s: float) -> dict[str, _Sighting]:
+        """Note what it shows, and give all that was seen lately: its own first, in their order."""
         earlier, self._sightings = self._sightings, {}
-        for name, fault in seen.items():
+        for fault in (*reading.faults, None) if reading.reason else reading.faults:
+            name = fault.type if fault else "bad_signal"
+            if name in self._sightings:
+                continue
             own = self._sightings[name] = earlier.pop(name) if name in earlier else _Sighting(time_s)
             rise = (fault.grade - own.fault.grade if fault and own.fault else 0) if own.held else 1
             if rise > 0:
@@ -77,12 +85,8 @@ class Hold:
                 own.fault, own.at_grade_s = fault, time_s
                 self._recovered_s = time_s if rise < 0 else self._recovered_s
             own.seen_s, own.missed, own.held = time_s, 0, True
-            sure = fault and (
-                fault.grade > 1 or (fault.confidence >= tuning.SURE and not FAULTS[name].seen_twice)
-            )
-            own.confirmed = bool(
-                own.confirmed or sure or self._over(own.first_s, time_s, tuning.CONFIRM_AFTER_S)
-            )
+            if not own.confirmed:
+                own.confirmed = _is_sure(fault) or self._over(own.first_s, time_s, tuning.CONFIRM_AFTER_S)
         for name, own in earlier.items():
             own.missed += 1
             if own.held and self._over(own.seen_s, time_s):
@@ -92,10 +96,17 @@ class Hold:
             )
             if own.held or lately:
                 self._sightings[name] = own
-        return {name: own for name, own in self._sightings.items() if own.held}
+        return self._sightings
 
     def _lengthen_hold_on_relapse(self, time_s: float) -> None:
         if self._recovered_s > -inf:
             relapse = abs(time_s - self._recovered_s) < tuning.RELAPSE_HOLDS * self._hold_s
             longer_s = min(2 * self._hold_s, tuning.MAX_HOLD_FACTOR * self._base_hold_s)
             self._hold_s, self._recovered_s = longer_s if relapse else self._base_hold_s, -inf
+
+
+def _is_sure(fault: Fault | None) -> bool:
+    """Whether it needs no second sighting."""
+    if fault is None:
+        return False
+    return fault.grade > 1 or (fault.confidence >= tuning.SURE and not FAULTS[fault.type].seen_twice)

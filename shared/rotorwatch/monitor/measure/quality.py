@@ -65,10 +65,11 @@ def sample_problem(centred: Samples, spike: float, revolutions: float) -> Reason
     """
     if not np.isfinite(spike):
         return "not_finite"
-    changes = np.flatnonzero(centred[1:] != centred[:-1])
-    longest_run = np.diff(changes, prepend=-1, append=len(centred) - 1).max()
-    if longest_run >= len(centred) * max(DROPOUT_SHARE, min(1 / revolutions, 1.0)):
-        return "flat_line"
+    changed, flat = centred[1:] != centred[:-1], len(centred) * max(DROPOUT_SHARE, min(1 / revolutions, 1.0))
+    if len(centred) - np.count_nonzero(changed) >= flat:  # few records repeat so many samples at all
+        longest_run = np.diff(np.flatnonzero(changed), prepend=-1, append=len(centred) - 1).max()
+        if longest_run >= flat:
+            return "flat_line"
     if _clipped(centred) or _clipped(-centred):
         return "clipping"
     if np.abs(centred).max() < spike or len(centred) < 32:
