@@ -6,12 +6,12 @@ import hmac
 import socket
 from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import uvicorn
 from pydantic import Field, SecretStr, model_validator
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -71,6 +71,8 @@ class _Receiver:
     def __init__(self, settings: Settings, feed: Feed) -> None:
         self._settings, self._feed = settings, feed
         self._bodies = 0
+        self._threads = ThreadPoolExecutor(MAX_BODIES_AT_ONCE)
+        """Cheaper a request than Starlette's. They end with this object."""
         self._not_on_disk: deque[bytes] = deque(maxlen=MAX_REMEMBERED_PUSHES)
         """Digests of the pushes that were diagnosed and then answered with 503, as they will come again."""
 
@@ -83,7 +85,8 @@ class _Receiver:
             raise HTTPException(429, "too many requests at once; nothing was taken", _RETRY)
         self._bodies += 1
         try:
-            accepted = await run_in_threadpool(self._hand_over, request.query_params, await _body(request))
+            job = self._threads.submit(self._hand_over, request.query_params, await _body(request))
+            accepted = await asyncio.wrap_future(job)
         finally:
             self._bodies -= 1
         return JSONResponse({"accepted": accepted}, 202)
@@ -157,6 +160,7 @@ def run(settings: Settings, feed: Feed) -> None:
         log_level="error",
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
