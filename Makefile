@@ -5,23 +5,21 @@ export ORT_DISABLE_TELEMETRY := 1
 TORCH := $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: demo test test-lowest lint bench clean readable-broker
+.PHONY: demo test test-lowest lint servers bench clean readable-broker
 
 demo: .venv/.cloud ## Run a simulated plant end to end, with no Docker, root or torch
 	@exec $(BIN)/rotorwatch demo $(ARGS)
 
-test: lint ## Linter, type checker, import rules and tests
-	$(BIN)/python -m tests.servers
+test: lint servers ## Linter, type checker, import rules and tests
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 # Its own environment, with each dependency at the lowest version that pyproject.toml allows.
-test-lowest: .venv/.dev ## All tests but training's, on the oldest libraries
+test-lowest: servers ## All tests but training's, on the oldest libraries
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct \
 		--editable ".[cloud,simulation,formats,opcua,modbus,deploy]"
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[test]"
-	$(BIN)/python -m tests.servers
 	.venv/lowest/bin/pytest -n 3 --dist worksteal --ignore tests/training $(ARGS)
 
 lint: .venv/.dev
@@ -30,8 +28,10 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev ## Every speed figure beside its baseline
+servers: .venv/.dev
 	$(BIN)/python -m tests.servers
+
+bench: servers ## Every speed figure beside its baseline
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 clean:

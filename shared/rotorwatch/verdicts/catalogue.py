@@ -179,6 +179,7 @@ FAULTS = {
         {
             "Looseness": "Looseness stays with temperature; a rub comes and goes, with reverse components.",
             "A scratch on the probe track": "Its harmonics are the same at slow roll.",
+            "Mains pickup at 1/2X or 1/3X": "It keeps its frequency as the speed changes, and at a stop.",
         },
         planned="Investigate",
         in_transients=True,
